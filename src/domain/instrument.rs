@@ -1,0 +1,58 @@
+//! How an instrument is named: `EXCHANGE:TRADINGSYMBOL`.
+
+use std::borrow::Borrow;
+use std::fmt;
+use std::sync::Arc;
+
+const MAX_KEY_BYTES: usize = 80;
+
+/// An instrument's name, such as `NSE:INFY`. Cheap to clone.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct InstrumentKey(Arc<str>);
+
+impl InstrumentKey {
+    /// Takes the names as the broker spells them.
+    pub fn new(exchange: &str, tradingsymbol: &str) -> Self {
+        Self([exchange, ":", tradingsymbol].concat().into())
+    }
+
+    /// Reads `EXCHANGE:TRADINGSYMBOL` in any letter case.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (exchange, symbol) = text.split_once(':')?;
+        let (exchange, symbol) = (exchange.trim(), symbol.trim());
+        let well_formed = text.len() <= MAX_KEY_BYTES
+            && !exchange.is_empty()
+            && !symbol.is_empty()
+            && exchange.bytes().all(|byte| byte.is_ascii_alphabetic())
+            && !symbol.chars().any(char::is_control);
+        well_formed.then(|| Self::new(&exchange.to_ascii_uppercase(), &symbol.to_ascii_uppercase()))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn exchange(&self) -> &str {
+        self.parts().0
+    }
+
+    pub fn tradingsymbol(&self) -> &str {
+        self.parts().1
+    }
+
+    fn parts(&self) -> (&str, &str) {
+        self.0.split_once(':').expect("built around a colon")
+    }
+}
+
+impl Borrow<str> for InstrumentKey {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for InstrumentKey {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}

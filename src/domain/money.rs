@@ -1,0 +1,139 @@
+//! Figures that stay exact through every sum and are rounded once, as they are written out.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::iter::Sum;
+use std::ops::{Add, AddAssign, Neg, Sub};
+
+use rust_decimal::{Decimal, RoundingStrategy};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Serialize, Serializer};
+
+/// An exact decimal that is shown with at most `PLACES` places, as a JSON number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Figure<const PLACES: u32>(pub Decimal);
+
+/// An amount of currency.
+pub type Money = Figure<2>;
+/// A price per unit. Currency ticks and averages need four places.
+pub type Price = Figure<4>;
+pub type Percent = Figure<2>;
+
+impl<const PLACES: u32> Figure<PLACES> {
+    pub const ZERO: Self = Self(Decimal::ZERO);
+
+    pub fn rounded(self) -> Decimal {
+        self.0.round_dp_with_strategy(PLACES, RoundingStrategy::MidpointAwayFromZero).normalize()
+    }
+
+    /// Brokers write 0 for a price that they do not have.
+    pub fn if_positive(value: Decimal) -> Option<Self> {
+        (!value.is_zero() && value.is_sign_positive()).then_some(Self(value))
+    }
+
+    pub fn times(self, quantity: impl Into<Decimal>) -> Money {
+        Figure(self.0 * quantity.into())
+    }
+
+    /// Absent when `whole` is zero.
+    pub fn percent_of(self, whole: Self) -> Option<Percent> {
+        (self.0 * Decimal::ONE_HUNDRED).checked_div(whole.0.abs()).map(Figure)
+    }
+}
+
+impl<const PLACES: u32> Serialize for Figure<PLACES> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let rounded = self.rounded();
+        match rounded.scale() {
+            0 => serializer.serialize_i128(rounded.mantissa()),
+            // One correctly rounded division, so up to 15 digits print back unchanged.
+            scale => serializer.serialize_f64(rounded.mantissa() as f64 / 10u64.pow(scale) as f64),
+        }
+    }
+}
+
+impl<const PLACES: u32> JsonSchema for Figure<PLACES> {
+    fn schema_name() -> Cow<'static, str> {
+        "Figure".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "number"})
+    }
+}
+
+impl<const PLACES: u32> fmt::Display for Figure<PLACES> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.rounded().fmt(formatter)
+    }
+}
+
+impl<const PLACES: u32> Add for Figure<PLACES> {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Self(self.0 + other.0)
+    }
+}
+
+impl<const PLACES: u32> AddAssign for Figure<PLACES> {
+    fn add_assign(&mut self, other: Self) {
+        self.0 += other.0;
+    }
+}
+
+impl<const PLACES: u32> Sub for Figure<PLACES> {
+    type Output = Self;
+    fn sub(self, other: Self) -> Self {
+        Self(self.0 - other.0)
+    }
+}
+
+impl<const PLACES: u32> Neg for Figure<PLACES> {
+    type Output = Self;
+    fn neg(self) -> Self {
+        Self(-self.0)
+    }
+}
+
+impl<const PLACES: u32> Sum for Figure<PLACES> {
+    fn sum<I: Iterator<Item = Self>>(figures: I) -> Self {
+        figures.fold(Self::ZERO, Add::add)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use rust_decimal::dec;
+
+    use super::*;
+
+    fn written(figure: impl Serialize) -> String {
+        serde_json::to_string(&figure).unwrap()
+    }
+
+    #[test]
+    fn rounds_half_away_from_zero_and_drops_float_noise() {
+        assert_eq!(written(Figure::<2>(dec!(99725.05000000002))), "99725.05");
+        assert_eq!(written(Figure::<2>(dec!(-0.005))), "-0.01");
+        assert_eq!(written(Figure::<2>(dec!(-0.004))), "0");
+        assert_eq!(written(Figure::<4>(dec!(88.083333))), "88.0833");
+    }
+
+    #[test]
+    fn sums_before_rounding() {
+        let total: Money = [Figure(dec!(0.004)); 10].into_iter().sum();
+        assert_eq!(written(total), "0.04");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn every_amount_in_paise_is_written_exactly(paise in -999_999_999_999_999i64..=999_999_999_999_999) {
+            let amount = Decimal::new(paise, 2);
+            prop_assert_eq!(written(Figure::<2>(amount)), amount.normalize().to_string());
+        }
+    }
+}
