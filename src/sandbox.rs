@@ -1,0 +1,122 @@
+//! Simulated brokers that speak the real wire protocols, for the demo and for tests.
+//!
+//! Nothing here imports the rest of the crate, so a mistake in an adapter cannot be cancelled out by the
+//! same mistake in the broker that it is tested against.
+
+mod control;
+mod dice;
+mod faults;
+mod kite;
+mod requests;
+mod store;
+mod wiretap;
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use axum::Router;
+use chrono::{DateTime, Utc};
+
+pub use faults::{Effect, Fault};
+use kite::Kite;
+pub use requests::SeenRequest;
+use wiretap::Wiretap;
+
+/// An app as registered with the broker.
+#[derive(Clone)]
+pub struct SandboxApp {
+    pub api_key: String,
+    pub api_secret: String,
+    pub redirect_url: String,
+}
+
+/// Requests allowed per API key in any one second of real time. The default is Kite's.
+#[derive(Clone)]
+pub struct RateLimits {
+    pub quotes_per_second: u32,
+    pub reads_per_second: u32,
+    pub candles_per_second: u32,
+}
+
+impl Default for RateLimits {
+    fn default() -> Self {
+        Self { quotes_per_second: 1, reads_per_second: 10, candles_per_second: 3 }
+    }
+}
+
+pub struct SandboxOptions {
+    pub apps: Vec<SandboxApp>,
+    /// Decides prices, live contracts and when tokens die.
+    pub now: Arc<dyn Fn() -> DateTime<Utc> + Send + Sync>,
+    /// Where accounts outlive the process, and can be shared with other processes. `None` is memory.
+    pub state_dir: Option<PathBuf>,
+    pub rate_limits: RateLimits,
+}
+
+impl Default for SandboxOptions {
+    fn default() -> Self {
+        Self {
+            apps: Vec::new(),
+            now: Arc::new(Utc::now),
+            state_dir: None,
+            rate_limits: RateLimits::default(),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Sandbox {
+    kite: Arc<Kite>,
+    wiretap: Arc<Wiretap>,
+}
+
+impl Sandbox {
+    pub fn new(options: SandboxOptions) -> io::Result<Self> {
+        Ok(Self { kite: Arc::new(Kite::new(options)?), wiretap: Arc::default() })
+    }
+
+    /// Kite Connect v3, `POST /oauth/token` and `GET /sandbox/identity`. Serve it with
+    /// `ConnectInfo<SocketAddr>`, or the request log cannot name the peer.
+    pub fn api_router(&self) -> Router {
+        self.wiretap.around(kite::api_router(self.kite.clone()), kite::user_named_by)
+    }
+
+    /// The browser's pages, `/connect/login` and `/oauth/authorize`. They work under any prefix.
+    pub fn login_router(&self) -> Router {
+        kite::login_router(self.kite.clone())
+    }
+
+    /// The methods below as JSON over HTTP. It has no authentication, so it belongs on loopback.
+    pub fn control_router(&self) -> Router {
+        control::router(self.clone())
+    }
+
+    /// Of several faults that match a request, the oldest applies.
+    pub fn inject(&self, fault: Fault) {
+        self.wiretap.faults.add(fault);
+    }
+
+    pub fn clear_faults(&self) {
+        self.wiretap.faults.clear();
+    }
+
+    /// The latest API requests, oldest first.
+    pub fn requests(&self) -> Vec<SeenRequest> {
+        self.wiretap.log.all()
+    }
+
+    pub fn live_token(&self, api_key: &str, user_id: &str) -> Option<String> {
+        self.kite.live_token(api_key, user_id).unwrap_or_else(|error| {
+            tracing::error!(%error, "cannot read the sandbox account");
+            None
+        })
+    }
+
+    /// Ends the user's tokens for every app, as a master logout does.
+    pub fn expire_tokens(&self, user_id: &str) {
+        if let Err(error) = self.kite.expire_tokens(user_id) {
+            tracing::error!(%error, "cannot write the sandbox account");
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! All that is stored about an account.
+
+use std::collections::BTreeMap;
+
+use chrono::{NaiveDateTime, NaiveTime, TimeDelta};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+use uuid::fmt::Simple;
+
+use crate::sandbox::store::UserId;
+
+const LOGIN_LIFETIME: TimeDelta = TimeDelta::minutes(2);
+const MAX_WAITING_LOGINS: usize = 100;
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Account {
+    /// By API key: a second login to an app replaces the first.
+    sessions: BTreeMap<String, Session>,
+    logins: Vec<Login>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    pub access_token: String,
+    pub expires_at: NaiveDateTime,
+}
+
+/// A sign-in that the app has yet to exchange for an access token.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Login {
+    code: String,
+    terms: LoginTerms,
+    expires_at: NaiveDateTime,
+}
+
+/// What the exchange has to match.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct LoginTerms {
+    pub api_key: String,
+    /// Only an OAuth login has one, so neither style's code works at the other's endpoint.
+    pub code_challenge: Option<String>,
+}
+
+impl Account {
+    /// Gives the request token or authorization code.
+    pub fn begin_login(&mut self, user: &UserId, terms: LoginTerms, now: NaiveDateTime) -> String {
+        self.logins.retain(|login| now < login.expires_at);
+        if self.logins.len() >= MAX_WAITING_LOGINS {
+            self.logins.remove(0);
+        }
+        let code = new_token(user);
+        self.logins.push(Login { code: code.clone(), terms, expires_at: now + LOGIN_LIFETIME });
+        code
+    }
+
+    pub fn finish_login(&mut self, code: &str, terms: &LoginTerms, now: NaiveDateTime) -> Option<Session> {
+        let login = self.logins.remove(self.logins.iter().position(|login| login.code == code)?);
+        if login.terms != *terms || now >= login.expires_at {
+            return None;
+        }
+        let session = Session { access_token: new_token(&owner_of(code)?), expires_at: next_six_am(now) };
+        self.sessions.insert(login.terms.api_key, session.clone());
+        Some(session)
+    }
+
+    pub fn live_token(&self, api_key: &str, now: NaiveDateTime) -> Option<&str> {
+        let session = self.sessions.get(api_key).filter(|session| now < session.expires_at)?;
+        Some(&session.access_token)
+    }
+
+    /// Says whether the token was live.
+    pub fn end_session(&mut self, api_key: &str, access_token: &str, now: NaiveDateTime) -> bool {
+        self.live_token(api_key, now) == Some(access_token) && self.sessions.remove(api_key).is_some()
+    }
+
+    pub fn end_all_sessions(&mut self) {
+        self.sessions.clear();
+    }
+}
+
+/// A token ends with its owner's id in hex, which tells any process which account to open.
+fn new_token(user: &UserId) -> String {
+    format!("{}{}", Uuid::new_v4().simple(), hex::encode(user.as_str()))
+}
+
+pub fn owner_of(token: &str) -> Option<UserId> {
+    let id = hex::decode(token.get(Simple::LENGTH..)?).ok()?;
+    UserId::parse(str::from_utf8(&id).ok()?)
+}
+
+fn next_six_am(now: NaiveDateTime) -> NaiveDateTime {
+    let today = now.date().and_time(NaiveTime::MIN) + TimeDelta::hours(6);
+    if now < today { today } else { today + TimeDelta::days(1) }
+}

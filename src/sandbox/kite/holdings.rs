@@ -1,0 +1,113 @@
+//! The shares in an account's demat. They are the same every day; only their prices move.
+
+use serde_json::{Value, json};
+
+use super::caller::Caller;
+use super::market::{Class, Exchange, Instrument, Tick, universe};
+use super::reply::{Reply, data};
+use crate::sandbox::dice::Dice;
+
+const ORDINARY_COUNT: usize = 60;
+/// Everyone owns the best-known shares, so that an example can name one.
+const OWNED_BY_ALL: usize = 8;
+const PLEDGE_HAIRCUT: f64 = 0.2;
+pub const MTF_MARGIN: f64 = 0.3;
+
+pub async fn list(caller: Caller) -> Reply {
+    let tick = Tick::latest(caller.now);
+    let mut holdings = Holding::all(&caller);
+    holdings.sort_by_key(|holding| &holding.share.asset.symbol);
+    data(holdings.iter().map(|holding| holding.row(tick)).collect::<Value>())
+}
+
+pub struct Holding {
+    pub share: Instrument,
+    pub free: u32,
+    t1: u32,
+    pledged: u32,
+    /// Bought on margin, apart from the rest and at a cost of their own.
+    funded: u32,
+    average_price: f64,
+}
+
+impl Holding {
+    /// Best known first.
+    pub fn all(caller: &Caller) -> Vec<Self> {
+        let (dice, count) = (caller.dice("holdings"), ORDINARY_COUNT * caller.scale());
+        let shares = |exchange| universe().listed(exchange, Class::Share).filter_map(Instrument::spot);
+        let mut ranks: Vec<usize> = (0..count * 4 / 3).collect();
+        ranks.sort_by_cached_key(|rank| {
+            (*rank >= OWNED_BY_ALL).then(|| dice.nth(*rank as u64).below(1 << 32))
+        });
+        let on_nse: Vec<_> = shares(Exchange::Nse).take(ranks.len()).collect();
+        let holding = |(number, rank): (usize, usize)| {
+            let bought_on_bse =
+                (number % 20 == 19).then(|| universe().find(Exchange::Bse, &on_nse[rank].asset.symbol));
+            let share = bought_on_bse.flatten().and_then(Instrument::spot).unwrap_or(on_nse[rank]);
+            Self::new(share, number % ORDINARY_COUNT, dice.about(&share.asset.symbol))
+        };
+        ranks.into_iter().take(count).enumerate().map(holding).collect()
+    }
+
+    fn new(share: Instrument, number: usize, dice: Dice) -> Self {
+        let invested = dice.between(9.2, 11.3).exp() * if number < OWNED_BY_ALL { 4.0 } else { 1.0 };
+        let owned = ((invested / share.asset.level) as u32).max(2);
+        let (t1, pledged, funded) = match number {
+            4 | 21 => (0, owned, 0),
+            1 | 13 | 34 => (0, owned / 2, 0),
+            5 | 27 => (owned / 2, 0, 0),
+            42 => (owned, 0, 0),
+            6 => (0, 0, owned),
+            _ => (0, 0, 0),
+        };
+        let cost = (share.asset.level * dice.nth(1).between(0.62, 1.18) * f64::from(owned)).round();
+        let average_price = (cost / f64::from(owned) * 1e6).round() / 1e6;
+        Self { share, free: owned - t1 - pledged, t1, pledged, funded, average_price }
+    }
+
+    /// The margin that its pledged shares raise.
+    pub fn collateral(&self, tick: Tick) -> f64 {
+        f64::from(self.pledged) * self.share.price(tick) * (1.0 - PLEDGE_HAIRCUT)
+    }
+
+    fn row(&self, tick: Tick) -> Value {
+        let share = self.share;
+        let (last, close) = (share.price(tick), share.price(Tick::close_before(tick.date)));
+        let funded_price = if self.funded > 0 { share.on_tick(share.asset.level * 0.97) } else { 0.0 };
+        let funded_value = funded_price * f64::from(self.funded);
+        json!({
+            "tradingsymbol": share.asset.symbol,
+            "exchange": share.exchange(),
+            "instrument_token": share.token(),
+            "isin": share.asset.isin(),
+            "product": "CNC",
+            "price": 0,
+            "quantity": self.free,
+            "used_quantity": 0,
+            "t1_quantity": self.t1,
+            "realised_quantity": self.free,
+            "authorised_quantity": 0,
+            "authorised_date": format!("{} 00:00:00", tick.date),
+            "authorisation": {},
+            "opening_quantity": self.free + self.t1,
+            "short_quantity": 0,
+            "collateral_quantity": self.pledged,
+            "collateral_type": if self.pledged > 0 { "pledge" } else { "" },
+            "discrepancy": false,
+            "average_price": self.average_price,
+            "last_price": last,
+            "close_price": close,
+            // Kite's own figure leaves out pledged and funded shares.
+            "pnl": (last - self.average_price) * f64::from(self.free + self.t1),
+            "day_change": last - close,
+            "day_change_percentage": (last - close) / close * 100.0,
+            "mtf": {
+                "quantity": self.funded,
+                "used_quantity": 0,
+                "average_price": funded_price,
+                "value": funded_value,
+                "initial_margin": funded_value * MTF_MARGIN,
+            },
+        })
+    }
+}

@@ -1,0 +1,170 @@
+//! An asset or a contract on it, with its trading symbol and token.
+
+use std::ops::RangeInclusive;
+
+use chrono::{Datelike, NaiveDate};
+
+use super::calendar::Expiry;
+use super::universe::{Asset, Class, Exchange, Terms, universe};
+
+const INDEX_SEGMENT_CODE: u32 = 9;
+/// A contract's exchange token packs its asset, its week of expiry and its strike, above all other tokens.
+const FIRST_CONTRACT_TOKEN: u32 = 1 << 15;
+const WEEK_SLOTS: u32 = 32;
+const PAYOFF_SLOTS: u32 = 1024;
+
+#[derive(Clone, Copy)]
+pub struct Instrument {
+    pub asset: &'static Asset,
+    pub contract: Option<Contract>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Contract {
+    pub terms: &'static Terms,
+    pub expiry: Expiry,
+    pub payoff: Payoff,
+    asset_position: u32,
+}
+
+/// An option's strike is counted in its asset's strike steps.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Payoff {
+    Future,
+    Call(u32),
+    Put(u32),
+}
+
+impl Contract {
+    pub fn strike(&self) -> Option<f64> {
+        match self.payoff {
+            Payoff::Future => None,
+            Payoff::Call(steps) | Payoff::Put(steps) => Some(f64::from(steps) * self.terms.strike_step),
+        }
+    }
+
+    pub fn kind(&self) -> &'static str {
+        match self.payoff {
+            Payoff::Future => "FUT",
+            Payoff::Call(_) => "CE",
+            Payoff::Put(_) => "PE",
+        }
+    }
+}
+
+impl Terms {
+    pub fn expiries(&self, today: NaiveDate) -> Vec<Expiry> {
+        Expiry::live(today, self.expiry_day, self.weekly_expiries)
+    }
+
+    pub fn steps_to(&self, price: f64) -> u32 {
+        (price / self.strike_step).round() as u32
+    }
+
+    fn strikes(&self, asset: &Asset) -> RangeInclusive<u32> {
+        let middle = self.steps_to(asset.level);
+        middle.saturating_sub(self.strikes_each_side).max(1)..=middle + self.strikes_each_side
+    }
+}
+
+impl Instrument {
+    /// `None` for a commodity or currency.
+    pub fn spot(asset: &'static Asset) -> Option<Self> {
+        matches!(asset.exchange, Exchange::Nse | Exchange::Bse).then_some(Self { asset, contract: None })
+    }
+
+    /// `None` unless the exchange lists such a contract.
+    pub fn contract(asset: &'static Asset, expiry: Expiry, payoff: Payoff) -> Option<Self> {
+        let terms = asset.terms.as_ref()?;
+        let listed = match payoff {
+            Payoff::Future => expiry.monthly,
+            Payoff::Call(steps) | Payoff::Put(steps) => terms.strikes(asset).contains(&steps),
+        };
+        let asset_position = universe().position(asset.exchange, &asset.symbol)? as u32;
+        listed.then_some(Self { asset, contract: Some(Contract { terms, expiry, payoff, asset_position }) })
+    }
+
+    pub fn find(exchange: Exchange, symbol: &str, today: NaiveDate) -> Option<Self> {
+        const LONGEST_NAME: usize = 20;
+        if matches!(exchange, Exchange::Nse | Exchange::Bse) {
+            return Self::spot(universe().find(exchange, symbol)?);
+        }
+        // The name ends where the year starts, but may have digits of its own.
+        let digits = symbol.match_indices(|c: char| c.is_ascii_digit()).map(|(at, _)| at);
+        digits.take_while(|at| *at <= LONGEST_NAME).find_map(|at| {
+            let asset = universe().find(exchange, &symbol[..at])?;
+            let terms = asset.terms.as_ref()?;
+            terms.expiries(today).into_iter().find_map(|expiry| {
+                let payoff = parse_payoff(symbol[at..].strip_prefix(&expiry.code())?, terms)?;
+                Self::contract(asset, expiry, payoff).filter(|found| found.symbol() == symbol)
+            })
+        })
+    }
+
+    pub fn exchange(&self) -> Exchange {
+        self.contract.map_or(self.asset.exchange, |contract| contract.terms.exchange)
+    }
+
+    pub fn symbol(&self) -> String {
+        let Some(contract) = self.contract else { return self.asset.symbol.clone() };
+        let strike = contract.strike().map(|strike| strike.to_string()).unwrap_or_default();
+        format!("{}{}{strike}{}", contract.terms.name, contract.expiry.code(), contract.kind())
+    }
+
+    pub fn token(&self) -> u32 {
+        self.exchange_token() * 256
+            + if self.is_index() { INDEX_SEGMENT_CODE } else { self.exchange().code() }
+    }
+
+    pub fn exchange_token(&self) -> u32 {
+        let Some(contract) = self.contract else { return self.asset.exchange_token };
+        let week = contract.expiry.date.num_days_from_ce().unsigned_abs() / 7 % WEEK_SLOTS;
+        let lowest = *contract.terms.strikes(self.asset).start();
+        let payoff = match contract.payoff {
+            Payoff::Future => 0,
+            Payoff::Call(steps) => (steps - lowest) * 2 + 1,
+            Payoff::Put(steps) => (steps - lowest) * 2 + 2,
+        };
+        FIRST_CONTRACT_TOKEN + (contract.asset_position * WEEK_SLOTS + week) * PAYOFF_SLOTS + payoff
+    }
+
+    pub fn is_index(&self) -> bool {
+        self.contract.is_none() && self.asset.class == Class::Index
+    }
+
+    pub fn strike(&self) -> Option<f64> {
+        self.contract?.strike()
+    }
+
+    pub fn lot(&self) -> u32 {
+        self.contract.map_or(1, |contract| contract.terms.lot)
+    }
+
+    pub fn multiplier(&self) -> f64 {
+        self.contract.map_or(1, |contract| contract.terms.multiplier).into()
+    }
+
+    pub fn tick(&self) -> f64 {
+        match (self.contract, self.strike()) {
+            (_, Some(_)) => self.asset.tick.min(0.05),
+            (Some(_), None) if self.asset.class == Class::Index => 0.1,
+            _ => self.asset.tick,
+        }
+    }
+
+    /// The nearest price that can be quoted.
+    pub fn on_tick(&self, price: f64) -> f64 {
+        let ticks = (price / self.tick()).round().max(1.0);
+        (ticks * self.tick() * 10_000.0).round() / 10_000.0
+    }
+}
+
+fn parse_payoff(text: &str, terms: &Terms) -> Option<Payoff> {
+    let steps = |strike: &str| Some(terms.steps_to(strike.parse().ok()?));
+    match text.split_at_checked(text.len().checked_sub(2)?)? {
+        ("F", "UT") => Some(Payoff::Future),
+        (strike, "CE") => steps(strike).map(Payoff::Call),
+        (strike, "PE") => steps(strike).map(Payoff::Put),
+        _ => None,
+    }
+}

@@ -1,0 +1,103 @@
+//! Kite's envelopes, and its way with numbers and times.
+
+use std::io;
+
+use axum::Json;
+use axum::extract::rejection::{FormRejection, JsonRejection, QueryRejection};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use chrono::NaiveDateTime;
+use serde_json::{Value, json};
+
+pub const TIME_FORMAT: &str = "%Y-%m-%d %H:%M:%S";
+
+pub type Reply = Result<Json<Value>, Refusal>;
+
+pub fn data(data: impl Into<Value>) -> Reply {
+    let mut envelope = json!({"status": "success"});
+    envelope["data"] = data.into();
+    drop_zero_fractions(&mut envelope);
+    Ok(Json(envelope))
+}
+
+/// Kite writes 161, never 161.0.
+fn drop_zero_fractions(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(drop_zero_fractions),
+        Value::Object(fields) => fields.values_mut().for_each(drop_zero_fractions),
+        Value::Number(number) if number.is_f64() => {
+            if let Some(whole) = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 1e15) {
+                *number = (whole as i64).into();
+            }
+        }
+        _ => {}
+    }
+}
+
+/// The fields of two objects, in one.
+pub fn merged(mut object: Value, more: Value) -> Value {
+    if let (Value::Object(fields), Value::Object(more)) = (&mut object, more) {
+        fields.extend(more);
+    }
+    object
+}
+
+pub fn timestamp(time: NaiveDateTime) -> String {
+    time.format(TIME_FORMAT).to_string()
+}
+
+pub fn error_envelope(error_type: &str, message: &str) -> Value {
+    json!({"status": "error", "message": message, "data": null, "error_type": error_type})
+}
+
+pub struct Refusal {
+    status: StatusCode,
+    error_type: &'static str,
+    message: String,
+}
+
+impl Refusal {
+    pub fn input(message: impl Into<String>) -> Self {
+        Self { status: StatusCode::BAD_REQUEST, error_type: "InputException", message: message.into() }
+    }
+
+    pub fn token(message: &str) -> Self {
+        Self { status: StatusCode::FORBIDDEN, error_type: "TokenException", message: message.into() }
+    }
+
+    pub fn dead_session() -> Self {
+        Self::token("Incorrect `api_key` or `access_token`.")
+    }
+
+    pub fn too_many_requests() -> Self {
+        let message = "Too many requests".into();
+        Self { status: StatusCode::TOO_MANY_REQUESTS, error_type: "NetworkException", message }
+    }
+
+    pub fn general(status: StatusCode, message: impl Into<String>) -> Self {
+        Self { status, error_type: "GeneralException", message: message.into() }
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        (self.status, Json(error_envelope(self.error_type, &self.message))).into_response()
+    }
+}
+
+impl From<io::Error> for Refusal {
+    fn from(error: io::Error) -> Self {
+        Self::general(StatusCode::INTERNAL_SERVER_ERROR, format!("Cannot open the account: {error}"))
+    }
+}
+
+macro_rules! refuse_as_input {
+    ($($rejection:ty),*) => {$(
+        impl From<$rejection> for Refusal {
+            fn from(rejection: $rejection) -> Self {
+                Self::input(rejection.body_text())
+            }
+        }
+    )*};
+}
+refuse_as_input!(FormRejection, JsonRejection, QueryRejection);

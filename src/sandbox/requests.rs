@@ -1,0 +1,86 @@
+//! What the broker has been asked, so that a test can show what was and was not sent.
+
+use std::collections::VecDeque;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+
+use axum::extract::{ConnectInfo, Request};
+use axum::http::header::AUTHORIZATION;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+/// The log forgets its oldest requests past this size: about 15,000 ordinary ones.
+const MAX_BYTES: usize = 8 << 20;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SeenRequest {
+    pub method: String,
+    pub path: String,
+    pub query: String,
+    /// Lower-case names, without `authorization`.
+    pub headers: Vec<(String, String)>,
+    /// Whose access token it carried, live or dead.
+    pub user_id: Option<String>,
+    pub peer: IpAddr,
+    /// `None` until it is answered.
+    pub status: Option<u16>,
+}
+
+impl SeenRequest {
+    pub(super) fn new(request: &Request, user_id: Option<String>) -> Self {
+        let headers = request.headers().iter().filter(|(name, _)| *name != AUTHORIZATION);
+        let peer = request.extensions().get::<ConnectInfo<SocketAddr>>();
+        Self {
+            method: request.method().to_string(),
+            path: request.uri().path().to_owned(),
+            query: request.uri().query().unwrap_or_default().to_owned(),
+            headers: headers
+                .map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()))
+                .collect(),
+            user_id,
+            peer: peer.map_or(Ipv4Addr::UNSPECIFIED.into(), |peer| peer.ip()),
+            status: None,
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        let headers = self.headers.iter().map(|header| size_of_val(header) + header.0.len() + header.1.len());
+        size_of::<Self>() + self.path.len() + self.query.len() + headers.sum::<usize>()
+    }
+}
+
+#[derive(Default)]
+pub struct RequestLog(Mutex<Kept>);
+
+#[derive(Default)]
+struct Kept {
+    requests: VecDeque<SeenRequest>,
+    bytes: usize,
+    forgotten: usize,
+}
+
+impl RequestLog {
+    /// Gives the number by which to call `answered`.
+    pub fn arrived(&self, request: SeenRequest) -> usize {
+        let mut kept = self.0.lock();
+        kept.bytes += request.bytes();
+        while kept.bytes > MAX_BYTES
+            && let Some(oldest) = kept.requests.pop_front()
+        {
+            kept.bytes -= oldest.bytes();
+            kept.forgotten += 1;
+        }
+        kept.requests.push_back(request);
+        kept.forgotten + kept.requests.len() - 1
+    }
+
+    pub fn answered(&self, number: usize, status: u16) {
+        let mut kept = self.0.lock();
+        if let Some(index) = number.checked_sub(kept.forgotten) {
+            kept.requests[index].status = Some(status);
+        }
+    }
+
+    pub fn all(&self) -> Vec<SeenRequest> {
+        self.0.lock().requests.iter().cloned().collect()
+    }
+}

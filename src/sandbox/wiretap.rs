@@ -1,0 +1,84 @@
+//! Sits in front of a simulated broker: logs each request, and applies any fault that matches it.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::body::{Body, Bytes};
+use axum::extract::Request;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use futures_util::stream;
+
+use super::faults::{Effect, Faults};
+use super::requests::{RequestLog, SeenRequest};
+
+const MAX_DELAYED_BODY_BYTES: usize = 1 << 20;
+
+#[derive(Default)]
+pub struct Wiretap {
+    pub faults: Faults,
+    pub log: RequestLog,
+}
+
+impl Wiretap {
+    pub fn around(self: &Arc<Self>, api: Router, user_of: fn(&Request) -> Option<String>) -> Router {
+        let wiretap = self.clone();
+        api.layer(middleware::from_fn(move |request: Request, next: Next| {
+            let seen = SeenRequest::new(&request, user_of(&request));
+            wiretap.clone().pass(seen, request, next)
+        }))
+    }
+
+    async fn pass(self: Arc<Self>, seen: SeenRequest, request: Request, next: Next) -> Response {
+        let effect = self.faults.take(&seen);
+        let number = self.log.arrived(seen);
+        let response = match effect {
+            None => next.run(request).await,
+            Some(Effect::Reply { status, content_type, body }) => canned(status, content_type, body),
+            Some(Effect::Delay { millis }) => {
+                delayed(Duration::from_millis(millis), request, next).await.into_response()
+            }
+            Some(Effect::Hang) => std::future::pending().await,
+            Some(Effect::LoseReply) => {
+                next.run(request).await;
+                return dropped_connection();
+            }
+            Some(Effect::ActThenReply { status, content_type, body }) => {
+                next.run(request).await;
+                canned(status, content_type, body)
+            }
+        };
+        self.log.answered(number, response.status().as_u16());
+        response
+    }
+}
+
+fn canned(status: u16, content_type: String, body: String) -> Response {
+    match StatusCode::from_u16(status) {
+        Ok(status) => (status, [(CONTENT_TYPE, content_type)], body).into_response(),
+        Err(_) => (StatusCode::INTERNAL_SERVER_ERROR, format!("The fault's status, {status}, is not HTTP."))
+            .into_response(),
+    }
+}
+
+/// Takes the body now and acts in a task of its own, since a slow broker acts after its caller hangs up.
+async fn delayed(delay: Duration, request: Request, next: Next) -> Result<Response, StatusCode> {
+    let (parts, body) = request.into_parts();
+    let body =
+        axum::body::to_bytes(body, MAX_DELAYED_BODY_BYTES).await.map_err(|_| StatusCode::BAD_REQUEST)?;
+    let acting = tokio::spawn(async move {
+        tokio::time::sleep(delay).await;
+        next.run(Request::from_parts(parts, body.into())).await
+    });
+    acting.await.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
+}
+
+/// When a body fails at once, hyper closes the connection without sending even the head.
+fn dropped_connection() -> Response {
+    let failure: io::Result<Bytes> = Err(io::ErrorKind::ConnectionReset.into());
+    Response::new(Body::from_stream(stream::iter([failure])))
+}
