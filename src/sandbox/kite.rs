@@ -5,14 +5,21 @@
 
 mod account;
 mod book;
+mod calculators;
 mod caller;
+mod candles;
+mod charges;
 mod funds;
+mod gtts;
 mod holdings;
+mod instruments;
 mod login;
 mod margin;
 mod market;
+mod mutual_funds;
 mod oauth;
 mod order;
+mod orders;
 mod positions;
 mod quotes;
 mod reply;
@@ -88,6 +95,23 @@ pub fn api_router(kite: Arc<Kite>) -> Router {
         .route("/quote", get(quotes::full))
         .route("/quote/ohlc", get(quotes::ohlc))
         .route("/quote/ltp", get(quotes::ltp))
+        .route("/instruments", get(instruments::all))
+        .route("/instruments/{exchange}", get(instruments::of_exchange))
+        .route("/instruments/historical/{token}/{interval}", get(candles::list))
+        .route("/orders", get(orders::list))
+        .route("/orders/{id}", get(orders::history))
+        .route("/orders/{id}/trades", get(orders::trades_of_order))
+        .route("/trades", get(orders::trades))
+        .route("/gtt/triggers", get(gtts::list))
+        .route("/gtt/triggers/{id}", get(gtts::one))
+        .route("/mf/holdings", get(mutual_funds::holdings))
+        .route("/mf/orders", get(mutual_funds::orders))
+        .route("/mf/orders/{id}", get(mutual_funds::order))
+        .route("/mf/sips", get(mutual_funds::sips))
+        .route("/mf/sips/{id}", get(mutual_funds::sip))
+        .route("/margins/orders", post(calculators::order_margins))
+        .route("/margins/basket", post(calculators::basket_margins))
+        .route("/charges/orders", post(calculators::contract_note))
         .route_layer(middleware::from_fn(caller::check_request))
         .route("/oauth/token", post(oauth::token))
         .route("/sandbox/identity", get(async || reply::data(json!({"sandbox": "broker-mcp"}))))

@@ -5,7 +5,8 @@
 use chrono::{NaiveDate, TimeDelta};
 
 use super::caller::Caller;
-use super::market::{Asset, Class, Exchange, Instrument, Payoff, Tick, universe};
+use super::market::{Asset, Class, Exchange, Instrument, Payoff, Tick, day_number, universe};
+use super::order::Rejection::{BelowCircuit, ShortOfFunds};
 use super::order::Side::{Buy, Sell};
 use super::order::Status::{AfterMarket, Cancelled, Complete, Open, Rejected, TriggerPending};
 use super::order::{Fill, Leg, Order, Product, Side, Status};
@@ -16,11 +17,11 @@ const UNFILLED: [(Status, f64); 10] = [
     (Open, 0.94),
     (Cancelled, 0.97),
     (TriggerPending, 1.06),
-    (Rejected, 0.99),
+    (Rejected(ShortOfFunds), 0.99),
     (Open, 0.93),
     (Cancelled, 0.98),
     (AfterMarket, 0.95),
-    (Rejected, 0.7),
+    (Rejected(BelowCircuit), 0.7),
     (Open, 0.95),
     (Cancelled, 0.96),
 ];
@@ -33,6 +34,13 @@ impl Caller {
             id if id.starts_with("BIG") => 10,
             _ => 1,
         }
+    }
+
+    /// Nineteen digits, which is more than a float can hold.
+    pub fn first_order_id(&self, date: NaiveDate) -> u64 {
+        2_000_000_000_000_000_001
+            + day_number(date) * 100_000_000_000
+            + self.dice("orders").below(1_000_000) * 100_000
     }
 
     pub fn dice(&self, about: &str) -> Dice {
@@ -58,9 +66,11 @@ impl Book {
             book.hold_futures(round, dice);
             book.bid_for_shares(dice);
         }
+        let first_id = caller.first_order_id(tick.date);
         // All within the first minute, so that the book is the same at any time of the session.
         let count = book.orders.len() as i64;
-        for (number, order) in (0..).zip(&mut book.orders) {
+        for (number, order) in (0i64..).zip(&mut book.orders) {
+            order.id = first_id + number.unsigned_abs();
             order.placed_at += TimeDelta::seconds(number * 55 / count);
         }
         book
@@ -106,7 +116,7 @@ impl Book {
         let shares: Vec<_> = shares.take(60).collect();
         for (number, (status, limit)) in (0..20).zip(UNFILLED.into_iter().cycle()) {
             let share = *dice.nth(number).pick(&shares);
-            let budget = if status == Rejected && limit > 0.9 { 9e7 } else { 2e4 };
+            let budget = if status == Rejected(ShortOfFunds) { 9e7 } else { 2e4 };
             let quantity = (budget * dice.nth(number).between(0.5, 1.5) / share.asset.level).ceil() as u32;
             let leg = self.leg(share, Buy, quantity, 0);
             self.place(
@@ -156,7 +166,18 @@ impl Book {
             price: instrument.on_tick(leg.price - leg.side.sign() * f64::from(number) * instrument.tick()),
         });
         let placed_at = Tick { minute: 0, ..self.tick }.time();
-        self.orders.push(Order { leg, status, placed_at, fills: fills.collect() });
+        let trigger_price = (status == TriggerPending).then(|| instrument.on_tick(leg.price * 0.998));
+        let modified = status == Open && lots_filled.is_empty() && self.orders.len().is_multiple_of(10);
+        let first_price = modified.then(|| instrument.on_tick(leg.price * 0.99));
+        self.orders.push(Order {
+            id: 0,
+            leg,
+            trigger_price,
+            first_price,
+            status,
+            placed_at,
+            fills: fills.collect(),
+        });
     }
 }
 

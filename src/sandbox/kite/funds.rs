@@ -34,19 +34,43 @@ pub async fn one_segment(caller: Caller, Path(segment): Path<String>) -> Reply {
     data(funds(&caller, &Book::of(&caller), segment))
 }
 
-/// Margins and collateral are valued at the previous close, so they hold through the session.
+/// What the equity segment has left for a new order.
+pub fn spendable(caller: &Caller, book: &Book) -> f64 {
+    Funds::of(caller, book, Segment::Equity).net()
+}
+
+struct Funds {
+    cash: f64,
+    collateral: f64,
+    blocked: Margin,
+}
+
+impl Funds {
+    /// Margins and collateral are valued at the previous close, so they hold through the session.
+    fn of(caller: &Caller, book: &Book, segment: Segment) -> Self {
+        let close = Tick::close_before(book.tick.date);
+        let (usual_cash, collateral) = match segment {
+            Segment::Equity => {
+                (2e6, paise(Holding::all(caller).iter().map(|held| held.collateral(close)).sum()))
+            }
+            Segment::Commodity => (4e5, 0.0),
+        };
+        let cash = paise(usual_cash * caller.scale().max(1) as f64 * caller.dice("cash").between(1.0, 1.5));
+        Self { cash, collateral, blocked: blocked(book, segment, close) }
+    }
+
+    fn net(&self) -> f64 {
+        self.cash + self.collateral - self.blocked.total()
+    }
+}
+
 fn funds(caller: &Caller, book: &Book, segment: Segment) -> Value {
-    let close = Tick::close_before(book.tick.date);
-    let (usual_cash, collateral) = match segment {
-        Segment::Equity => (2e6, paise(Holding::all(caller).iter().map(|held| held.collateral(close)).sum())),
-        Segment::Commodity => (4e5, 0.0),
-    };
-    let cash = paise(usual_cash * caller.scale().max(1) as f64 * caller.dice("cash").between(1.0, 1.5));
-    let blocked = blocked(book, segment, close);
+    let funds = Funds::of(caller, book, segment);
+    let Funds { cash, collateral, blocked } = funds;
     let debits = blocked.total();
     json!({
         "enabled": true,
-        "net": cash + collateral - debits,
+        "net": funds.net(),
         "available": {
             "adhoc_margin": 0,
             "cash": cash,

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::caller::Caller;
-use super::market::{Class, Exchange, Instrument, Tick, universe};
+use super::market::{Class, Exchange, Instrument, Tick, isin, universe};
 use super::reply::{Reply, data};
 use crate::sandbox::dice::Dice;
 
@@ -79,7 +79,7 @@ impl Holding {
             "tradingsymbol": share.asset.symbol,
             "exchange": share.exchange(),
             "instrument_token": share.token(),
-            "isin": share.asset.isin(),
+            "isin": isin("INE", share.asset.dice),
             "product": "CNC",
             "price": 0,
             "quantity": self.free,

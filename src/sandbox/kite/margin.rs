@@ -40,6 +40,14 @@ impl Margin {
         }
     }
 
+    /// What `legs` block beyond what `held` already does.
+    pub fn added(legs: &[Leg], held: &[Leg], tick: Tick) -> Self {
+        let (before, after) = (Self::together(held, tick), Self::together(&[held, legs].concat(), tick));
+        let (span, exposure) =
+            ((after.span - before.span).max(0.0), (after.exposure - before.exposure).max(0.0));
+        Self { span, exposure, ..Self::together(legs, tick) }
+    }
+
     pub fn total(&self) -> f64 {
         self.span + self.exposure + self.option_premium + self.var
     }

@@ -8,7 +8,7 @@ mod names;
 mod prices;
 mod universe;
 
-pub use calendar::Tick;
+pub use calendar::{SESSION_MINUTES, Tick, day_number, is_trading_day};
 pub use instrument::{Instrument, Payoff};
-pub use prices::Day;
-pub use universe::{Asset, Class, Exchange, universe};
+pub use prices::{Day, Ohlc};
+pub use universe::{Asset, Class, Exchange, isin, universe};

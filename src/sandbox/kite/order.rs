@@ -54,11 +54,22 @@ pub enum Status {
     AfterMarket,
     Complete,
     Cancelled,
-    Rejected,
+    Rejected(Rejection),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rejection {
+    ShortOfFunds,
+    BelowCircuit,
 }
 
 pub struct Order {
+    pub id: u64,
+    /// Its price is the limit.
     pub leg: Leg,
+    pub trigger_price: Option<f64>,
+    /// The limit before it was modified.
+    pub first_price: Option<f64>,
     pub status: Status,
     pub placed_at: NaiveDateTime,
     pub fills: Vec<Fill>,

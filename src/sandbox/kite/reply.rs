@@ -34,6 +34,12 @@ fn drop_zero_fractions(value: &mut Value) {
     }
 }
 
+/// The row whose `field` reads `id`.
+pub fn row_with(rows: Vec<Value>, field: &str, id: &str) -> Reply {
+    let found = rows.into_iter().find(|row| row[field].to_string().trim_matches('"') == id);
+    data(found.ok_or_else(|| Refusal::unknown(field))?)
+}
+
 /// The fields of two objects, in one.
 pub fn merged(mut object: Value, more: Value) -> Value {
     if let (Value::Object(fields), Value::Object(more)) = (&mut object, more) {
@@ -59,6 +65,10 @@ pub struct Refusal {
 impl Refusal {
     pub fn input(message: impl Into<String>) -> Self {
         Self { status: StatusCode::BAD_REQUEST, error_type: "InputException", message: message.into() }
+    }
+
+    pub fn unknown(field: &str) -> Self {
+        Self::general(StatusCode::BAD_REQUEST, format!("Couldn't find that `{field}`."))
     }
 
     pub fn token(message: &str) -> Self {

@@ -1,7 +1,10 @@
 //! The sandbox, driven through its routers.
 
+mod books;
+mod calculators;
 mod faults;
 mod logins;
+mod market;
 mod portfolio;
 mod quotes;
 

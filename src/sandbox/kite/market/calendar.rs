@@ -38,6 +38,10 @@ impl Tick {
     }
 }
 
+pub fn day_number(date: NaiveDate) -> u64 {
+    date.num_days_from_ce().unsigned_abs().into()
+}
+
 pub fn is_trading_day(date: NaiveDate) -> bool {
     let holiday = matches!(
         (date.year(), date.month(), date.day()),

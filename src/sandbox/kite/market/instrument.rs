@@ -2,9 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use chrono::{Datelike, NaiveDate};
+use chrono::NaiveDate;
 
-use super::calendar::Expiry;
+use super::calendar::{Expiry, day_number};
 use super::universe::{Asset, Class, Exchange, Terms, universe};
 
 const INDEX_SEGMENT_CODE: u32 = 9;
@@ -24,7 +24,6 @@ pub struct Contract {
     pub terms: &'static Terms,
     pub expiry: Expiry,
     pub payoff: Payoff,
-    asset_position: u32,
 }
 
 /// An option's strike is counted in its asset's strike steps.
@@ -80,8 +79,8 @@ impl Instrument {
             Payoff::Future => expiry.monthly,
             Payoff::Call(steps) | Payoff::Put(steps) => terms.strikes(asset).contains(&steps),
         };
-        let asset_position = universe().position(asset.exchange, &asset.symbol)? as u32;
-        listed.then_some(Self { asset, contract: Some(Contract { terms, expiry, payoff, asset_position }) })
+
+        listed.then_some(Self { asset, contract: Some(Contract { terms, expiry, payoff }) })
     }
 
     pub fn find(exchange: Exchange, symbol: &str, today: NaiveDate) -> Option<Self> {
@@ -101,6 +100,36 @@ impl Instrument {
         })
     }
 
+    pub fn with_token(token: u32, today: NaiveDate) -> Option<Self> {
+        let assets = &universe().assets;
+        let matches = |instrument: &Self| instrument.token() == token;
+        match (token / 256).checked_sub(FIRST_CONTRACT_TOKEN) {
+            None => assets.iter().filter_map(Self::spot).find(matches),
+            Some(packed) => {
+                Self::contracts(assets.get((packed / PAYOFF_SLOTS / WEEK_SLOTS) as usize)?, today)
+                    .find(matches)
+            }
+        }
+    }
+
+    /// Every live contract on an asset.
+    pub fn contracts(asset: &'static Asset, today: NaiveDate) -> impl Iterator<Item = Self> {
+        asset.terms.iter().flat_map(move |terms| {
+            terms.expiries(today).into_iter().flat_map(move |expiry| {
+                let options =
+                    terms.strikes(asset).flat_map(|steps| [Payoff::Call(steps), Payoff::Put(steps)]);
+                let payoffs = [Payoff::Future].into_iter().chain(options);
+                payoffs.filter_map(move |payoff| Self::contract(asset, expiry, payoff))
+            })
+        })
+    }
+
+    /// An asset's live futures, nearest first.
+    pub fn futures(asset: &'static Asset, today: NaiveDate) -> impl Iterator<Item = Self> {
+        let expiries = asset.terms.iter().flat_map(move |terms| terms.expiries(today));
+        expiries.filter_map(move |expiry| Self::contract(asset, expiry, Payoff::Future))
+    }
+
     pub fn exchange(&self) -> Exchange {
         self.contract.map_or(self.asset.exchange, |contract| contract.terms.exchange)
     }
@@ -118,14 +147,14 @@ impl Instrument {
 
     pub fn exchange_token(&self) -> u32 {
         let Some(contract) = self.contract else { return self.asset.exchange_token };
-        let week = contract.expiry.date.num_days_from_ce().unsigned_abs() / 7 % WEEK_SLOTS;
+        let week = day_number(contract.expiry.date) as u32 / 7 % WEEK_SLOTS;
         let lowest = *contract.terms.strikes(self.asset).start();
         let payoff = match contract.payoff {
             Payoff::Future => 0,
             Payoff::Call(steps) => (steps - lowest) * 2 + 1,
             Payoff::Put(steps) => (steps - lowest) * 2 + 2,
         };
-        FIRST_CONTRACT_TOKEN + (contract.asset_position * WEEK_SLOTS + week) * PAYOFF_SLOTS + payoff
+        FIRST_CONTRACT_TOKEN + (self.asset.position * WEEK_SLOTS + week) * PAYOFF_SLOTS + payoff
     }
 
     pub fn is_index(&self) -> bool {

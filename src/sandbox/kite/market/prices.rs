@@ -6,10 +6,10 @@
 
 use std::f64::consts::PI;
 
-use chrono::{Datelike, NaiveDate};
+use chrono::NaiveDate;
 use implied_vol::{DefaultSpecialFn, PriceBlackScholes};
 
-use super::calendar::{SESSION_MINUTES, Tick};
+use super::calendar::{SESSION_MINUTES, Tick, day_number};
 use super::instrument::{Instrument, Payoff};
 use super::universe::{Asset, Class};
 use crate::sandbox::dice::Dice;
@@ -177,8 +177,4 @@ fn closing_swing(asset: &Asset, date: NaiveDate) -> f64 {
         _ => 0.0,
     };
     asset.volatility * (with_market * swing(Dice::new("market")) + (1.0 - with_market) * swing(asset.dice))
-}
-
-fn day_number(date: NaiveDate) -> u64 {
-    date.num_days_from_ce().unsigned_abs().into()
 }

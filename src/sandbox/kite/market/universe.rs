@@ -55,7 +55,10 @@ pub enum Class {
 pub struct Asset {
     pub exchange: Exchange,
     pub symbol: String,
+    pub name: String,
     pub class: Class,
+    /// In [`Universe::assets`].
+    pub position: u32,
     pub exchange_token: u32,
     pub tick: f64,
     /// The price that it wanders around.
@@ -89,20 +92,32 @@ impl Asset {
             Class::Commodity => (1.0, 0.28),
             Class::Currency => (0.0025, 0.05),
         };
-        let symbol = symbol.into();
-        Self { exchange, symbol, class, exchange_token: 0, tick, level, volatility, dice, terms: None }
+        let (symbol, name) = (symbol.into(), name.into());
+        Self {
+            exchange,
+            symbol,
+            name,
+            class,
+            position: 0,
+            exchange_token: 0,
+            tick,
+            level,
+            volatility,
+            dice,
+            terms: None,
+        }
     }
+}
 
-    /// Made up, but with a true check digit.
-    pub fn isin(&self) -> String {
-        let body = format!("INE{:04}Z{:03}", self.dice.below(10_000), self.dice.nth(1).below(1_000));
-        let digits: String = body.chars().filter_map(|c| c.to_digit(36)).map(|n| n.to_string()).collect();
-        let luhn = digits.bytes().rev().zip([2, 1].into_iter().cycle()).map(|(digit, weight)| {
-            let product = u32::from(digit - b'0') * weight;
-            product / 10 + product % 10
-        });
-        format!("{body}{}", (10 - luhn.sum::<u32>() % 10) % 10)
-    }
+/// Made up, but with a true check digit.
+pub fn isin(prefix: &str, dice: Dice) -> String {
+    let body = format!("{prefix}{:04}Z{:03}", dice.below(10_000), dice.nth(1).below(1_000));
+    let digits: String = body.chars().filter_map(|c| c.to_digit(36)).map(|n| n.to_string()).collect();
+    let luhn = digits.bytes().rev().zip([2, 1].into_iter().cycle()).map(|(digit, weight)| {
+        let product = u32::from(digit - b'0') * weight;
+        product / 10 + product % 10
+    });
+    format!("{body}{}", (10 - luhn.sum::<u32>() % 10) % 10)
 }
 
 impl Terms {
@@ -139,8 +154,9 @@ impl Universe {
         assets.extend(nse_shares().chain(bse_shares()).chain(debt()));
         let mut by_name = HashMap::with_capacity(assets.len() * 2);
         for (index, asset) in assets.iter_mut().enumerate() {
+            asset.position = index as u32;
             if asset.class != Class::Index {
-                asset.exchange_token = FIRST_EXCHANGE_TOKEN + index as u32;
+                asset.exchange_token = FIRST_EXCHANGE_TOKEN + asset.position;
             }
             by_name.insert((asset.exchange, asset.symbol.clone()), index);
             by_name.extend(asset.terms.as_ref().map(|terms| ((terms.exchange, terms.name.clone()), index)));
@@ -148,12 +164,8 @@ impl Universe {
         Self { assets, by_name }
     }
 
-    pub fn position(&self, exchange: Exchange, name: &str) -> Option<usize> {
-        self.by_name.get(&(exchange, name.to_owned())).copied()
-    }
-
     pub fn find(&self, exchange: Exchange, name: &str) -> Option<&Asset> {
-        Some(&self.assets[self.position(exchange, name)?])
+        Some(&self.assets[*self.by_name.get(&(exchange, name.to_owned()))?])
     }
 
     /// The assets of one class on one exchange, best known first.
