@@ -2,5 +2,12 @@
 
 pub mod calendar;
 pub mod clock;
+pub mod funds;
+pub mod holdings;
+pub mod ids;
 pub mod instrument;
 pub mod money;
+pub mod positions;
+pub mod profile;
+pub mod quote;
+pub mod text;

@@ -35,6 +35,12 @@ impl<const PLACES: u32> Figure<PLACES> {
         Figure(self.0 * quantity.into())
     }
 
+    /// The sum of the figures that are known: zero if there are none at all, absent if none is known.
+    pub fn sum_known(figures: impl Iterator<Item = Option<Self>>) -> Option<Self> {
+        let mut figures = figures.peekable();
+        if figures.peek().is_none() { Some(Self::ZERO) } else { figures.flatten().reduce(Add::add) }
+    }
+
     /// Absent when `whole` is zero.
     pub fn percent_of(self, whole: Self) -> Option<Percent> {
         (self.0 * Decimal::ONE_HUNDRED).checked_div(whole.0.abs()).map(Figure)

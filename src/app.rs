@@ -1,0 +1,119 @@
+//! Builds the gateway from its config, owns its background work, and drains it on shutdown.
+
+pub mod built_in_sandbox;
+mod chores;
+pub mod server;
+pub mod storage;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use axum::Router;
+use backon::{ConstantBuilder, Retryable};
+use tokio::task::JoinSet;
+use tokio_util::task::TaskTracker;
+
+use self::storage::Storage;
+use crate::audit::Audit;
+use crate::broker::BrokerApp;
+use crate::calls::Services;
+use crate::config::Config;
+use crate::db::changes::Changes;
+use crate::db::replicas::Replicas;
+use crate::domain::calendar::Calendar;
+use crate::domain::clock::Clock;
+use crate::egress::Egress;
+use crate::limits::Limits;
+use crate::logins::{Foundation, Logins};
+use crate::market::Market;
+use crate::oauth::Oauth;
+use crate::portfolio::Portfolio;
+use crate::{admin, mcp, web};
+
+pub struct Gateway {
+    pub services: Arc<Services>,
+    replicas: Arc<Replicas>,
+    chores: JoinSet<()>,
+    storage: Storage,
+}
+
+impl Gateway {
+    pub async fn start(config: Config, clock: Clock) -> Result<Self> {
+        // Fails only when a provider is installed already.
+        _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+        let calendar = read_calendar(&config)?;
+        let egress = Egress::new(&config.egress)?;
+        let storage = Storage::open(&config).await?;
+        let pool = &storage.pool;
+
+        let replicas = Arc::new(Replicas::new(pool.clone()));
+        let limits = Arc::new(Limits::new(config.redis_url.as_ref(), Arc::clone(&replicas))?);
+        let app = |broker| BrokerApp::new(broker, &config.public_url, &egress, &limits).map(Arc::new);
+        let apps = config.brokers.iter().map(app).collect::<Result<Vec<_>>>()?;
+        for app in apps.iter().filter(|app| app.is_sandbox) {
+            confirm_sandbox(app).await?;
+        }
+
+        let audit = Arc::new(Audit::start(pool.clone(), clock.clone()));
+        let base = Foundation {
+            pool: pool.clone(),
+            changes: Changes::new(pool.clone()),
+            vault: Arc::clone(&storage.vault),
+            audit: Arc::clone(&audit),
+            clock: clock.clone(),
+        };
+        let logins = Arc::new(Logins::open(base.clone(), apps, egress).await?);
+        let services = Arc::new(Services {
+            oauth: Oauth::open(base.clone(), Arc::clone(&logins), Arc::clone(&limits), &config).await?,
+            market: Arc::new(Market::start(Arc::clone(&logins), calendar, &config.market, &clock)),
+            portfolio: Arc::new(Portfolio::new(Arc::clone(&logins))),
+            in_flight: TaskTracker::new(),
+            config,
+            clock,
+            limits,
+            audit,
+            logins,
+        });
+        replicas.heartbeat().await?;
+        let chores = chores::start(&services, &base.changes, &replicas);
+        Ok(Self { services, replicas, chores, storage })
+    }
+
+    pub fn public_routes(&self) -> Router {
+        mcp::router(Arc::clone(&self.services)).merge(web::router(Arc::clone(&self.services)))
+    }
+
+    pub fn ops_routes(&self) -> Router {
+        admin::router(self.storage.pool.clone())
+    }
+
+    /// Call once no new request can arrive. Finishes the work in flight and puts all of it on record.
+    pub async fn drain(mut self) {
+        self.services.in_flight.close();
+        self.services.in_flight.wait().await;
+        self.chores.shutdown().await;
+        self.services.audit.flush_floods(true).await;
+        _ = self.replicas.leave().await;
+    }
+}
+
+fn read_calendar(config: &Config) -> Result<Calendar> {
+    let Some(file) = &config.calendar_file else { return Ok(Calendar::built_in()) };
+    let text = std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
+    Calendar::parse(&text).with_context(|| format!("the calendar {} is not valid", file.display()))
+}
+
+/// Waits a little, since the sandbox may be starting beside us.
+async fn confirm_sandbox(app: &BrokerApp) -> Result<()> {
+    let patience = ConstantBuilder::new().with_delay(Duration::from_millis(250)).with_max_times(20);
+    let answer = (|| app.answers_as_sandbox()).retry(patience).await;
+    let is_sandbox =
+        answer.with_context(|| format!("cannot confirm that the broker `{}` is a sandbox", app.id))?;
+    ensure!(
+        is_sandbox,
+        "the broker `{}` is configured as a sandbox, but does not answer as ours does",
+        app.id
+    );
+    Ok(())
+}

@@ -1,0 +1,55 @@
+//! A sandbox broker inside this process, which the gateway reaches over HTTP like any other.
+
+use std::net::SocketAddr;
+
+use anyhow::Result;
+use axum::Router;
+
+use super::server::{Server, listen};
+use crate::config::{Config, Environment, PublicUrl};
+use crate::db::data_dir::DataDir;
+use crate::sandbox::{Sandbox, SandboxApp, SandboxOptions};
+
+pub const API_KEY: &str = "sandbox-key";
+pub const API_SECRET: &str = "sandbox-secret";
+
+pub struct BuiltInSandbox {
+    pub sandbox: Sandbox,
+    /// A gateway's settings for this sandbox and folder. The environment has no say in them.
+    pub config: Config,
+    _api: Server,
+}
+
+impl BuiltInSandbox {
+    pub fn start(folder: &DataDir, public_url: &PublicUrl) -> Result<Self> {
+        let redirect_url = public_url.join("/broker/sandbox/callback");
+        let sandbox = Sandbox::new(SandboxOptions {
+            apps: vec![SandboxApp { api_key: API_KEY.into(), api_secret: API_SECRET.into(), redirect_url }],
+            state_dir: Some(folder.path().join("sandbox")),
+            ..SandboxOptions::default()
+        })?;
+        let api = listen(SocketAddr::from(([127, 0, 0, 1], 0)))?;
+        let settings = format!(
+            r#"
+            public_url = "{public_url}"
+
+            [[brokers]]
+            id = "sandbox"
+            profile = "sandbox"
+            api_key = "{API_KEY}"
+            api_secret_env = "SECRET"
+            api_url = "http://{}"
+            login_url = "{public_url}/sandbox/oauth/authorize"
+            "#,
+            api.local_addr()?
+        );
+        let mut config = Config::parse(&settings, &Environment::from_iter([("SECRET", API_SECRET)]))?;
+        config.data_dir = Some(folder.path().to_owned());
+        Ok(Self { _api: Server::start(api, sandbox.api_router()), sandbox, config })
+    }
+
+    /// The login page, to be served on the gateway's public port.
+    pub fn login_routes(&self) -> Router {
+        Router::new().nest("/sandbox", self.sandbox.login_router())
+    }
+}

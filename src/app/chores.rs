@@ -1,0 +1,70 @@
+//! The work that every replica repeats in the background.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::task::JoinSet;
+use tokio::time::MissedTickBehavior;
+
+use crate::calls::Services;
+use crate::db::changes::{Changes, POLL_INTERVAL};
+use crate::db::replicas::{HEARTBEAT_INTERVAL, Replicas};
+
+const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
+
+pub fn start(services: &Arc<Services>, changes: &Arc<Changes>, replicas: &Arc<Replicas>) -> JoinSet<()> {
+    let mut chores = JoinSet::new();
+    chores.spawn(every(POLL_INTERVAL, "watch for changes", changes, |changes| async move {
+        changes.poll().await
+    }));
+    chores.spawn(every(
+        SWEEP_INTERVAL,
+        "sweep changes",
+        changes,
+        |changes| async move { changes.sweep().await },
+    ));
+    chores.spawn(every(HEARTBEAT_INTERVAL, "count replicas", replicas, |replicas| async move {
+        replicas.heartbeat().await
+    }));
+    chores.spawn(every(SWEEP_INTERVAL, "sweep logins", services, |services| async move {
+        services.logins.sweep().await
+    }));
+    chores.spawn(every(SWEEP_INTERVAL, "sweep grants", services, |services| async move {
+        services.oauth.sweep().await
+    }));
+    chores.spawn(every(Duration::from_secs(1), "record floods", services, |services| async move {
+        services.audit.flush_floods(false).await;
+        anyhow::Ok(())
+    }));
+    chores
+}
+
+/// Logs the first of a run of failures, and the recovery.
+fn every<Part, Chore, Round, Error>(
+    period: Duration,
+    name: &'static str,
+    part: &Arc<Part>,
+    chore: Chore,
+) -> impl Future<Output = ()> + use<Part, Chore, Round, Error>
+where
+    Chore: Fn(Arc<Part>) -> Round,
+    Round: Future<Output = Result<(), Error>>,
+    Error: std::fmt::Display,
+{
+    let part = Arc::clone(part);
+    async move {
+        let mut ticks = tokio::time::interval(period);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let mut was_failing = false;
+        loop {
+            ticks.tick().await;
+            let result = chore(Arc::clone(&part)).await;
+            match &result {
+                Err(error) if !was_failing => tracing::warn!("cannot {name}: {error}"),
+                Ok(()) if was_failing => tracing::info!("can {name} again"),
+                _ => {}
+            }
+            was_failing = result.is_err();
+        }
+    }
+}

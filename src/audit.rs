@@ -1,0 +1,123 @@
+//! The write-once record of every call, sign-in, consent and revocation.
+
+mod flood;
+mod writer;
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use sqlx::PgPool;
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::task::AbortOnDropHandle;
+
+use self::flood::Floods;
+use self::writer::{Pending, Writer};
+use crate::domain::clock::Clock;
+use crate::domain::ids::{CorrelationId, GrantId, UserId};
+
+const MAX_QUEUED: usize = 10_000;
+
+pub struct Audit {
+    queue: mpsc::Sender<Pending>,
+    floods: Floods,
+    clock: Clock,
+    _writer: AbortOnDropHandle<()>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Call,
+    SignIn,
+    Consent,
+    Revocation,
+}
+
+/// Where an action came from.
+#[derive(Clone, Copy, Debug)]
+pub struct Origin {
+    pub at: DateTime<Utc>,
+    pub correlation_id: CorrelationId,
+    pub source: Option<IpAddr>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub origin: Origin,
+    pub kind: Kind,
+    /// The tool that was called, or for other kinds what was done.
+    pub tool: String,
+    pub user: Option<UserId>,
+    pub client_id: Option<Arc<str>>,
+    pub grant: Option<GrantId>,
+    /// A JSON object, with secrets already removed.
+    pub arguments: String,
+    /// `ok`, or an error's code.
+    pub outcome: &'static str,
+    pub result_digest: Option<[u8; 32]>,
+    pub egress: Option<Arc<str>>,
+    pub latency: Option<Duration>,
+    /// How many calls the row stands for.
+    pub count: i32,
+    pub request_id: Option<String>,
+    pub order_id: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error("the audit log cannot be written")]
+pub struct NotRecorded;
+
+impl Kind {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Call => "call",
+            Self::SignIn => "sign_in",
+            Self::Consent => "consent",
+            Self::Revocation => "revocation",
+        }
+    }
+}
+
+impl Origin {
+    pub fn new(clock: &Clock, source: Option<IpAddr>) -> Self {
+        let at = clock.now();
+        Self { at, correlation_id: CorrelationId::new(at), source }
+    }
+}
+
+impl Record {
+    pub fn new(origin: Origin, kind: Kind, tool: &str) -> Self {
+        Self {
+            origin,
+            kind,
+            tool: tool.to_owned(),
+            user: None,
+            client_id: None,
+            grant: None,
+            arguments: "{}".to_owned(),
+            outcome: "ok",
+            result_digest: None,
+            egress: None,
+            latency: None,
+            count: 1,
+            request_id: None,
+            order_id: None,
+        }
+    }
+}
+
+impl Audit {
+    pub fn start(pool: PgPool, clock: Clock) -> Self {
+        let (queue, pending) = mpsc::channel(MAX_QUEUED);
+        let writer = AbortOnDropHandle::new(tokio::spawn(Writer::new(pool).run(pending)));
+        Self { queue, floods: Floods::default(), clock, _writer: writer }
+    }
+
+    /// Returns once the row is committed. Concurrent callers share a commit.
+    pub async fn record(&self, record: Record) -> Result<(), NotRecorded> {
+        let (committed, answer) = oneshot::channel();
+        self.queue.try_send(Pending { record, committed }).map_err(|_| NotRecorded)?;
+        answer.await.map_err(|_| NotRecorded)
+    }
+}

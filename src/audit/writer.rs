@@ -1,0 +1,156 @@
+//! Group commit: whatever has queued up goes into Postgres as one statement.
+
+use std::collections::HashSet;
+
+use chrono::{DateTime, Datelike, Utc};
+use sqlx::{ConnectOptions, PgConnection, PgPool};
+use tokio::sync::{mpsc, oneshot};
+
+use super::Record;
+use crate::db::{PATIENCE, within};
+use crate::vault::fill_random;
+
+const MAX_BATCH: usize = 1000;
+
+pub struct Pending {
+    pub record: Record,
+    /// Dropped unanswered if the row was not committed.
+    pub committed: oneshot::Sender<()>,
+}
+
+pub struct Writer {
+    pool: PgPool,
+    /// Apart from the pool, so that other queries cannot starve the log.
+    connection: Option<PgConnection>,
+    stream: Option<Stream>,
+    months_ready: HashSet<(i32, u32)>,
+}
+
+#[derive(Clone, Copy)]
+struct Stream {
+    id: i64,
+    written: i64,
+}
+
+impl Writer {
+    pub fn new(pool: PgPool) -> Self {
+        Self { pool, connection: None, stream: None, months_ready: HashSet::new() }
+    }
+
+    pub async fn run(mut self, mut queue: mpsc::Receiver<Pending>) {
+        let mut batch = Vec::new();
+        while queue.recv_many(&mut batch, MAX_BATCH).await > 0 {
+            match within(PATIENCE, self.commit(&batch)).await {
+                Ok(()) => batch.drain(..).for_each(|pending| _ = pending.committed.send(())),
+                Err(error) => {
+                    tracing::error!(rows = batch.len(), "cannot write the audit log: {error}");
+                    // The batch may yet commit, so its stream ends here and can never have a gap.
+                    self = Self::new(self.pool);
+                    batch.clear();
+                }
+            }
+        }
+    }
+
+    async fn commit(&mut self, batch: &[Pending]) -> sqlx::Result<()> {
+        let had_connection = self.connection.is_some();
+        let first_try = self.insert(batch).await;
+        if first_try.is_ok() || !had_connection {
+            return first_try;
+        }
+        // The connection may have died while idle. The same keys go again, so no row can be doubled.
+        match self.insert(batch).await {
+            Err(sqlx::Error::Database(error)) if error.is_unique_violation() => {
+                self.stream = None;
+                Ok(())
+            }
+            second_try => second_try,
+        }
+    }
+
+    async fn insert(&mut self, batch: &[Pending]) -> sqlx::Result<()> {
+        let mut connection = match self.connection.take() {
+            Some(connection) => connection,
+            None => self.connect().await?,
+        };
+        for pending in batch {
+            self.ensure_partition(&mut connection, pending.record.origin.at).await?;
+        }
+        let stream = match self.stream {
+            Some(stream) => stream,
+            None => *self.stream.insert(open_stream(&mut connection).await?),
+        };
+        insert_rows(&mut connection, stream, batch).await?;
+        self.stream = Some(Stream { written: stream.written + batch.len() as i64, ..stream });
+        self.connection = Some(connection);
+        Ok(())
+    }
+
+    async fn connect(&self) -> sqlx::Result<PgConnection> {
+        let mut connection = self.pool.connect_options().connect().await?;
+        // An answer waits for this commit, so it must be durable whatever the server's default is.
+        sqlx::query(
+            "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'",
+        )
+        .execute(&mut connection)
+        .await?;
+        Ok(connection)
+    }
+
+    async fn ensure_partition(
+        &mut self,
+        connection: &mut PgConnection,
+        at: DateTime<Utc>,
+    ) -> sqlx::Result<()> {
+        if !self.months_ready.contains(&(at.year(), at.month())) {
+            sqlx::query("SELECT audit_ensure_partition($1)").bind(at).execute(connection).await?;
+            self.months_ready.insert((at.year(), at.month()));
+        }
+        Ok(())
+    }
+}
+
+async fn open_stream(connection: &mut PgConnection) -> sqlx::Result<Stream> {
+    let opened = sqlx::query_scalar("INSERT INTO audit_streams DEFAULT VALUES RETURNING id");
+    Ok(Stream { id: opened.fetch_one(connection).await?, written: 0 })
+}
+
+async fn insert_rows(connection: &mut PgConnection, stream: Stream, batch: &[Pending]) -> sqlx::Result<()> {
+    fn column<'a, T>(batch: &'a [Pending], field: impl Fn(&'a Record) -> T) -> Vec<T> {
+        batch.iter().map(|pending| field(&pending.record)).collect()
+    }
+    let mut salts = vec![[0; 16]; batch.len()];
+    fill_random(salts.as_flattened_mut());
+    sqlx::query(
+        "INSERT INTO audit_log (stream, seq, at, latency_us, count, user_id, grant_id, correlation_id, kind, salt,
+             client_id, source, tool, arguments, outcome, result_digest, egress, request_id, order_id)
+         SELECT $1, * FROM unnest($2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)",
+    )
+    .bind(stream.id)
+    .bind((stream.written + 1..).take(batch.len()).collect::<Vec<_>>())
+    .bind(column(batch, |record| record.origin.at))
+    .bind(column(batch, |record| record.latency.map(|latency| latency.as_micros().min(i32::MAX as u128) as i32)))
+    .bind(column(batch, |record| record.count))
+    .bind(column(batch, |record| record.user))
+    .bind(column(batch, |record| record.grant))
+    .bind(column(batch, |record| record.origin.correlation_id.to_string()))
+    .bind(column(batch, |record| record.kind.as_str()))
+    .bind(salts)
+    .bind(column(batch, |record| record.client_id.as_deref().map(storable)))
+    .bind(column(batch, |record| record.origin.source.map(|address| address.to_string())))
+    .bind(column(batch, |record| storable(&record.tool)))
+    .bind(column(batch, |record| record.arguments.as_str()))
+    .bind(column(batch, |record| record.outcome))
+    .bind(column(batch, |record| record.result_digest))
+    .bind(column(batch, |record| record.egress.as_deref()))
+    .bind(column(batch, |record| record.request_id.as_deref().map(storable)))
+    .bind(column(batch, |record| record.order_id.as_deref().map(storable)))
+    .execute(connection)
+    .await
+    .map(drop)
+}
+
+/// Postgres refuses a NUL in text, and one caller's text must not fail everyone's batch.
+fn storable(text: &str) -> String {
+    text.replace('\0', "\u{fffd}")
+}

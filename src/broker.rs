@@ -1,0 +1,29 @@
+//! Brokers' APIs. Wire types stay in here; domain types come out.
+
+mod app;
+mod error;
+pub mod kite;
+mod profile;
+mod sign_in;
+
+use std::sync::Arc;
+
+use secrecy::SecretString;
+use tokio::time::Instant;
+
+pub use self::app::{BrokerApp, Budget};
+pub use self::error::BrokerError;
+pub use self::profile::{LoginStyle, Profile};
+pub use self::sign_in::BrokerLogin;
+use crate::domain::ids::UserId;
+use crate::egress::Route;
+
+/// All that is needed to speak to the broker for one user, until a deadline.
+#[derive(Clone)]
+pub struct Session {
+    pub app: Arc<BrokerApp>,
+    pub user: UserId,
+    pub token: Arc<SecretString>,
+    pub route: Arc<Route>,
+    pub deadline: Instant,
+}

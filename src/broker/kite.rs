@@ -1,0 +1,10 @@
+//! The Kite Connect v3 protocol, and its BlinkX dialect.
+
+mod portfolio;
+mod quotes;
+mod reply;
+pub(super) mod transport;
+mod user;
+mod wire;
+
+pub use self::quotes::QuoteBatch;

@@ -1,0 +1,90 @@
+//! Kite's reply envelope, and what its errors mean.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::broker::{BrokerError, Profile};
+use crate::domain::text::clip;
+
+/// An error envelope is never this long, so a longer success need not be searched for one.
+const MAX_ERROR_BYTES: usize = 2048;
+
+pub struct Reply {
+    pub status: u16,
+    pub retry_after: Option<Duration>,
+    pub body: Vec<u8>,
+}
+
+#[derive(Deserialize)]
+struct Success<T> {
+    status: Option<String>,
+    data: Option<T>,
+}
+
+#[derive(Deserialize)]
+struct Failure {
+    status: Option<String>,
+    error_type: Option<String>,
+    message: Option<String>,
+    error: Option<String>,
+}
+
+impl Reply {
+    /// Missing data is an error, never an empty list.
+    pub fn data<T: DeserializeOwned>(&self) -> Result<T, BrokerError> {
+        let malformed = |why: String| BrokerError::Malformed(why);
+        match serde_json::from_slice::<Success<T>>(&self.body) {
+            Ok(Success { status, data: Some(data) }) if status.as_deref() != Some("error") => Ok(data),
+            Ok(_) => Err(malformed("it holds no data".into())),
+            // Only this kind of message is sure not to quote the body.
+            Err(error) if error.to_string().starts_with("missing field") => Err(malformed(error.to_string())),
+            Err(error) if error.is_data() => {
+                Err(malformed(format!("a value at byte {} is not as documented", error.column())))
+            }
+            Err(_) => Err(malformed("it is not JSON".into())),
+        }
+    }
+
+    pub fn failure(&self, profile: &Profile, secrets: &[&str]) -> Option<BrokerError> {
+        let is_success = (200..300).contains(&self.status);
+        if is_success && self.body.len() > MAX_ERROR_BYTES {
+            return None;
+        }
+        let failure = serde_json::from_slice::<Failure>(&self.body).ok();
+        let says_so =
+            |failure: &Failure| failure.status.as_deref() == Some("error") || failure.error_type.is_some();
+        if is_success && !failure.as_ref().is_some_and(says_so) {
+            return None;
+        }
+        let error_type = failure.as_ref().and_then(|failure| failure.error_type.clone());
+        let message = failure.and_then(|failure| failure.message.or(failure.error)).map(|message| {
+            let secrets = secrets.iter().filter(|secret| secret.len() >= 4);
+            clip(&secrets.fold(message, |message, secret| message.replace(secret, "[hidden]")), 300)
+        });
+        Some(self.classify(profile, error_type.as_deref(), message))
+    }
+
+    fn classify(&self, profile: &Profile, error_type: Option<&str>, message: Option<String>) -> BrokerError {
+        let mentions = |words: &[&str]| {
+            let message = message.as_deref().unwrap_or_default().to_lowercase();
+            message.split(|letter: char| !letter.is_alphabetic()).any(|word| words.contains(&word))
+        };
+        let (about_address, about_plan) =
+            (mentions(&["ip", "ips"]), mentions(&["permission", "plan", "subscription"]));
+        match (self.status, error_type, message) {
+            (429, ..) => BrokerError::RateLimited { retry_after: self.retry_after },
+            (status @ 500.., ..) => BrokerError::Unavailable(status),
+            (403, _, Some(message)) if about_address => BrokerError::AddressNotAllowed(message),
+            (401, ..) | (_, Some("TokenException"), _) => BrokerError::TokenDead,
+            (_, Some("PermissionException"), message) => {
+                BrokerError::NotPermitted(message.unwrap_or_default())
+            }
+            (403, None, Some(message)) if about_plan => BrokerError::NotPermitted(message),
+            (403, None, Some(_)) if profile.has_untyped_errors => BrokerError::TokenDead,
+            (status @ 403, None, _) | (status, None, None) => BrokerError::Blocked(status),
+            (status, _, message) => BrokerError::Refused { status, message: message.unwrap_or_default() },
+        }
+    }
+}

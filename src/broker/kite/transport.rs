@@ -1,0 +1,118 @@
+//! Sends requests: paced to the budget, over the account's route, and for reads with retries.
+
+use std::time::Duration;
+
+use backon::{ExponentialBuilder, Retryable};
+use reqwest::header::{AUTHORIZATION, HeaderValue, RETRY_AFTER};
+use reqwest::{Method, RequestBuilder, Response, Url};
+use secrecy::ExposeSecret;
+use serde::de::DeserializeOwned;
+use tokio::time::{Instant, timeout_at};
+
+use super::reply::Reply;
+use crate::broker::{BrokerApp, BrokerError, Budget, Session};
+use crate::domain::ids::UserId;
+use crate::egress::Route;
+
+pub const REPLY_PATIENCE: Duration = Duration::from_secs(7);
+/// A longer queue for the budget is refused at once, with the time to wait.
+const QUEUE_PATIENCE: Duration = Duration::from_secs(6);
+/// Kept back from the queue, for the broker to answer in.
+const REPLY_ALLOWANCE: Duration = Duration::from_millis(500);
+/// Several times the instrument list, which is the largest reply.
+const MAX_REPLY_BYTES: usize = 48 << 20;
+
+impl BrokerApp {
+    pub(crate) async fn wait_for_budget(
+        &self,
+        budget: Budget,
+        user: UserId,
+        deadline: Instant,
+    ) -> Result<(), BrokerError> {
+        let latest = (deadline - REPLY_ALLOWANCE).min(Instant::now() + QUEUE_PATIENCE);
+        let turn = self.pacer(budget).wait_for_turn(user, latest).await;
+        turn.map_err(|refused| BrokerError::BudgetSpent { retry_after: refused.retry_after })
+    }
+
+    pub(super) fn request(&self, route: &Route, method: Method, url: Url) -> RequestBuilder {
+        let request = route.request(method, url).timeout(REPLY_PATIENCE);
+        self.profile.version_headers.iter().fold(request, |request, name| request.header(*name, "3"))
+    }
+
+    /// One request and its reply. `secret` is kept out of any text that is taken from the reply.
+    pub(super) async fn send(&self, request: RequestBuilder, secret: &str) -> Result<Reply, BrokerError> {
+        let response = request.send().await?;
+        let status = response.status().as_u16();
+        let retry_after =
+            response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+        let reply = Reply {
+            status,
+            retry_after: retry_after.map(|seconds: u16| Duration::from_secs(seconds.into())),
+            body: read_body(response).await?,
+        };
+        match reply.failure(self.profile, &[secret, self.api_secret.expose_secret(), &self.api_key]) {
+            Some(error) => Err(error),
+            None => Ok(reply),
+        }
+    }
+}
+
+impl Session {
+    pub(super) async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T, BrokerError> {
+        self.read(Budget::Reads, || self.request(Method::GET, self.app.endpoint(path))).await?.data()
+    }
+
+    /// For requests that change nothing, and so may be sent again.
+    pub(super) async fn read(
+        &self,
+        budget: Budget,
+        request: impl Fn() -> RequestBuilder,
+    ) -> Result<Reply, BrokerError> {
+        let attempt = || async {
+            self.app.wait_for_budget(budget, self.user, self.deadline).await?;
+            self.send(request()).await
+        };
+        self.with_retries(attempt).await
+    }
+
+    pub(crate) async fn with_retries<T, Attempt: Future<Output = Result<T, BrokerError>>>(
+        &self,
+        attempt: impl FnMut() -> Attempt,
+    ) -> Result<T, BrokerError> {
+        let backoff = ExponentialBuilder::new()
+            .with_min_delay(Duration::from_millis(150))
+            .with_max_times(3)
+            .with_jitter();
+        let retrying = attempt.retry(backoff).when(BrokerError::is_passing).adjust(|error, planned| {
+            let wait = match error {
+                BrokerError::RateLimited { retry_after: Some(asked) } => planned?.max(*asked),
+                _ => planned?,
+            };
+            (Instant::now() + wait + REPLY_ALLOWANCE < self.deadline).then_some(wait)
+        });
+        timeout_at(self.deadline, retrying).await.unwrap_or(Err(BrokerError::TimedOut))
+    }
+
+    pub(super) fn request(&self, method: Method, url: Url) -> RequestBuilder {
+        let credentials = ["token ", &self.app.api_key, ":", self.token.expose_secret()].concat();
+        let mut credentials =
+            HeaderValue::try_from(credentials).expect("checked to be printable when stored");
+        credentials.set_sensitive(true);
+        self.app.request(&self.route, method, url).header(AUTHORIZATION, credentials)
+    }
+
+    pub(super) async fn send(&self, request: RequestBuilder) -> Result<Reply, BrokerError> {
+        self.app.send(request, self.token.expose_secret()).await
+    }
+}
+
+pub async fn read_body(mut response: Response) -> Result<Vec<u8>, BrokerError> {
+    let mut body = Vec::with_capacity(response.content_length().unwrap_or(0).min(1 << 20) as usize);
+    while let Some(chunk) = response.chunk().await? {
+        if body.len() + chunk.len() > MAX_REPLY_BYTES {
+            return Err(BrokerError::Malformed(format!("it is over {} MiB", MAX_REPLY_BYTES >> 20)));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}

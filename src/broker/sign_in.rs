@@ -1,0 +1,137 @@
+//! The two styles of broker login: where to send the browser, and how to turn its answer into a token.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use oauth2::basic::{BasicClient, BasicErrorResponseType};
+use oauth2::{
+    AuthUrl, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointNotSet, EndpointSet, HttpRequest,
+    HttpResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, RequestTokenError, TokenResponse,
+    TokenUrl,
+};
+use secrecy::{ExposeSecret, SecretString};
+use tokio::time::Instant;
+use url::Url;
+
+use super::app::canonical_user_id;
+use super::kite::transport::{REPLY_PATIENCE, read_body};
+use super::{BrokerApp, BrokerError, Budget, LoginStyle, Session};
+use crate::domain::ids::UserId;
+
+const EXCHANGE_PATIENCE: Duration = Duration::from_secs(15);
+
+type Oauth2Client = BasicClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointSet>;
+
+/// Who the broker says has signed in.
+pub struct BrokerLogin {
+    pub broker_user_id: String,
+    pub token: SecretString,
+}
+
+impl BrokerApp {
+    pub fn login_page(&self, state: &str, verifier: &str) -> Url {
+        match self.profile.login_style {
+            LoginStyle::Kite => {
+                let mut url = self.login_url.clone();
+                // Kite has no `state`, but hands these pairs back.
+                let returned = format!("state={state}");
+                url.query_pairs_mut().extend_pairs([
+                    ("v", "3"),
+                    ("api_key", &self.api_key),
+                    ("redirect_params", &returned),
+                ]);
+                url
+            }
+            LoginStyle::Oauth2 => {
+                let challenge =
+                    PkceCodeChallenge::from_code_verifier_sha256(&PkceCodeVerifier::new(verifier.into()));
+                self.oauth2_client()
+                    .authorize_url(|| CsrfToken::new(state.into()))
+                    .set_pkce_challenge(challenge)
+                    .url()
+                    .0
+            }
+        }
+    }
+
+    /// Spends the broker's one-time code. `visitor` is only a place in the queue for the broker's budget.
+    pub async fn exchange(
+        self: &Arc<Self>,
+        code: &str,
+        verifier: Option<&SecretString>,
+        visitor: UserId,
+    ) -> Result<BrokerLogin, BrokerError> {
+        let deadline = Instant::now() + EXCHANGE_PATIENCE;
+        self.wait_for_budget(Budget::Reads, visitor, deadline).await?;
+        let login = match self.profile.login_style {
+            LoginStyle::Kite => self.exchange_request_token(code).await?,
+            LoginStyle::Oauth2 => {
+                let token = self.exchange_code(code, verifier.ok_or(BrokerError::TokenDead)?).await?;
+                let route = Arc::clone(self.first_route());
+                let session = Session {
+                    app: Arc::clone(self),
+                    user: visitor,
+                    token: Arc::new(token.clone()),
+                    route,
+                    deadline,
+                };
+                BrokerLogin { broker_user_id: session.profile().await?.user_id, token }
+            }
+        };
+        let broker_user_id = canonical_user_id(&login.broker_user_id);
+        let is_plain = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic());
+        if broker_user_id.len() > 64 || !is_plain(&broker_user_id) || !is_plain(login.token.expose_secret()) {
+            return Err(BrokerError::Malformed("it has no usable user id and token".into()));
+        }
+        Ok(BrokerLogin { broker_user_id, ..login })
+    }
+
+    async fn exchange_code(&self, code: &str, verifier: &SecretString) -> Result<SecretString, BrokerError> {
+        let route = Arc::clone(self.first_route());
+        let send = move |request: HttpRequest| {
+            let (parts, body) = request.into_parts();
+            let url = Url::parse(&parts.uri.to_string()).expect("made from a URL");
+            let sending = route
+                .request(parts.method, url)
+                .headers(parts.headers)
+                .body(body)
+                .timeout(REPLY_PATIENCE)
+                .send();
+            async move {
+                let reply = sending.await?;
+                if reply.status().is_server_error() {
+                    return Err(BrokerError::Unavailable(reply.status().as_u16()));
+                }
+                let mut response = HttpResponse::default();
+                *response.status_mut() = reply.status();
+                *response.headers_mut() = reply.headers().clone();
+                *response.body_mut() = read_body(reply).await?;
+                Ok(response)
+            }
+        };
+        let client = self.oauth2_client();
+        let exchange = client
+            .exchange_code(AuthorizationCode::new(code.into()))
+            .set_pkce_verifier(PkceCodeVerifier::new(verifier.expose_secret().into()));
+        match exchange.request_async(&send).await {
+            Ok(reply) => Ok(reply.access_token().secret().as_str().into()),
+            Err(RequestTokenError::Request(error)) => Err(error),
+            Err(RequestTokenError::ServerResponse(refusal)) => Err(match refusal.error() {
+                BasicErrorResponseType::InvalidGrant => BrokerError::TokenDead,
+                _ => BrokerError::Refused {
+                    status: 400,
+                    message: "it does not accept this app's key or secret".into(),
+                },
+            }),
+            Err(_) => Err(BrokerError::Malformed("it is not an OAuth token reply".into())),
+        }
+    }
+
+    fn oauth2_client(&self) -> Oauth2Client {
+        BasicClient::new(ClientId::new(self.api_key.clone()))
+            .set_client_secret(ClientSecret::new(self.api_secret.expose_secret().into()))
+            .set_auth_uri(AuthUrl::from_url(self.login_url.clone()))
+            .set_token_uri(TokenUrl::from_url(self.endpoint(&["oauth", "token"])))
+            .set_redirect_uri(RedirectUrl::new(self.callback_url.clone()).expect("built on the public URL"))
+    }
+}

@@ -1,0 +1,202 @@
+//! The one path that every tool call takes, over HTTP and stdio alike:
+//! rate limit, decode, run under a deadline, commit the audit row, answer.
+
+mod envelope;
+mod failure;
+mod input;
+pub mod page;
+mod schema;
+mod tool;
+
+use std::net::IpAddr;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use parking_lot::Mutex;
+use serde_json::{Map, Value};
+use tokio::time::{Instant, timeout_at};
+use tokio_util::task::TaskTracker;
+
+pub use self::failure::{ErrorType, Failure};
+pub use self::input::NoInput;
+pub use self::tool::{Effect, Tool};
+use crate::audit::{Audit, Kind, Origin, Record};
+use crate::config::Config;
+use crate::domain::clock::Clock;
+use crate::domain::ids::GrantId;
+use crate::domain::text::clip;
+use crate::limits::Limits;
+use crate::logins::{AccessError, Account, Logins, Visit};
+use crate::market::Market;
+use crate::oauth::{Grant, Oauth};
+use crate::portfolio::Portfolio;
+use crate::vault::sha256;
+
+pub type Arguments = Map<String, Value>;
+
+/// The broker's deadline falls this much before the call's, so that its own error is the one reported.
+const WRAP_UP: Duration = Duration::from_millis(200);
+
+/// Everything that a tool or a page may use.
+pub struct Services {
+    pub config: Config,
+    pub clock: Clock,
+    pub limits: Arc<Limits>,
+    pub audit: Arc<Audit>,
+    pub logins: Arc<Logins>,
+    pub oauth: Oauth,
+    pub market: Arc<Market>,
+    pub portfolio: Arc<Portfolio>,
+    /// Work that a shutdown waits for, even if its client has gone.
+    pub in_flight: TaskTracker,
+}
+
+/// Who is calling, as the transport has established.
+#[derive(Clone)]
+pub struct Caller {
+    /// Absent only for a local user who has never signed in.
+    pub account: Option<Account>,
+    pub client_id: Arc<str>,
+    pub grant: Option<GrantId>,
+    pub may_trade: bool,
+    pub source: Option<IpAddr>,
+}
+
+/// One call in progress.
+pub struct Call {
+    pub services: Arc<Services>,
+    pub caller: Caller,
+    pub origin: Origin,
+    visit: Option<Visit>,
+    warnings: Mutex<Vec<String>>,
+}
+
+pub struct Answer {
+    /// The result as minified JSON. Its SHA-256 is on record.
+    pub text: String,
+    /// `ok`, or the error's code.
+    pub outcome: &'static str,
+}
+
+impl Answer {
+    pub fn is_error(&self) -> bool {
+        self.outcome != "ok"
+    }
+}
+
+impl Caller {
+    pub fn with_grant(grant: &Grant, source: Option<IpAddr>) -> Self {
+        Self {
+            account: Some(grant.account.clone()),
+            client_id: Arc::clone(&grant.client_id),
+            grant: Some(grant.id),
+            may_trade: grant.may_trade,
+            source,
+        }
+    }
+}
+
+impl Services {
+    /// `tool` is absent when this caller has none of that `name`. That too goes on record.
+    pub async fn call(
+        self: &Arc<Self>,
+        caller: Caller,
+        name: &str,
+        tool: Option<&Tool>,
+        arguments: Arguments,
+    ) -> Answer {
+        let _tracked = self.in_flight.token();
+        let started = Instant::now();
+        let deadline = started + self.config.limits.call_deadline();
+        let call = Arc::new(Call {
+            services: Arc::clone(self),
+            origin: Origin::new(&self.clock, caller.source),
+            visit: caller.account.clone().map(|account| Visit::new(account, deadline - WRAP_UP)),
+            caller,
+            warnings: Mutex::default(),
+        });
+        let mut record = call.record(name, input::redact(tool.map(|tool| &tool.rules), &arguments));
+
+        let result = match (self.admit(&call.caller).await, tool) {
+            (Ok(()), Some(tool)) => run(tool, &call, arguments, deadline).await,
+            (Ok(()), None) => Err(Failure::unknown_tool(name)),
+            (Err(refusal), _) => {
+                record.outcome = refusal.code;
+                if let Some(shared_id) = self.audit.count_refusal(&record) {
+                    return refusal.into_answer(&call, shared_id);
+                }
+                Err(refusal)
+            }
+        };
+        let correlation_id = call.origin.correlation_id;
+        let answer = match result {
+            Ok(text) => Answer { text, outcome: "ok" },
+            Err(failure) => failure.into_answer(&call, correlation_id),
+        };
+
+        let latency = started.elapsed();
+        tracing::info!(%correlation_id, tool = record.tool, outcome = answer.outcome, micros = latency.as_micros() as u64, "call");
+        record.outcome = answer.outcome;
+        record.result_digest = Some(sha256(&answer.text));
+        record.egress = call.visit.as_ref().and_then(Visit::route_used);
+        record.latency = Some(latency);
+        match self.audit.record(record).await {
+            Ok(()) => answer,
+            Err(not_recorded) => Failure::from(not_recorded).into_answer(&call, correlation_id),
+        }
+    }
+
+    async fn admit(&self, caller: &Caller) -> Result<(), Failure> {
+        let user = caller.account.as_ref().map(|account| account.user).unwrap_or_default();
+        let per_minute = self.config.limits.calls_per_minute;
+        let admitted = self.limits.admit(&format!("calls:{}", user.simple()), per_minute).await;
+        admitted.map_err(|refused| Failure::rate_limited(per_minute.get(), refused.retry_after))
+    }
+}
+
+async fn run(
+    tool: &Tool,
+    call: &Arc<Call>,
+    arguments: Arguments,
+    deadline: Instant,
+) -> Result<String, Failure> {
+    // A bug in one tool must still end in an audit row and an answer.
+    let running = AssertUnwindSafe(tool.run(Arc::clone(call), arguments)).catch_unwind();
+    match timeout_at(deadline, running).await {
+        Ok(Ok(result)) => result,
+        Ok(Err(_)) => Err(Failure::internal()),
+        Err(_) => Err(Failure::deadline_passed()),
+    }
+}
+
+impl Call {
+    /// The caller's account, for reaching the broker.
+    pub fn visit(&self) -> Result<&Visit, AccessError> {
+        self.visit.as_ref().ok_or(AccessError::LoginRequired)
+    }
+
+    pub fn warn(&self, warnings: impl IntoIterator<Item = String>) {
+        self.warnings.lock().extend(warnings);
+    }
+
+    /// Carries no authority: whoever signs in there renews only their own login.
+    pub fn login_url(&self) -> String {
+        self.services.config.public_url.join(&format!("/reconnect?broker={}", self.app().id))
+    }
+
+    pub fn app(&self) -> &Arc<crate::broker::BrokerApp> {
+        self.caller.account.as_ref().map_or(&self.services.logins.apps()[0], |account| &account.app)
+    }
+
+    fn record(&self, tool: &str, arguments: String) -> Record {
+        Record {
+            user: self.caller.account.as_ref().map(|account| account.user),
+            client_id: Some(Arc::clone(&self.caller.client_id)),
+            grant: self.caller.grant,
+            arguments,
+            ..Record::new(self.origin, Kind::Call, &clip(tool, 64))
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! What surrounds the data of every successful result.
+
+use chrono::{DateTime, FixedOffset, SubsecRound, Utc};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Call;
+use crate::domain::clock::to_ist;
+use crate::domain::ids::CorrelationId;
+
+const SANDBOX_SOURCE: &str = "SANDBOX DATA: a snapshot of a simulated account, not real money or real prices";
+
+#[derive(Serialize, JsonSchema)]
+pub struct Envelope<Data> {
+    as_of_utc: DateTime<Utc>,
+    as_of_ist: DateTime<FixedOffset>,
+    data_source: String,
+    market_session: &'static str,
+    #[schemars(with = "String")]
+    correlation_id: CorrelationId,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+    data: Data,
+}
+
+impl<Data: Serialize> Envelope<Data> {
+    pub fn new(call: &Call, data: Data) -> Self {
+        let now = call.services.clock.now().trunc_subsecs(0);
+        let app = call.app();
+        Self {
+            as_of_utc: now,
+            as_of_ist: to_ist(now),
+            data_source: if app.is_sandbox {
+                SANDBOX_SOURCE.to_owned()
+            } else {
+                format!("{}: a snapshot, not a live feed", app.name)
+            },
+            market_session: call.services.market.calendar.session_hint(now),
+            correlation_id: call.origin.correlation_id,
+            warnings: std::mem::take(&mut call.warnings.lock()),
+            data,
+        }
+    }
+
+    pub fn to_text(&self) -> String {
+        serde_json::to_string(self).expect("results hold only JSON values")
+    }
+}

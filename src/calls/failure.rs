@@ -1,0 +1,279 @@
+//! The one place where errors become messages.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::Value;
+use serde_with::skip_serializing_none;
+
+use super::{Answer, Call};
+use crate::audit::NotRecorded;
+use crate::broker::BrokerError;
+use crate::domain::ids::CorrelationId;
+use crate::domain::text::clip;
+use crate::logins::{AccessError, SignInError};
+use crate::oauth::OauthError;
+
+use ErrorType::{Fatal, Retryable, UserFixable};
+
+const LOGIN_REQUIRED: &str = "login_required";
+const TRY_AGAIN: &str = "Try again shortly. Do not guess the figures meanwhile.";
+const TELL_OPERATOR: &str =
+    "Tell the user to contact this gateway's operator. Signing in again will not help.";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ErrorType {
+    Retryable,
+    UserFixable,
+    Fatal,
+}
+
+#[derive(Debug)]
+pub struct Failure {
+    pub error_type: ErrorType,
+    pub code: &'static str,
+    pub message: String,
+    pub suggestion: &'static str,
+    pub retry_after: Option<Duration>,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize)]
+struct Written<'a> {
+    error_type: ErrorType,
+    code: &'a str,
+    message: &'a str,
+    suggestion: &'a str,
+    retry_after_ms: Option<u128>,
+    login_url: Option<String>,
+    correlation_id: CorrelationId,
+}
+
+impl Failure {
+    pub const UNKNOWN_TOOL: &'static str = "unknown_tool";
+
+    pub fn new(
+        error_type: ErrorType,
+        code: &'static str,
+        message: impl Into<String>,
+        suggestion: &'static str,
+    ) -> Self {
+        Self { error_type, code, message: message.into(), suggestion, retry_after: None }
+    }
+
+    pub fn invalid_input(message: String) -> Self {
+        Self::new(UserFixable, "invalid_input", message, "Correct the arguments and call again.")
+    }
+
+    pub fn invalid_field(path: &str, rule: &str, received: &Value) -> Self {
+        Self::invalid_input(format!("`{path}` must be {rule}; received {}", clip(&received.to_string(), 100)))
+    }
+
+    pub fn wrong_account() -> Self {
+        let message = "That sign-in was for another broker account, which this connection cannot use.";
+        Self::new(
+            UserFixable,
+            "wrong_account",
+            message,
+            "Ask the user to sign in with the account that they connected.",
+        )
+    }
+
+    pub(super) fn unknown_tool(name: &str) -> Self {
+        let message = format!("This connection has no tool named {:?}.", clip(name, 64));
+        Self::new(
+            UserFixable,
+            Self::UNKNOWN_TOOL,
+            message,
+            "List the tools again, or ask session_status what is allowed.",
+        )
+    }
+
+    pub(super) fn list_changed() -> Self {
+        let message = "`cursor` belongs to another list, or the list has changed since it was given.";
+        Self::new(UserFixable, "list_changed", message, "Start again without a cursor.")
+    }
+
+    pub(super) fn rate_limited(per_minute: u32, wait: Duration) -> Self {
+        let message = format!("This user may make {per_minute} calls a minute, and has reached that limit.");
+        Self::new(Retryable, "rate_limited", message, "Wait for retry_after_ms. Do not call in a loop.")
+            .after(wait)
+    }
+
+    pub(super) fn deadline_passed() -> Self {
+        Self::new(Retryable, "timeout", "The call did not finish in time.", TRY_AGAIN)
+    }
+
+    pub(super) fn internal() -> Self {
+        Self::new(Fatal, "internal_error", "The gateway failed while working on this call.", TELL_OPERATOR)
+    }
+
+    fn database() -> Self {
+        Self::new(Retryable, "gateway_unavailable", "The gateway cannot reach its database.", TRY_AGAIN)
+    }
+
+    pub fn after(self, wait: Duration) -> Self {
+        Self { retry_after: Some(wait), ..self }
+    }
+
+    pub(super) fn into_answer(self, call: &Call, correlation_id: CorrelationId) -> Answer {
+        let written = Written {
+            error_type: self.error_type,
+            code: self.code,
+            message: &self.message,
+            suggestion: self.suggestion,
+            retry_after_ms: self.retry_after.map(|wait| wait.as_millis() + 1),
+            login_url: (self.code == LOGIN_REQUIRED).then(|| call.login_url()),
+            correlation_id,
+        };
+        Answer { text: serde_json::to_string(&written).expect("only text and numbers"), outcome: self.code }
+    }
+}
+
+impl From<BrokerError> for Failure {
+    fn from(error: BrokerError) -> Self {
+        const WAIT: &str = "Wait for retry_after_ms, then try once more.";
+        match error {
+            BrokerError::TokenDead => AccessError::LoginRequired.into(),
+            BrokerError::AddressNotAllowed(said) => {
+                let message = format!(
+                    "The broker does not accept requests from this gateway's address. It said: {said:?}"
+                );
+                let suggestion = "The address that session_status shows must be registered with the broker. Signing in again will not help.";
+                Self::new(UserFixable, "address_not_allowed", message, suggestion)
+            }
+            BrokerError::NotPermitted(said) => {
+                let message = format!("The broker's API plan does not include this. It said: {said:?}");
+                Self::new(
+                    Fatal,
+                    "not_in_plan",
+                    message,
+                    "The owner of the broker app must upgrade its plan. Other tools still work.",
+                )
+            }
+            BrokerError::Blocked(status) => {
+                let message =
+                    format!("A firewall or proxy in front of the broker answered with HTTP {status}.");
+                Self::new(
+                    Retryable,
+                    "broker_blocked",
+                    message,
+                    "Try again later. If it lasts, tell this gateway's operator.",
+                )
+            }
+            BrokerError::Refused { message, .. } => {
+                let message = format!("The broker refused the request. It said: {message:?}");
+                Self::new(
+                    UserFixable,
+                    "broker_refused",
+                    message,
+                    "Tell the user. Do not repeat the request unchanged.",
+                )
+            }
+            BrokerError::RateLimited { retry_after } => {
+                Self::new(Retryable, "broker_rate_limited", "The broker is limiting requests.", WAIT)
+                    .after(retry_after.unwrap_or(Duration::from_secs(1)))
+            }
+            BrokerError::BudgetSpent { retry_after } => Self::new(
+                Retryable,
+                "broker_busy",
+                "Too many requests are queued for the broker's rate limit.",
+                WAIT,
+            )
+            .after(retry_after),
+            BrokerError::Unavailable(status) => Self::new(
+                Retryable,
+                "broker_unavailable",
+                format!("The broker failed with HTTP {status}."),
+                TRY_AGAIN,
+            ),
+            BrokerError::Unreachable | BrokerError::ConnectionLost => Self::new(
+                Retryable,
+                "broker_unreachable",
+                "The broker cannot be reached over this account's route.",
+                TRY_AGAIN,
+            ),
+            BrokerError::TimedOut => {
+                Self::new(Retryable, "broker_timeout", "The broker did not answer in time.", TRY_AGAIN)
+            }
+            BrokerError::Malformed(why) => Self::new(
+                Retryable,
+                "broker_bad_reply",
+                format!("The broker's reply cannot be read: {why}."),
+                TRY_AGAIN,
+            ),
+        }
+    }
+}
+
+impl From<AccessError> for Failure {
+    fn from(error: AccessError) -> Self {
+        match error {
+            AccessError::LoginRequired => {
+                let message =
+                    "The user is not signed in at the broker. Brokers end every session each morning.";
+                let suggestion = "Show the user login_url, and call again only after they say that they have signed in. \
+                    Never ask for a password or one-time code.";
+                Self::new(UserFixable, LOGIN_REQUIRED, message, suggestion)
+            }
+            AccessError::RouteRemoved(removed) => Self::new(
+                Fatal,
+                "route_removed",
+                format!("Nothing can be sent for this account: {removed}."),
+                TELL_OPERATOR,
+            ),
+            AccessError::Broker(error) => error.into(),
+            AccessError::Database(error) => {
+                tracing::error!("the database failed: {error}");
+                Self::database()
+            }
+        }
+    }
+}
+
+impl From<SignInError> for Failure {
+    fn from(error: SignInError) -> Self {
+        match error {
+            SignInError::CodeRefused => {
+                let message =
+                    "The broker refused that request token. Each works once, for about two minutes.";
+                Self::new(
+                    UserFixable,
+                    "request_token_refused",
+                    message,
+                    "Check session_status, and if need be start again with get_login_url.",
+                )
+            }
+            SignInError::NotAllowed(_) => Self::new(
+                Fatal,
+                "user_not_allowed",
+                "This gateway does not admit that broker account.",
+                TELL_OPERATOR,
+            ),
+            SignInError::Broker(error) => error.into(),
+            SignInError::Database(error) => error.into(),
+            SignInError::NotRecorded(error) => error.into(),
+        }
+    }
+}
+
+impl From<sqlx::Error> for Failure {
+    fn from(error: sqlx::Error) -> Self {
+        AccessError::from(error).into()
+    }
+}
+
+/// Tools reach the OAuth server only to revoke, where nothing but an outage can fail.
+impl From<OauthError> for Failure {
+    fn from(_: OauthError) -> Self {
+        Self::database()
+    }
+}
+
+impl From<NotRecorded> for Failure {
+    fn from(_: NotRecorded) -> Self {
+        let message = "The gateway could not record this call, and gives no answer without a record.";
+        Self::new(Retryable, "audit_unavailable", message, TRY_AGAIN)
+    }
+}

@@ -1,0 +1,80 @@
+//! A tool: one typed async function, with its description.
+
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use super::envelope::Envelope;
+use super::input::Rule;
+use super::{Arguments, Call, Failure, schema};
+
+type Runner = dyn Fn(Arc<Call>, Value) -> BoxFuture<'static, Result<String, Failure>> + Send + Sync;
+
+pub struct Tool {
+    pub name: &'static str,
+    pub title: &'static str,
+    pub description: &'static str,
+    pub effect: Effect,
+    pub input_schema: Arc<Map<String, Value>>,
+    pub output_schema: Arc<Map<String, Value>>,
+    pub(super) rules: Rule,
+    runner: Box<Runner>,
+}
+
+/// What a call can change. Clients decide from this whether to ask the user first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Reads,
+    RenewsLogin,
+    EndsLogin,
+}
+
+impl Tool {
+    /// A tool that only reads, unless `with_effect` says otherwise.
+    pub fn new<Input, Output, Running>(
+        name: &'static str,
+        title: &'static str,
+        description: &'static str,
+        function: fn(Arc<Call>, Input) -> Running,
+    ) -> Self
+    where
+        Input: DeserializeOwned + JsonSchema + Send + 'static,
+        Output: Serialize + JsonSchema + 'static,
+        Running: Future<Output = Result<Output, Failure>> + Send + 'static,
+    {
+        let runner = move |call: Arc<Call>, input: Value| {
+            let running = async move {
+                let input = serde_json::from_value(input)
+                    .map_err(|error| Failure::invalid_input(error.to_string()))?;
+                let data = function(Arc::clone(&call), input).await?;
+                Ok(Envelope::new(&call, data).to_text())
+            };
+            running.boxed()
+        };
+        let input_schema = schema::of_input::<Input>();
+        Self {
+            name,
+            title,
+            description,
+            effect: Effect::Reads,
+            rules: Rule::from_schema(&input_schema),
+            input_schema: Arc::new(input_schema),
+            output_schema: Arc::new(schema::of_output::<Envelope<Output>>()),
+            runner: Box::new(runner),
+        }
+    }
+
+    pub fn with_effect(self, effect: Effect) -> Self {
+        Self { effect, ..self }
+    }
+
+    pub(super) async fn run(&self, call: Arc<Call>, arguments: Arguments) -> Result<String, Failure> {
+        let input = self.rules.apply("", Value::Object(arguments))?;
+        (self.runner)(call, input).await
+    }
+}

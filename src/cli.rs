@@ -1,0 +1,62 @@
+//! The command line: one file for each subcommand.
+
+mod demo;
+mod keys;
+mod migrate;
+mod sandbox;
+mod serve;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+
+use crate::config::Config;
+
+#[derive(Parser)]
+#[command(version, about)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Try the gateway on a simulated broker, with no config or credentials
+    Demo(demo::Demo),
+    /// Run the gateway
+    Serve(ConfigFile),
+    /// Run the simulated broker alone
+    Sandbox(sandbox::RunSandbox),
+    /// Set up or upgrade an outside database, as its owner
+    Migrate(ConfigFile),
+    /// Manage the gateway's keys
+    #[command(subcommand)]
+    Keys(keys::Keys),
+}
+
+#[derive(Args)]
+struct ConfigFile {
+    /// The gateway's TOML config
+    #[arg(long, value_name = "FILE", env = "BROKER_MCP_CONFIG")]
+    config: PathBuf,
+}
+
+impl ConfigFile {
+    fn load(&self) -> Result<Config> {
+        Config::load(&self.config)
+    }
+}
+
+impl Cli {
+    pub async fn run(self) -> Result<()> {
+        crate::telemetry::start_logging()?;
+        match self.command {
+            Command::Demo(demo) => demo.run().await,
+            Command::Serve(file) => serve::run(file.load()?).await,
+            Command::Sandbox(sandbox) => sandbox.run().await,
+            Command::Migrate(file) => migrate::run(file.load()?).await,
+            Command::Keys(keys) => keys.run(),
+        }
+    }
+}

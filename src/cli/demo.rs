@@ -1,0 +1,91 @@
+//! `demo`: the gateway and a sandbox login behind one URL.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+
+use crate::app::Gateway;
+use crate::app::built_in_sandbox::BuiltInSandbox;
+use crate::app::server::{Server, listen, stop_signal};
+use crate::config::{PublicUrl, is_loopback};
+use crate::db::data_dir::DataDir;
+use crate::domain::clock::Clock;
+
+#[derive(Args)]
+pub struct Demo {
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
+    listen: SocketAddr,
+    /// The https address of a tunnel or proxy in front [default: the listen address]
+    #[arg(long, value_name = "URL")]
+    public_url: Option<PublicUrl>,
+    /// Where the demo keeps its data [default: this user's data folder]
+    #[arg(long, value_name = "FOLDER", env = "BROKER_MCP_DATA_DIR")]
+    data_dir: Option<PathBuf>,
+    /// The loopback address for health checks and fault controls [default: any free port]
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:0", hide_default_value = true)]
+    ops_listen: SocketAddr,
+}
+
+impl Demo {
+    pub async fn run(self) -> Result<()> {
+        ensure!(self.ops_listen.ip().is_loopback(), "--ops-listen must be a loopback address");
+        let public = listen(self.listen).context("choose another address with --listen")?;
+        let ops = listen(self.ops_listen)?;
+        let public_url = self.public_url.map_or_else(|| own_url(public.local_addr()?), Ok)?;
+        let folder = DataDir::open(&self.data_dir.map_or_else(|| DataDir::default_path("demo"), Ok)?, true)?;
+
+        let broker = BuiltInSandbox::start(&folder, &public_url)?;
+        let mut config = broker.config.clone();
+        if !is_loopback(public_url.url()) {
+            // A tunnel's own end connects from this machine.
+            config.trusted_proxies = vec![std::net::IpAddr::from(Ipv4Addr::LOCALHOST).into()];
+        }
+        let gateway = Gateway::start(config, Clock::default()).await?;
+
+        let stopped = stop_signal()?;
+        println!("{}", welcome(&public_url, ops.local_addr()?, &folder));
+        let _ops = Server::start(ops, gateway.ops_routes().merge(broker.sandbox.control_router()));
+        let public = Server::start(public, gateway.public_routes().merge(broker.login_routes()));
+        stopped.await;
+        public.finish().await;
+        gateway.drain().await;
+        Ok(())
+    }
+}
+
+fn own_url(mut address: SocketAddr) -> Result<PublicUrl> {
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    format!("http://{address}")
+        .parse()
+        .ok()
+        .context("an address other than loopback needs --public-url https://...")
+}
+
+fn welcome(public_url: &PublicUrl, ops: SocketAddr, folder: &DataDir) -> String {
+    let connector = public_url.connector();
+    let hosted = match public_url.is_https() {
+        true => "Settings > Connectors > add a custom connector with that URL",
+        false => "need a public https address: run a tunnel and pass it as --public-url",
+    };
+    format!(
+        "broker-mcp is running on a simulated broker. No real money is involved.
+
+  Connector URL: {connector}
+
+Add it to a client, then sign in with any user id:
+
+  Claude Code        claude mcp add --transport http broker {connector}
+  Cursor, VS Code    add an HTTP MCP server with that URL
+  MCP Inspector      npx @modelcontextprotocol/inspector, then connect to that URL
+  Claude, ChatGPT    {hosted}
+
+Ops and fault controls: http://{ops}
+Data folder: {}
+Press Ctrl-C to stop.",
+        folder.path().display()
+    )
+}

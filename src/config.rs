@@ -1,0 +1,240 @@
+//! The operator's settings: one TOML file, with secrets from the environment. See `docs/configuration.md`.
+
+mod brokers;
+mod egress;
+mod environment;
+mod public_url;
+
+use std::collections::HashSet;
+use std::net::SocketAddr;
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use ipnet::IpNet;
+use secrecy::SecretString;
+use serde::{Deserialize, Deserializer};
+
+pub use self::brokers::{BrokerConfig, ProfileName};
+pub use self::egress::EgressConfig;
+pub use self::environment::Environment;
+pub use self::public_url::{PublicUrl, is_loopback};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    #[serde(default)]
+    pub public_url: PublicUrl,
+    #[serde(default = "loopback::<8080>")]
+    pub listen: SocketAddr,
+    #[serde(default = "loopback::<9090>")]
+    pub ops_listen: SocketAddr,
+    pub data_dir: Option<PathBuf>,
+    pub database_url: Option<SecretString>,
+    pub redis_url: Option<SecretString>,
+    #[serde(skip)]
+    pub owner_database_url: Option<SecretString>,
+    #[serde(skip)]
+    pub master_key: Option<SecretString>,
+    #[serde(default, deserialize_with = "networks")]
+    pub trusted_proxies: Vec<IpNet>,
+    #[serde(default)]
+    pub allowed_origins: Vec<PublicUrl>,
+    pub disclosure_file: Option<PathBuf>,
+    pub calendar_file: Option<PathBuf>,
+    #[serde(default)]
+    pub limits: LimitsConfig,
+    #[serde(default)]
+    pub oauth: OauthConfig,
+    #[serde(default)]
+    pub market: MarketConfig,
+    #[serde(default)]
+    pub trading: TradingConfig,
+    #[serde(default)]
+    pub egress: Vec<EgressConfig>,
+    #[serde(default)]
+    pub brokers: Vec<BrokerConfig>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LimitsConfig {
+    pub calls_per_minute: NonZeroU32,
+    pub call_deadline_seconds: NonZeroU32,
+    pub anonymous_per_minute: NonZeroU32,
+    #[serde(deserialize_with = "networks")]
+    pub shared_addresses: Vec<IpNet>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct OauthConfig {
+    pub access_token_seconds: NonZeroU32,
+    pub refresh_grace_seconds: u32,
+    pub grant_idle_days: NonZeroU32,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MarketConfig {
+    pub share_quotes_ms: u16,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TradingConfig {
+    pub mode: TradingMode,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TradingMode {
+    #[default]
+    Off,
+    Approval,
+}
+
+impl Default for LimitsConfig {
+    fn default() -> Self {
+        Self {
+            calls_per_minute: positive(120),
+            call_deadline_seconds: positive(12),
+            anonymous_per_minute: positive(600),
+            // Hosted Claude calls from this range on behalf of all its users.
+            shared_addresses: vec!["160.79.104.0/21".parse().expect("a valid network")],
+        }
+    }
+}
+
+impl LimitsConfig {
+    pub fn call_deadline(&self) -> Duration {
+        Duration::from_secs(self.call_deadline_seconds.get().into())
+    }
+}
+
+impl Default for OauthConfig {
+    fn default() -> Self {
+        Self {
+            access_token_seconds: positive(1800),
+            refresh_grace_seconds: 120,
+            grant_idle_days: positive(90),
+        }
+    }
+}
+
+impl Default for MarketConfig {
+    fn default() -> Self {
+        Self { share_quotes_ms: 1000 }
+    }
+}
+
+impl Config {
+    pub fn load(file: &Path) -> Result<Self> {
+        let text = std::fs::read_to_string(file)
+            .with_context(|| format!("cannot read the config file {}", file.display()))?;
+        let mut config = Self::parse(&text, &Environment::of_process())
+            .with_context(|| format!("the config file {} is not valid", file.display()))?;
+        let folder = file.parent().unwrap_or(Path::new(""));
+        for path in config.paths().into_iter().flatten() {
+            *path = folder.join(&*path);
+        }
+        Ok(config)
+    }
+
+    pub fn parse(text: &str, environment: &Environment) -> Result<Self> {
+        let mut config: Self = toml::from_str(text).map_err(|error| locate(&error, text))?;
+        config.read_secrets(environment)?;
+        config.check()?;
+        Ok(config)
+    }
+
+    /// Whether this gateway serves simulated accounts. Its brokers are all of one kind.
+    pub fn is_sandbox(&self) -> bool {
+        self.brokers.iter().all(BrokerConfig::is_sandbox)
+    }
+
+    fn paths(&mut self) -> [&mut Option<PathBuf>; 3] {
+        [&mut self.data_dir, &mut self.disclosure_file, &mut self.calendar_file]
+    }
+
+    fn read_secrets(&mut self, environment: &Environment) -> Result<()> {
+        self.database_url = environment.secret("BROKER_MCP_DATABASE_URL")?.or(self.database_url.take());
+        self.redis_url = environment.secret("BROKER_MCP_REDIS_URL")?.or(self.redis_url.take());
+        self.owner_database_url = environment.secret("BROKER_MCP_OWNER_DATABASE_URL")?;
+        self.master_key = environment.secret("BROKER_MCP_MASTER_KEY")?;
+        self.egress.iter_mut().try_for_each(|route| route.read_secrets(environment))?;
+        self.brokers.iter_mut().try_for_each(|broker| broker.read_secrets(environment))
+    }
+
+    fn check(&self) -> Result<()> {
+        ensure!(!self.brokers.is_empty(), "no broker is listed: add a [[brokers]] table");
+        ensure!(
+            self.ops_listen.port() == 0 || self.ops_listen.port() != self.listen.port(),
+            "`ops_listen` must not share the port of `listen`"
+        );
+        ensure!(self.limits.call_deadline_seconds.get() <= 55, "`call_deadline_seconds` must be at most 55");
+        ensure!(
+            self.oauth.access_token_seconds.get() <= 86_400,
+            "`access_token_seconds` must be at most 86400"
+        );
+        ensure!(self.oauth.grant_idle_days.get() <= 3650, "`grant_idle_days` must be at most 3650");
+        ensure!(self.market.share_quotes_ms <= 1000, "`share_quotes_ms` must be at most 1000");
+        ensure_distinct("egress name", self.egress.iter().map(|route| route.name.as_str()))?;
+        ensure_distinct("broker id", self.brokers.iter().map(|broker| broker.id.as_str()))?;
+        for route in &self.egress {
+            route.check().with_context(|| format!("in the egress route `{}`", route.name))?;
+        }
+        for broker in &self.brokers {
+            broker.check(&self.egress).with_context(|| format!("in the broker `{}`", broker.id))?;
+        }
+        ensure!(
+            self.is_sandbox() || !self.brokers.iter().any(BrokerConfig::is_sandbox),
+            "sandbox and real brokers cannot share a gateway: give each kind its own config and data"
+        );
+        ensure!(
+            self.trading.mode != TradingMode::Approval || self.is_sandbox() || !self.egress.is_empty(),
+            "trading on a real broker needs a fixed address: add an [[egress]] table"
+        );
+        Ok(())
+    }
+}
+
+/// Names the line and key but not the value, which may be a password inside a URL.
+fn locate(error: &toml::de::Error, text: &str) -> anyhow::Error {
+    let Some(span) = error.span() else { return anyhow::anyhow!("{}", error.message()) };
+    let index = text.as_bytes().iter().take(span.start).filter(|byte| **byte == b'\n').count();
+    let key = text.lines().nth(index).and_then(|line| line.split_once('='));
+    let key = key.map(|(key, _)| format!(" (`{}`)", key.trim())).unwrap_or_default();
+    anyhow::anyhow!("line {}{key}: {}", index + 1, error.message())
+}
+
+fn ensure_distinct<'a>(what: &str, names: impl Iterator<Item = &'a str>) -> Result<()> {
+    let mut seen = HashSet::new();
+    for name in names {
+        let plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_';
+        ensure!(
+            (1..=40).contains(&name.len()) && name.bytes().all(plain),
+            "the {what} {name:?} must be 1 to 40 letters, digits, `-` or `_`"
+        );
+        ensure!(seen.insert(name), "the {what} `{name}` is listed twice");
+    }
+    Ok(())
+}
+
+/// Reads `10.0.0.0/8` and a bare `10.0.0.1` alike.
+fn networks<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<IpNet>, D::Error> {
+    let parse = |text: &String| {
+        let network = text.parse().or_else(|_| text.parse::<std::net::IpAddr>().map(IpNet::from));
+        network.map_err(|_| serde::de::Error::custom(format!("{text:?} is not an address or a network")))
+    };
+    Vec::<String>::deserialize(deserializer)?.iter().map(parse).collect()
+}
+
+fn loopback<const PORT: u16>() -> SocketAddr {
+    SocketAddr::from(([127, 0, 0, 1], PORT))
+}
+
+pub const fn positive(value: u32) -> NonZeroU32 {
+    NonZeroU32::new(value).expect("a constant above zero")
+}

@@ -1,0 +1,87 @@
+//! One `[[brokers]]` table.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+
+use anyhow::{Context, Result, ensure};
+use secrecy::SecretString;
+use serde::Deserialize;
+use url::Url;
+
+use super::{EgressConfig, Environment, is_loopback};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BrokerConfig {
+    pub id: String,
+    pub profile: ProfileName,
+    /// What pages call this broker.
+    pub name: Option<String>,
+    pub api_key: String,
+    pub api_secret_env: String,
+    #[serde(skip)]
+    pub api_secret: SecretString,
+    pub api_url: Option<Url>,
+    pub login_url: Option<Url>,
+    pub sandbox: Option<bool>,
+    pub egress: Option<Vec<String>>,
+    #[serde(default)]
+    pub pinned: BTreeMap<String, String>,
+    pub allowed_users: Option<Vec<String>>,
+    #[serde(default)]
+    pub limits: BudgetConfig,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ProfileName {
+    Kite,
+    Blinkx,
+    Sandbox,
+}
+
+/// Overrides of the profile's request budget.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BudgetConfig {
+    pub quotes_per_second: Option<NonZeroU32>,
+    pub reads_per_second: Option<NonZeroU32>,
+    pub candles_per_second: Option<NonZeroU32>,
+}
+
+impl BrokerConfig {
+    /// What the config claims. The gateway starts only once the broker has confirmed it.
+    pub fn is_sandbox(&self) -> bool {
+        self.sandbox.unwrap_or(self.profile == ProfileName::Sandbox)
+    }
+
+    pub(super) fn read_secrets(&mut self, environment: &Environment) -> Result<()> {
+        self.api_secret = environment
+            .required_secret(&self.api_secret_env)
+            .with_context(|| format!("the broker `{}` has no API secret", self.id))?;
+        Ok(())
+    }
+
+    pub(super) fn check(&self, pool: &[EgressConfig]) -> Result<()> {
+        ensure!(
+            !self.api_key.is_empty() && self.api_key.bytes().all(|byte| byte.is_ascii_graphic()),
+            "`api_key` must be printable text with no spaces"
+        );
+        for (key, url) in [("api_url", &self.api_url), ("login_url", &self.login_url)] {
+            let Some(url) = url else { continue };
+            let may_be_plain = is_loopback(url) || self.is_sandbox();
+            ensure!(
+                url.scheme() == "https" || url.scheme() == "http" && may_be_plain,
+                "`{key}` must start with https:// (plain http is for loopback and sandboxes only)"
+            );
+        }
+        ensure!(
+            self.egress.as_ref().is_none_or(|routes| !routes.is_empty()),
+            "`egress` is empty: name a route, or leave the key out to use the whole pool"
+        );
+        for name in self.egress.iter().flatten().chain(self.pinned.values()) {
+            ensure!(pool.iter().any(|route| route.name == *name), "no [[egress]] route is named `{name}`");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,42 @@
+//! Postgres: connections, migrations, and what replicas learn of each other through it.
+
+pub mod changes;
+pub mod data_dir;
+mod migrate;
+pub mod private;
+pub mod replicas;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use secrecy::{ExposeSecret, SecretString};
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::{ConnectOptions, PgConnection, PgPool};
+
+pub use self::migrate::{check_schema, migrate};
+
+/// How long a request waits for Postgres before it fails.
+pub const PATIENCE: Duration = Duration::from_secs(2);
+const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
+const MAX_CONNECTIONS: u32 = 12;
+
+pub fn parse_url(url: &SecretString) -> Result<PgConnectOptions> {
+    url.expose_secret().parse().context("expected a database URL like postgres://user:password@host/name")
+}
+
+pub async fn connect_once(options: &PgConnectOptions) -> Result<PgConnection> {
+    let connected = within(CONNECT_PATIENCE, options.clone().disable_statement_logging().connect()).await;
+    connected.with_context(|| format!("cannot connect to Postgres at {}", options.get_host()))
+}
+
+pub fn pool(options: PgConnectOptions) -> PgPool {
+    PgPoolOptions::new()
+        .max_connections(MAX_CONNECTIONS)
+        .acquire_timeout(PATIENCE)
+        .connect_lazy_with(options.application_name("broker-mcp").disable_statement_logging())
+}
+
+/// Bounds a query, since a connection that was cut without notice never answers.
+pub async fn within<T>(limit: Duration, query: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
+    tokio::time::timeout(limit, query).await.unwrap_or(Err(sqlx::Error::PoolTimedOut))
+}

@@ -1,0 +1,68 @@
+//! The schema, and what the serving role may do with it.
+
+use anyhow::{Context, Result, ensure};
+use sqlx::migrate::Migrator;
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
+
+static MIGRATIONS: Migrator = sqlx::migrate!();
+
+/// The serving role may add to these tables and read them, and nothing else.
+const WRITE_ONCE: &str = "^(audit_.*|disclosures)$";
+
+/// Run as the owner. Brings the schema up to date and gives `serving_role` its rights.
+pub async fn migrate(owner: &mut PgConnection, serving_role: &str) -> Result<()> {
+    let (exists, is_owner): (bool, bool) =
+        sqlx::query_as("SELECT EXISTS (SELECT FROM pg_roles WHERE rolname = $1), current_user = $1")
+            .bind(serving_role)
+            .fetch_one(&mut *owner)
+            .await?;
+    ensure!(!is_owner, "the owner and the serving role are both `{serving_role}`: {}", SEPARATE_ROLES);
+    ensure!(exists, "the serving role does not exist: CREATE ROLE {serving_role} LOGIN PASSWORD '...'");
+    MIGRATIONS.run_direct(None, &mut *owner, false).await.context("a migration failed")?;
+
+    let mut transaction = owner.begin().await?;
+    sqlx::query("SELECT pg_advisory_xact_lock(hashtext('broker-mcp grants'))")
+        .execute(&mut *transaction)
+        .await?;
+    let grants: String = sqlx::query_scalar(
+        "SELECT string_agg(statement, ';') FROM (
+             SELECT format('GRANT %s ON %I TO %I', CASE
+                 WHEN relname = '_sqlx_migrations' OR relkind = 'v' THEN 'SELECT'
+                 WHEN relname ~ $2 THEN 'SELECT, INSERT'
+                 ELSE 'SELECT, INSERT, UPDATE, DELETE' END, relname, $1)
+             FROM pg_class
+             WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'p', 'v') AND NOT relispartition
+                 AND pg_has_role(relowner, 'USAGE')
+             UNION ALL SELECT format('GRANT EXECUTE ON FUNCTION audit_ensure_partition TO %I', $1)
+         ) AS grants (statement)",
+    )
+    .bind(serving_role)
+    .bind(WRITE_ONCE)
+    .fetch_one(&mut *transaction)
+    .await?;
+    // Postgres quoted every name in these statements itself.
+    sqlx::raw_sql(AssertSqlSafe(grants)).execute(&mut *transaction).await?;
+    Ok(transaction.commit().await?)
+}
+
+const SEPARATE_ROLES: &str = "the role in `database_url` must not be able to alter the audit log. Create one \
+    (CREATE ROLE broker_mcp LOGIN PASSWORD '...'), put it in `database_url`, and run `broker-mcp migrate` \
+    with the owner's URL in BROKER_MCP_OWNER_DATABASE_URL";
+
+/// Run as the serving role. A newer schema is accepted, so that old replicas serve during an upgrade.
+pub async fn check_schema(serving: &mut PgConnection) -> Result<()> {
+    let applied: i64 = sqlx::query_scalar("SELECT coalesce(max(version), 0) FROM _sqlx_migrations")
+        .fetch_one(&mut *serving)
+        .await
+        .context("the database is not set up for this role: run `broker-mcp migrate`")?;
+    ensure!(
+        MIGRATIONS.iter().all(|migration| migration.version <= applied),
+        "the database is older than this release: run `broker-mcp migrate`"
+    );
+    let may_alter: bool =
+        sqlx::query_scalar("SELECT has_table_privilege('audit_log', 'UPDATE, DELETE, TRUNCATE')")
+            .fetch_one(serving)
+            .await?;
+    ensure!(!may_alter, SEPARATE_ROLES);
+    Ok(())
+}

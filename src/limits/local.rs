@@ -1,0 +1,39 @@
+//! One process's schedule, used without Redis or while Redis is down.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::Turn;
+
+const MAX_KEYS: usize = 200_000;
+
+#[derive(Default)]
+pub struct LocalSchedule(Mutex<Schedule>);
+
+#[derive(Default)]
+struct Schedule {
+    due: HashMap<String, Instant>,
+    swept: Option<Instant>,
+}
+
+impl LocalSchedule {
+    /// How far off the next turn is. It is booked if that is within the horizon.
+    pub fn book(&self, key: &str, turn: Turn) -> Duration {
+        let now = Instant::now();
+        let mut schedule = self.0.lock();
+        if schedule.swept.is_none_or(|swept| now - swept > Duration::from_secs(5)) {
+            schedule.due.retain(|_, due| *due > now);
+            schedule.swept = Some(now);
+        }
+        // When the table is full, newcomers share one key: limited together rather than not at all.
+        let key = if schedule.due.len() < MAX_KEYS || schedule.due.contains_key(key) { key } else { "" };
+        let due = schedule.due.entry(key.to_owned()).or_insert(now);
+        let due_in = due.saturating_duration_since(now);
+        if due_in <= turn.horizon {
+            *due = now + due_in + turn.interval;
+        }
+        due_in
+    }
+}

@@ -1,0 +1,102 @@
+//! The schedule in Redis. Concurrent callers share one round trip.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use redis::Script;
+use redis::aio::{ConnectionManager, ConnectionManagerConfig};
+use secrecy::{ExposeSecret, SecretString};
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::Turn;
+
+const MAX_QUEUED: usize = 10_000;
+const MAX_BATCH: usize = 256;
+const PATIENCE: Duration = Duration::from_millis(500);
+/// After a failure callers skip Redis for this long, so that an outage does not slow every call.
+const REST: Duration = Duration::from_secs(2);
+
+/// Times are microseconds on Redis's own clock, so replicas need not agree on the time.
+const BOOK: &str = r"
+local time = redis.call('TIME')
+local now = time[1] * 1000000 + time[2]
+local waits = {}
+for index, key in ipairs(KEYS) do
+    local interval, horizon = tonumber(ARGV[index * 2 - 1]), tonumber(ARGV[index * 2])
+    local wait = math.max((tonumber(redis.call('GET', key)) or 0) - now, 0)
+    if wait <= horizon then
+        local lifetime = math.ceil((wait + interval) / 1000) + 1000
+        redis.call('SET', key, string.format('%d', now + wait + interval), 'PX', string.format('%d', lifetime))
+    end
+    waits[index] = wait
+end
+return waits
+";
+
+pub struct SharedSchedule {
+    queue: mpsc::Sender<Booking>,
+    _worker: AbortOnDropHandle<()>,
+}
+
+struct Booking {
+    key: String,
+    turn: Turn,
+    due_in: oneshot::Sender<Duration>,
+}
+
+impl SharedSchedule {
+    pub fn connect(url: &SecretString) -> Result<Self> {
+        let client = redis::Client::open(url.expose_secret()).ok();
+        let client = client.context("expected `redis_url` to be like redis://host:6379 or rediss://host")?;
+        let settings = ConnectionManagerConfig::new().set_number_of_retries(0);
+        let connection = ConnectionManager::new_lazy_with_config(client, settings)?;
+        let (queue, bookings) = mpsc::channel(MAX_QUEUED);
+        Ok(Self { queue, _worker: AbortOnDropHandle::new(tokio::spawn(serve(connection, bookings))) })
+    }
+
+    /// How far off the next turn is, or nothing if Redis cannot say.
+    pub async fn book(&self, key: &str, turn: Turn) -> Option<Duration> {
+        let (due_in, answer) = oneshot::channel();
+        self.queue.try_send(Booking { key: ["broker-mcp:", key].concat(), turn, due_in }).ok()?;
+        answer.await.ok()
+    }
+}
+
+async fn serve(mut connection: ConnectionManager, mut bookings: mpsc::Receiver<Booking>) {
+    let script = Script::new(BOOK);
+    let mut batch = Vec::new();
+    let mut failed_at: Option<Instant> = None;
+    while bookings.recv_many(&mut batch, MAX_BATCH).await > 0 {
+        if failed_at.is_none_or(|failed_at| failed_at.elapsed() > REST) {
+            match book_all(&script, &mut connection, &batch).await {
+                Ok(waits) => {
+                    if failed_at.take().is_some() {
+                        tracing::info!("Redis is back; limits are shared again");
+                    }
+                    for (booking, wait) in batch.drain(..).zip(waits) {
+                        _ = booking.due_in.send(Duration::from_micros(wait));
+                    }
+                }
+                Err(error) => {
+                    if failed_at.replace(Instant::now()).is_none() {
+                        tracing::warn!("Redis failed, so this process limits alone: {error}");
+                    }
+                }
+            }
+        }
+        batch.clear();
+    }
+}
+
+async fn book_all(
+    script: &Script,
+    connection: &mut ConnectionManager,
+    batch: &[Booking],
+) -> Result<Vec<u64>> {
+    let mut invocation = script.prepare_invoke();
+    for Booking { key, turn, .. } in batch {
+        invocation.key(key).arg(turn.interval.as_micros() as u64).arg(turn.horizon.as_micros() as u64);
+    }
+    Ok(tokio::time::timeout(PATIENCE, invocation.invoke_async(connection)).await??)
+}

@@ -1,0 +1,116 @@
+//! Users, and the one broker token that all of a user's assistants share.
+
+mod access;
+mod apps;
+mod browser_sessions;
+mod sign_in;
+mod store;
+
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use secrecy::SecretString;
+use sqlx::PgPool;
+use uuid::Uuid;
+
+pub use self::access::{AccessError, Visit};
+pub use self::browser_sessions::BrowserSession;
+pub use self::sign_in::{BrokerReturn, PendingSignIn, SignInError};
+use crate::audit::Audit;
+use crate::broker::BrokerApp;
+use crate::db::changes::{Changes, Watched};
+use crate::domain::clock::Clock;
+use crate::domain::ids::UserId;
+use crate::egress::{Egress, Route};
+use crate::vault::Vault;
+
+/// What every service is built on.
+#[derive(Clone)]
+pub struct Foundation {
+    pub pool: PgPool,
+    pub changes: Arc<Changes>,
+    pub vault: Arc<Vault>,
+    pub audit: Arc<Audit>,
+    pub clock: Clock,
+}
+
+pub struct Logins {
+    base: Foundation,
+    apps: Vec<Arc<BrokerApp>>,
+    egress: Egress,
+    /// Holds only logins that have a token, so a new sign-in on another replica shows at once.
+    cache: Watched<(UserId, Arc<str>), Login>,
+}
+
+/// A user, as reached through one broker app.
+#[derive(Clone)]
+pub struct Account {
+    pub user: UserId,
+    pub broker_user_id: Arc<str>,
+    pub app: Arc<BrokerApp>,
+}
+
+#[derive(Clone)]
+pub struct Login {
+    version: Uuid,
+    /// Absent once the token is dead or will not decrypt.
+    token: Option<Arc<SecretString>>,
+    pub signed_in_at: DateTime<Utc>,
+    pub expires_at: DateTime<Utc>,
+    pub route: Result<Arc<Route>, RemovedRoute>,
+}
+
+/// The account is tied to a route that the config no longer lists.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("the egress route `{0}` is no longer configured")]
+pub struct RemovedRoute(pub String);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LoginState {
+    Live,
+    /// The broker may have ended it at midnight. It is used until the broker refuses it.
+    Suspect,
+    Ended,
+}
+
+impl Logins {
+    pub async fn open(base: Foundation, apps: Vec<Arc<BrokerApp>>, egress: Egress) -> anyhow::Result<Self> {
+        apps::register(&base.pool, &apps).await?;
+        Ok(Self { cache: Watched::new(Arc::clone(&base.changes)), base, apps, egress })
+    }
+
+    pub fn apps(&self) -> &[Arc<BrokerApp>] {
+        &self.apps
+    }
+
+    pub fn app(&self, id: &str) -> Option<&Arc<BrokerApp>> {
+        self.apps.iter().find(|app| *app.id == *id)
+    }
+
+    /// Nothing if the app is no longer configured, or no longer admits this user.
+    pub fn account(&self, user: UserId, broker_user_id: &str, app_id: &str) -> Option<Account> {
+        let app = self.app(app_id).filter(|app| app.allows(broker_user_id))?;
+        Some(Account { user, broker_user_id: broker_user_id.into(), app: Arc::clone(app) })
+    }
+
+    pub fn state_of(&self, account: &Account, login: &Login) -> LoginState {
+        let now = self.base.clock.now();
+        if login.token.is_none() || now >= login.expires_at {
+            LoginState::Ended
+        } else if account.app.profile.token_suspect_from(login.signed_in_at).is_some_and(|from| now >= from) {
+            LoginState::Suspect
+        } else {
+            LoginState::Live
+        }
+    }
+
+    /// Erases what has expired.
+    pub async fn sweep(&self) -> sqlx::Result<()> {
+        let query = sqlx::query(
+            "WITH tokens AS (UPDATE logins SET sealed_token = NULL WHERE expires_at < $1 AND sealed_token IS NOT NULL),
+                  visits AS (DELETE FROM sign_ins WHERE expires_at < $1)
+             DELETE FROM browser_sessions WHERE expires_at < $1",
+        );
+        query.bind(self.base.clock.now()).execute(&self.base.pool).await.map(drop)
+    }
+}

@@ -1,0 +1,112 @@
+//! Uses a login to reach the broker, and notices when it has died.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+use super::{Account, Login, LoginState, Logins, RemovedRoute};
+use crate::broker::{BrokerError, Session};
+
+/// A new sign-in kills the old token a moment before its own is stored.
+const RENEWAL_GAP: Duration = Duration::from_millis(250);
+
+/// One call's dealings with the broker.
+pub struct Visit {
+    pub account: Account,
+    pub deadline: Instant,
+    route_used: Mutex<Option<Arc<str>>>,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum AccessError {
+    #[error("the user must sign in at the broker")]
+    LoginRequired,
+    #[error(transparent)]
+    RouteRemoved(#[from] RemovedRoute),
+    #[error(transparent)]
+    Broker(#[from] BrokerError),
+    #[error("the database failed: {0}")]
+    Database(Arc<sqlx::Error>),
+}
+
+impl From<sqlx::Error> for AccessError {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Database(Arc::new(error))
+    }
+}
+
+impl Visit {
+    pub fn new(account: Account, deadline: Instant) -> Self {
+        Self { account, deadline, route_used: Mutex::default() }
+    }
+
+    pub fn route_used(&self) -> Option<Arc<str>> {
+        self.route_used.lock().clone()
+    }
+
+    pub fn note_route(&self, name: &Arc<str>) {
+        *self.route_used.lock() = Some(Arc::clone(name));
+    }
+}
+
+impl Logins {
+    /// Runs a read with the user's token. It may run twice, so it must change nothing at the broker.
+    pub async fn read<T, Reading: Future<Output = Result<T, BrokerError>>>(
+        &self,
+        visit: &Visit,
+        read: impl Fn(Session) -> Reading,
+    ) -> Result<T, AccessError> {
+        let mut login = self.current(&visit.account).await?;
+        for _ in 0..2 {
+            let used = login.ok_or(AccessError::LoginRequired)?;
+            match read(self.session(visit, &used)?).await {
+                Err(BrokerError::TokenDead) => login = self.successor_of(&visit.account, &used).await?,
+                result => return Ok(result?),
+            }
+        }
+        Err(AccessError::LoginRequired)
+    }
+
+    pub fn session(&self, visit: &Visit, login: &Login) -> Result<Session, AccessError> {
+        let account = &visit.account;
+        let token = login.token.clone().filter(|_| self.state_of(account, login) != LoginState::Ended);
+        let token = token.ok_or(AccessError::LoginRequired)?;
+        let route = login.route.clone()?;
+        visit.note_route(&route.name);
+        Ok(Session {
+            app: Arc::clone(&account.app),
+            user: account.user,
+            token,
+            route,
+            deadline: visit.deadline,
+        })
+    }
+
+    /// The login that has replaced a refused one. If there is none, the refused one is marked dead.
+    pub async fn successor_of(&self, account: &Account, refused: &Login) -> sqlx::Result<Option<Login>> {
+        for wait in [Duration::ZERO, RENEWAL_GAP] {
+            tokio::time::sleep(wait).await;
+            let stored = self.load(account).await?;
+            if stored
+                .as_ref()
+                .is_none_or(|stored| stored.version != refused.version || stored.token.is_none())
+            {
+                return Ok(stored);
+            }
+        }
+        self.mark_dead(account, refused).await.map(|()| None)
+    }
+
+    /// Erases the login here, then ends it at the broker. Says whether the broker confirmed that.
+    pub async fn logout(&self, visit: &Visit) -> sqlx::Result<bool> {
+        let login = self.load(&visit.account).await?;
+        self.erase(&visit.account).await?;
+        Ok(match login.map(|login| self.session(visit, &login)) {
+            Some(Ok(session)) => session.end().await.is_ok(),
+            None | Some(Err(AccessError::LoginRequired)) => true,
+            Some(Err(_)) => false,
+        })
+    }
+}

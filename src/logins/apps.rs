@@ -1,0 +1,33 @@
+//! Ties each configured app to one broker for good, so that no token is ever sent to another.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use sqlx::PgPool;
+
+use crate::broker::BrokerApp;
+
+pub async fn register(pool: &PgPool, apps: &[Arc<BrokerApp>]) -> Result<()> {
+    let mut transaction = pool.begin().await?;
+    sqlx::query("LOCK TABLE apps IN SHARE ROW EXCLUSIVE MODE").execute(&mut *transaction).await?;
+    let known: Vec<(String, String, bool)> =
+        sqlx::query_as("SELECT id, broker, sandbox FROM apps").fetch_all(&mut *transaction).await?;
+    for app in apps {
+        for (id, broker, sandbox) in &known {
+            ensure!(
+                *id != *app.id || *broker == app.broker,
+                "the broker `{id}` was set up for {broker} and now points at {}. Its users and tokens belong to \
+                 the first: give the new broker another `id`",
+                app.broker
+            );
+            ensure!(*sandbox == app.is_sandbox, "sandbox and real data never share a database: use another");
+        }
+        sqlx::query("INSERT INTO apps VALUES ($1, $2, $3) ON CONFLICT DO NOTHING")
+            .bind(&*app.id)
+            .bind(&app.broker)
+            .bind(app.is_sandbox)
+            .execute(&mut *transaction)
+            .await?;
+    }
+    Ok(transaction.commit().await?)
+}

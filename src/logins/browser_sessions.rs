@@ -1,0 +1,40 @@
+//! Proof that a browser's user signed in at the broker today.
+
+use chrono::{DateTime, Utc};
+
+use super::{Account, Logins};
+use crate::domain::ids::UserId;
+use crate::vault::{random_token, sha256};
+
+pub struct BrowserSession {
+    pub token: String,
+    pub expires_at: DateTime<Utc>,
+}
+
+impl Logins {
+    /// Only for a callback whose state matched this browser's cookie.
+    pub async fn start_browser_session(&self, account: &Account) -> sqlx::Result<BrowserSession> {
+        let expires_at = account.app.profile.token_expiry(self.base.clock.now());
+        let token = random_token();
+        sqlx::query("INSERT INTO browser_sessions VALUES ($1, $2, $3, $4)")
+            .bind(sha256(&token))
+            .bind(account.user)
+            .bind(&*account.app.id)
+            .bind(expires_at)
+            .execute(&self.base.pool)
+            .await?;
+        Ok(BrowserSession { token, expires_at })
+    }
+
+    pub async fn browser_account(&self, token: &str) -> sqlx::Result<Option<Account>> {
+        let row: Option<(UserId, String, String)> = sqlx::query_as(
+            "SELECT user_id, broker_user_id, app_id FROM browser_sessions JOIN users ON users.id = user_id
+             WHERE token_hash = $1 AND expires_at > $2",
+        )
+        .bind(sha256(token))
+        .bind(self.base.clock.now())
+        .fetch_optional(&self.base.pool)
+        .await?;
+        Ok(row.and_then(|(user, broker_user_id, app_id)| self.account(user, &broker_user_id, &app_id)))
+    }
+}

@@ -1,0 +1,171 @@
+//! The trip to the broker's login page and back.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::TimeDelta;
+use secrecy::SecretString;
+use serde_json::json;
+use tokio::time::Instant;
+use url::Url;
+use uuid::Uuid;
+
+use super::{Account, Logins};
+use crate::audit::{Kind, NotRecorded, Origin, Record};
+use crate::broker::{BrokerApp, BrokerError, BrokerLogin, Session};
+use crate::vault::{random_token, sha256, sha256_text};
+
+const TIME_TO_SIGN_IN: TimeDelta = TimeDelta::minutes(10);
+
+/// A trip that has just come back. It cannot be taken again.
+pub struct PendingSignIn {
+    /// Whatever the starter of the trip wanted back.
+    pub purpose: String,
+    pub verifier: Option<SecretString>,
+}
+
+/// What the broker puts in the address that it sends the browser back to.
+pub struct BrokerReturn {
+    /// Absent if the user cancelled.
+    pub code: Option<String>,
+    pub state: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SignInError {
+    #[error("the broker's code is used, expired or not meant for this app")]
+    CodeRefused,
+    #[error("{0} is not among the users that this gateway admits")]
+    NotAllowed(String),
+    #[error(transparent)]
+    Broker(BrokerError),
+    #[error(transparent)]
+    Database(#[from] sqlx::Error),
+    #[error(transparent)]
+    NotRecorded(#[from] NotRecorded),
+}
+
+impl BrokerReturn {
+    pub fn from_query(query: &str) -> Self {
+        let value = |names: &[&str]| {
+            let mut pairs = url::form_urlencoded::parse(query.as_bytes());
+            pairs
+                .find(|(name, value)| names.contains(&&**name) && !value.is_empty())
+                .map(|(_, value)| value.into_owned())
+        };
+        Self { code: value(&["request_token", "code"]), state: value(&["state"]) }
+    }
+
+    /// Takes the whole address, its query, or the bare token.
+    pub fn from_pasted(text: &str) -> Self {
+        let text = text.trim_matches(['"', '\'', '`', '<', '>']).split('#').next().unwrap_or_default();
+        match text.split_once('?') {
+            Some((_, query)) => Self::from_query(query),
+            None if text.contains(['=', '/']) => Self::from_query(text),
+            None => Self { code: Some(text.to_owned()), state: None },
+        }
+    }
+}
+
+impl Logins {
+    /// Gives the broker's login page. Without a `browser`, the trip can end only in `complete_login`.
+    pub async fn begin_sign_in(
+        &self,
+        app: &BrokerApp,
+        browser: Option<&str>,
+        purpose: &str,
+    ) -> sqlx::Result<Url> {
+        let (state, verifier) = (random_token(), random_token());
+        sqlx::query("INSERT INTO sign_ins VALUES ($1, $2, $3, $4, $5, $6)")
+            .bind(sha256(&state))
+            .bind(browser.map(sha256))
+            .bind(&*app.id)
+            .bind(self.base.vault.seal(&binding(&state), verifier.as_bytes()))
+            .bind(purpose)
+            .bind(self.base.clock.now() + TIME_TO_SIGN_IN)
+            .execute(&self.base.pool)
+            .await?;
+        Ok(app.login_page(&state, &verifier))
+    }
+
+    /// Uses up `state`. Given a `browser`, only a trip that this same browser began is found.
+    pub async fn take_sign_in(
+        &self,
+        app: &BrokerApp,
+        state: &str,
+        browser: Option<&str>,
+    ) -> sqlx::Result<Option<PendingSignIn>> {
+        let row: Option<(String, Vec<u8>)> = sqlx::query_as(
+            "DELETE FROM sign_ins
+             WHERE state_hash = $1 AND app_id = $2 AND ($3::bytea IS NULL OR browser_hash = $3) AND expires_at > $4
+             RETURNING purpose, sealed_verifier",
+        )
+        .bind(sha256(state))
+        .bind(&*app.id)
+        .bind(browser.map(sha256))
+        .bind(self.base.clock.now())
+        .fetch_optional(&self.base.pool)
+        .await?;
+        let open = |sealed: Vec<u8>| self.base.vault.open_text(&binding(state), &sealed).ok();
+        Ok(row.map(|(purpose, sealed)| PendingSignIn { purpose, verifier: open(sealed) }))
+    }
+
+    /// Trades the broker's code for a token, which renews the login of whoever signed in and nobody else's.
+    pub async fn finish_sign_in(
+        &self,
+        app: &Arc<BrokerApp>,
+        code: &str,
+        verifier: Option<&SecretString>,
+        origin: Origin,
+    ) -> Result<Account, SignInError> {
+        let signed_in = match app.exchange(code, verifier, place_in_queue(origin.source)).await {
+            Ok(login) if app.allows(&login.broker_user_id) => Ok(self.save(app, &login).await?),
+            Ok(login) => Err(turn_away(app, login).await),
+            Err(BrokerError::TokenDead) => Err(SignInError::CodeRefused),
+            Err(error) => Err(SignInError::Broker(error)),
+        };
+        let outcome = match &signed_in {
+            Ok(_) => "ok",
+            Err(SignInError::CodeRefused) => "code_refused",
+            Err(SignInError::NotAllowed(_)) => "user_not_allowed",
+            Err(_) => "broker_failed",
+        };
+        tracing::info!(correlation_id = %origin.correlation_id, broker = &*app.id, outcome, "broker sign-in");
+        let record = Record {
+            user: signed_in.as_ref().ok().map(|account| account.user),
+            arguments: json!({"broker": &*app.id}).to_string(),
+            outcome,
+            egress: Some(Arc::clone(&app.first_route().name)),
+            ..Record::new(origin, Kind::SignIn, "broker_login")
+        };
+        self.base.audit.record(record).await?;
+        signed_in
+    }
+}
+
+/// We keep no token for a user whom we do not admit, and leave none alive at the broker if we can help it.
+async fn turn_away(app: &Arc<BrokerApp>, login: BrokerLogin) -> SignInError {
+    let session = Session {
+        app: Arc::clone(app),
+        user: Uuid::nil(),
+        token: Arc::new(login.token),
+        route: Arc::clone(app.first_route()),
+        deadline: Instant::now() + Duration::from_secs(3),
+    };
+    _ = session.end().await;
+    SignInError::NotAllowed(login.broker_user_id)
+}
+
+/// Until the broker says who this is, visitors share its budget fairly by address.
+fn place_in_queue(source: Option<IpAddr>) -> Uuid {
+    Uuid::from_u128(match source {
+        Some(IpAddr::V4(address)) => address.to_bits().into(),
+        Some(IpAddr::V6(address)) => address.to_bits() >> 64,
+        None => 0,
+    })
+}
+
+fn binding(state: &str) -> String {
+    format!("sign_ins/{}", sha256_text(state))
+}

@@ -1,0 +1,135 @@
+//! Reads and writes users and their sealed tokens.
+
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use secrecy::ExposeSecret;
+use uuid::Uuid;
+
+use super::{Account, Login, Logins, RemovedRoute};
+use crate::broker::{BrokerApp, BrokerLogin};
+use crate::db::{PATIENCE, within};
+use crate::egress::Route;
+
+type LoginRow = (Uuid, Option<Vec<u8>>, DateTime<Utc>, DateTime<Utc>, Option<String>);
+
+impl Logins {
+    /// At most a second old. Nothing if the user has logged out.
+    pub async fn current(&self, account: &Account) -> sqlx::Result<Option<Login>> {
+        match self.cache.get(&(account.user, Arc::clone(&account.app.id))).await {
+            Some(login) => Ok(Some(login)),
+            None => self.load(account).await,
+        }
+    }
+
+    pub(super) async fn load(&self, account: &Account) -> sqlx::Result<Option<Login>> {
+        let stamp = self.base.changes.stamp(account.user);
+        let query = sqlx::query_as(
+            "SELECT version, sealed_token, signed_in_at, expires_at, egress
+             FROM logins JOIN users ON users.id = user_id WHERE user_id = $1 AND app_id = $2",
+        );
+        let query = query.bind(account.user).bind(&*account.app.id).fetch_optional(&self.base.pool);
+        let row: Option<LoginRow> = within(PATIENCE, query).await?;
+        let Some((version, sealed, signed_in_at, expires_at, stored_route)) = row else { return Ok(None) };
+        let token = sealed.and_then(|sealed| {
+            let opened = self.base.vault.open_text(&binding(account), &sealed);
+            opened
+                .inspect_err(
+                    |error| tracing::warn!(user = %account.user, "a broker token will not open: {error}"),
+                )
+                .ok()
+        });
+        let route = self.route_of(account, stored_route).await?;
+        let login = Login { version, token: token.map(Arc::new), signed_in_at, expires_at, route };
+        if login.token.is_some() && expires_at > self.base.clock.now() {
+            self.cache.insert((account.user, Arc::clone(&account.app.id)), stamp, login.clone()).await;
+        }
+        Ok(Some(login))
+    }
+
+    /// A pinned route wins. Any other account is given one once, and keeps it however the pool changes.
+    async fn route_of(
+        &self,
+        account: &Account,
+        stored: Option<String>,
+    ) -> sqlx::Result<Result<Arc<Route>, RemovedRoute>> {
+        let app = &account.app;
+        let name = match (app.pinned_route(&account.broker_user_id), stored) {
+            (Some(pinned), _) => return Ok(Ok(Arc::clone(pinned))),
+            (None, Some(stored)) => stored,
+            (None, None) if !self.egress.is_configured() => return Ok(Ok(Arc::clone(app.first_route()))),
+            (None, None) => self.assign_route(account).await?,
+        };
+        Ok(self.egress.route(&name).cloned().ok_or(RemovedRoute(name)))
+    }
+
+    /// Takes the app's routes in turn, so that accounts spread evenly.
+    async fn assign_route(&self, account: &Account) -> sqlx::Result<String> {
+        let names: Vec<&str> = account.app.routes.iter().map(|route| &*route.name).collect();
+        let query = sqlx::query_scalar(
+            "UPDATE users SET egress = coalesce(egress, ($2::text[])[1 + (number - 1) % cardinality($2)])
+             WHERE id = $1 RETURNING egress",
+        );
+        within(PATIENCE, query.bind(account.user).bind(names).fetch_one(&self.base.pool)).await
+    }
+
+    pub(super) async fn save(&self, app: &Arc<BrokerApp>, login: &BrokerLogin) -> sqlx::Result<Account> {
+        let now = self.base.clock.now();
+        let mut transaction = self.base.pool.begin().await?;
+        let find = sqlx::query_scalar("SELECT id FROM users WHERE broker = $1 AND broker_user_id = $2");
+        let known =
+            find.bind(&app.broker).bind(&login.broker_user_id).fetch_optional(&mut *transaction).await?;
+        let user = match known {
+            Some(user) => user,
+            None => {
+                let query = sqlx::query_scalar(
+                    "INSERT INTO users (id, broker, broker_user_id, created_at) VALUES ($1, $2, $3, $4)
+                     ON CONFLICT (broker, broker_user_id) DO UPDATE SET broker = users.broker RETURNING id",
+                );
+                let query =
+                    query.bind(Uuid::new_v4()).bind(&app.broker).bind(&login.broker_user_id).bind(now);
+                query.fetch_one(&mut *transaction).await?
+            }
+        };
+        let account =
+            Account { user, broker_user_id: login.broker_user_id.as_str().into(), app: Arc::clone(app) };
+        sqlx::query(
+            "INSERT INTO logins VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (user_id, app_id)
+             DO UPDATE SET version = $3, sealed_token = $4, signed_in_at = $5, expires_at = $6",
+        )
+        .bind(user)
+        .bind(&*app.id)
+        .bind(Uuid::new_v4())
+        .bind(self.base.vault.seal(&binding(&account), login.token.expose_secret().as_bytes()))
+        .bind(now)
+        .bind(app.profile.token_expiry(now))
+        .execute(&mut *transaction)
+        .await?;
+        transaction.commit().await?;
+        self.base.changes.forget(user);
+        Ok(account)
+    }
+
+    /// Spares a login that has been renewed since `login` was read.
+    pub(super) async fn mark_dead(&self, account: &Account, login: &Login) -> sqlx::Result<()> {
+        let query = sqlx::query("UPDATE logins SET sealed_token = NULL WHERE user_id = $1 AND version = $2");
+        within(PATIENCE, query.bind(account.user).bind(login.version).execute(&self.base.pool)).await?;
+        self.base.changes.forget(account.user);
+        Ok(())
+    }
+
+    /// Erases the token and ends the user's browser sessions.
+    pub(super) async fn erase(&self, account: &Account) -> sqlx::Result<()> {
+        let query = sqlx::query(
+            "WITH sessions AS (DELETE FROM browser_sessions WHERE user_id = $1)
+             DELETE FROM logins WHERE user_id = $1 AND app_id = $2",
+        );
+        within(PATIENCE, query.bind(account.user).bind(&*account.app.id).execute(&self.base.pool)).await?;
+        self.base.changes.forget(account.user);
+        Ok(())
+    }
+}
+
+fn binding(account: &Account) -> String {
+    format!("logins/{}/{}", account.user, account.app.id)
+}

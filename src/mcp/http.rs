@@ -1,0 +1,147 @@
+//! `/mcp` over Streamable HTTP: stateless, with JSON replies, behind a bearer token.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::body::{Body, to_bytes};
+use axum::extract::{Request, State};
+use axum::http::header::{ACCEPT, AUTHORIZATION, CONTENT_LENGTH, ORIGIN, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::request::Parts;
+use axum::http::{HeaderValue, Method, StatusCode};
+use axum::response::{IntoResponse, Json, Response};
+use axum::routing::any;
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use serde_json::json;
+use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
+use url::Url;
+
+use super::handler::Handler;
+use super::preflight::{self, MAX_BODY_BYTES, Rejection};
+use crate::calls::{Caller, Services};
+use crate::config::{Config, is_loopback};
+use crate::web::source_address;
+
+/// Assistants whose web pages may name themselves as the origin of a request.
+const VENDOR_ORIGINS: [&str; 3] = ["https://claude.ai", "https://claude.com", "https://chatgpt.com"];
+
+struct Endpoint {
+    services: Arc<Services>,
+    transport: StreamableHttpService<Handler, NeverSessionManager>,
+}
+
+pub fn router(services: Arc<Services>) -> Router {
+    let public_host = services.config.public_url.url().host_str().unwrap_or_default();
+    let settings = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .with_allowed_hosts([public_host, "localhost", "127.0.0.1", "::1"]);
+    let handler = Handler { services: Arc::clone(&services) };
+    let transport = StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), settings);
+    let for_cors = Arc::clone(&services);
+    let cors = CorsLayer::new()
+        .allow_origin(AllowOrigin::predicate(move |origin, _| accepts_origin(&for_cors.config, origin)))
+        .allow_methods([Method::POST])
+        .allow_headers(AllowHeaders::mirror_request())
+        .expose_headers([WWW_AUTHENTICATE]);
+    // A redirect would turn a POST into a GET, so both spellings are served.
+    let routes = Router::new().route("/mcp", any(serve)).route("/mcp/", any(serve));
+    routes.layer(cors).with_state(Arc::new(Endpoint { services, transport }))
+}
+
+async fn serve(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Response {
+    let (mut parts, body) = request.into_parts();
+    if parts.headers.get(ORIGIN).is_some_and(|origin| !accepts_origin(&endpoint.services.config, origin)) {
+        return Rejection::new(
+            StatusCode::FORBIDDEN,
+            "this Origin is not in the gateway's `allowed_origins`",
+        )
+        .into_response();
+    }
+    // First of all else, because clients probe with an empty POST and expect the challenge.
+    match authenticate(&endpoint.services, &parts).await {
+        Ok(caller) => parts.extensions.insert(caller),
+        Err(refusal) => return refusal.into_response(&endpoint.services),
+    };
+    let body = match read_message(&mut parts, body).await {
+        Ok(body) => body,
+        Err(rejection) => return rejection.into_response(),
+    };
+    // Every reply is JSON, so a client need not also accept a stream, as rmcp would demand.
+    parts.headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+    endpoint.transport.handle(Request::from_parts(parts, body)).await.into_response()
+}
+
+enum AuthRefusal {
+    NoToken,
+    BadToken,
+    CannotTell,
+}
+
+async fn authenticate(services: &Services, parts: &Parts) -> Result<Caller, AuthRefusal> {
+    let header = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    let (_, token) =
+        header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or(AuthRefusal::NoToken)?;
+    let grant = services.oauth.authenticate(token.trim()).await.map_err(|error| {
+        tracing::error!("cannot check a grant: {error}");
+        AuthRefusal::CannotTell
+    })?;
+    Ok(Caller::with_grant(&*grant.ok_or(AuthRefusal::BadToken)?, source_address(&services.config, parts)))
+}
+
+impl AuthRefusal {
+    fn into_response(self, services: &Services) -> Response {
+        let (error, description) = match self {
+            Self::NoToken => ("", "Sign in through OAuth, and send the access token as a bearer token."),
+            Self::BadToken => {
+                (r#"error="invalid_token", "#, "The access token is expired, revoked or not ours.")
+            }
+            Self::CannotTell => {
+                let rejection = Rejection::new(
+                    StatusCode::SERVICE_UNAVAILABLE,
+                    "the gateway cannot reach its database; try again shortly",
+                );
+                return ([(RETRY_AFTER, "2")], rejection).into_response();
+            }
+        };
+        let metadata = services.config.public_url.join("/.well-known/oauth-protected-resource/mcp");
+        let challenge = format!(
+            r#"Bearer {error}resource_metadata="{metadata}", scope="{}""#,
+            services.oauth.scopes_offered()
+        );
+        let body = Json(json!({"error": "invalid_token", "error_description": description}));
+        (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, challenge)], body).into_response()
+    }
+}
+
+async fn read_message(parts: &mut Parts, body: Body) -> Result<Body, Rejection> {
+    if parts.method != Method::POST {
+        return Ok(Body::empty());
+    }
+    let too_large =
+        || Rejection::new(StatusCode::PAYLOAD_TOO_LARGE, "the request body is over the limit of 1 MiB");
+    let declared =
+        parts.headers.get(CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
+    // A little too much is read and dropped, so that the client gets our answer and not a reset connection.
+    if declared.is_some_and(|length| length > 8 * MAX_BODY_BYTES) {
+        return Err(too_large());
+    }
+    let limit = declared.unwrap_or(MAX_BODY_BYTES);
+    let bytes = to_bytes(body, limit)
+        .await
+        .ok()
+        .filter(|bytes| bytes.len() <= MAX_BODY_BYTES)
+        .ok_or_else(too_large)?;
+    preflight::check(&bytes, &mut parts.headers)?;
+    Ok(bytes.into())
+}
+
+fn accepts_origin(config: &Config, origin: &HeaderValue) -> bool {
+    let Ok(origin) = origin.to_str() else { return false };
+    let is_local_tool =
+        || is_loopback(config.public_url.url()) && Url::parse(origin).is_ok_and(|url| is_loopback(&url));
+    origin == config.public_url.as_str()
+        || VENDOR_ORIGINS.contains(&origin)
+        || config.allowed_origins.iter().any(|allowed| allowed.as_str() == origin)
+        || is_local_tool()
+}

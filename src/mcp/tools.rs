@@ -1,0 +1,48 @@
+//! Every tool, in the order that clients list them.
+
+mod account;
+mod holdings;
+mod positions;
+mod quotes;
+mod session;
+
+use std::sync::LazyLock;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::calls::Tool;
+use crate::domain::instrument::InstrumentKey;
+
+static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
+    vec![
+        session::get_login_url(),
+        session::complete_login(),
+        session::session_status(),
+        session::logout(),
+        account::get_profile(),
+        account::get_margins(),
+        holdings::get_holdings(),
+        positions::get_positions(),
+        quotes::get_ltp(),
+        quotes::get_ohlc(),
+        quotes::get_quote(),
+    ]
+});
+
+pub fn all() -> &'static [Tool] {
+    &TOOLS
+}
+
+/// How every row names its instrument, so that it can be passed straight to another tool.
+#[derive(Serialize, JsonSchema)]
+struct Named {
+    exchange: String,
+    tradingsymbol: String,
+}
+
+impl From<&InstrumentKey> for Named {
+    fn from(key: &InstrumentKey) -> Self {
+        Self { exchange: key.exchange().to_owned(), tradingsymbol: key.tradingsymbol().to_owned() }
+    }
+}

@@ -1,0 +1,65 @@
+//! The account's owner and its funds.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::calls::{Call, ErrorType, Failure, NoInput, Tool};
+use crate::domain::funds::Funds;
+use crate::domain::profile::UserProfile;
+
+pub fn get_profile() -> Tool {
+    Tool::new(
+        "get_profile",
+        "Account profile",
+        "The account holder's id, name and email, and the exchanges, products and order types enabled for them.",
+        profile,
+    )
+}
+
+pub fn get_margins() -> Tool {
+    Tool::new(
+        "get_margins",
+        "Funds and margins",
+        "Funds by segment. `spendable` is what is free for new trades; `cash`, `collateral` and `used` are its \
+         parts, so do not add them to it.",
+        margins,
+    )
+}
+
+async fn profile(call: Arc<Call>, _: NoInput) -> Result<UserProfile, Failure> {
+    Ok(call.services.portfolio.profile(call.visit()?).await?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct MarginsInput {
+    /// Default: both.
+    segment: Option<Segment>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Segment {
+    Equity,
+    Commodity,
+}
+
+async fn margins(call: Arc<Call>, input: MarginsInput) -> Result<Funds, Failure> {
+    let all = call.services.portfolio.funds(call.visit()?).await?;
+    let funds = match input.segment {
+        None => all,
+        Some(Segment::Equity) => Funds { commodity: None, ..all },
+        Some(Segment::Commodity) => Funds { equity: None, ..all },
+    };
+    if funds.equity.is_none() && funds.commodity.is_none() {
+        let message = "The broker reports no funds for that segment.";
+        return Err(Failure::new(
+            ErrorType::UserFixable,
+            "no_such_segment",
+            message,
+            "Call again without `segment`.",
+        ));
+    }
+    Ok(funds)
+}

@@ -1,0 +1,103 @@
+//! Shares in the demat account.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+
+use super::Named;
+use crate::calls::page::{PageInfo, PageRequest};
+use crate::calls::{Call, Failure, Tool};
+use crate::domain::holdings::{self, Holding, HoldingsSummary, Valuation};
+use crate::domain::money::{Money, Percent, Price};
+
+pub fn get_holdings() -> Tool {
+    Tool::new(
+        "get_holdings",
+        "Holdings",
+        "Shares and ETFs owned, largest cost first, with value and P&L. `summary` covers every holding, so do not \
+         page or add rows to get totals. Today's buys are in get_positions.",
+        run,
+    )
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Holdings {
+    summary: HoldingsSummary,
+    #[serde(flatten)]
+    page: PageInfo,
+    holdings: Vec<Row>,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+struct Row {
+    #[serde(flatten)]
+    name: Named,
+    /// All that is owned: free, T1 and pledged.
+    quantity: i64,
+    free_quantity: i64,
+    /// Bought, and not yet delivered.
+    t1_quantity: Option<i64>,
+    pledged_quantity: Option<i64>,
+    sold_today_quantity: Option<i64>,
+    average_price: Price,
+    last_price: Option<Price>,
+    #[serde(flatten)]
+    worth: Worth,
+    /// More shares, bought on margin funding (MTF) at their own cost. Not in `quantity`.
+    margin_funded: Option<Funded>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Funded {
+    quantity: i64,
+    average_price: Price,
+    #[serde(flatten)]
+    worth: Worth,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+struct Worth {
+    current_value: Option<Money>,
+    pnl: Option<Money>,
+    pnl_percent: Option<Percent>,
+    day_pnl: Option<Money>,
+}
+
+async fn run(call: Arc<Call>, request: PageRequest) -> Result<Holdings, Failure> {
+    let all = call.services.portfolio.holdings(call.visit()?).await?;
+    let (rows, page) = request.select(&all, |holding| holding.key.to_string())?;
+    call.warn(holdings::warnings(&all));
+    Ok(Holdings { summary: HoldingsSummary::of(&all), page, holdings: rows.iter().map(row).collect() })
+}
+
+fn row(holding: &Holding) -> Row {
+    Row {
+        name: Named::from(&holding.key),
+        quantity: holding.quantity(),
+        free_quantity: holding.free_quantity,
+        t1_quantity: holding.t1_quantity,
+        pledged_quantity: holding.pledged_quantity,
+        sold_today_quantity: holding.sold_today_quantity,
+        average_price: holding.average_price,
+        last_price: holding.last_price,
+        worth: worth(holding.valuation()),
+        margin_funded: holding.margin_funded.map(|funded| Funded {
+            quantity: funded.quantity,
+            average_price: funded.average_price,
+            worth: worth(holding.funded_valuation()),
+        }),
+    }
+}
+
+fn worth(valuation: Option<Valuation>) -> Worth {
+    Worth {
+        current_value: valuation.map(|valuation| valuation.current_value),
+        pnl: valuation.map(|valuation| valuation.pnl()),
+        pnl_percent: valuation.and_then(|valuation| valuation.pnl_percent()),
+        day_pnl: valuation.and_then(|valuation| valuation.day_pnl),
+    }
+}

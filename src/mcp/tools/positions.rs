@@ -1,0 +1,68 @@
+//! Derivative and intraday positions.
+
+use std::sync::Arc;
+
+use rust_decimal::Decimal;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+
+use super::Named;
+use crate::calls::page::{PageInfo, PageRequest};
+use crate::calls::{Call, Failure, Tool};
+use crate::domain::money::{Figure, Money, Price};
+use crate::domain::positions::{self, Position, PositionsSummary};
+
+pub fn get_positions() -> Tool {
+    Tool::new(
+        "get_positions",
+        "Positions",
+        "F&O, commodity and intraday positions and today's delivery trades, open ones first. `summary` covers every \
+         row, those closed today too, before charges.",
+        run,
+    )
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Positions {
+    summary: PositionsSummary,
+    #[serde(flatten)]
+    page: PageInfo,
+    positions: Vec<Row>,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+struct Row {
+    #[serde(flatten)]
+    name: Named,
+    product: String,
+    /// Negative when short, and 0 once closed.
+    quantity: i64,
+    /// Units in each of `quantity`, where that is not 1.
+    multiplier: Option<Figure<4>>,
+    average_price: Option<Price>,
+    last_price: Option<Price>,
+    pnl: Option<Money>,
+    day_pnl: Option<Money>,
+}
+
+async fn run(call: Arc<Call>, request: PageRequest) -> Result<Positions, Failure> {
+    let all = call.services.portfolio.positions(call.visit()?).await?;
+    let (rows, page) = request.select(&all, |position| format!("{} {}", position.key, position.product))?;
+    call.warn(positions::warnings(&all));
+    Ok(Positions { summary: PositionsSummary::of(&all), page, positions: rows.iter().map(row).collect() })
+}
+
+fn row(position: &Position) -> Row {
+    Row {
+        name: Named::from(&position.key),
+        product: position.product.clone(),
+        quantity: position.quantity,
+        multiplier: (position.multiplier != Decimal::ONE).then_some(Figure(position.multiplier)),
+        average_price: position.average_price,
+        last_price: position.last_price,
+        pnl: position.pnl(),
+        day_pnl: position.day_pnl(),
+    }
+}

@@ -1,0 +1,179 @@
+//! Prices, at three levels of detail.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use chrono::{DateTime, FixedOffset, SubsecRound};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use super::Named;
+use crate::calls::{Call, Failure, Tool};
+use crate::domain::clock::to_ist;
+use crate::domain::instrument::InstrumentKey;
+use crate::domain::money::{Percent, Price};
+use crate::domain::quote::{DepthLevel, Detail, Quote};
+
+pub fn get_ltp() -> Tool {
+    Tool::new(
+        "get_ltp",
+        "Last prices",
+        "The last traded price of each instrument. Ask for all of them in one call. Any that the broker has no price \
+         for are listed in `missing`.",
+        |call, input| answer(call, input, Detail::LastPrice, last_price),
+    )
+}
+
+pub fn get_ohlc() -> Tool {
+    Tool::new(
+        "get_ohlc",
+        "Day's range",
+        "Last price, today's open, high and low, the previous close and the change from it, for each instrument.",
+        |call, input| answer(call, input, Detail::Ohlc, day_range),
+    )
+}
+
+pub fn get_quote() -> Tool {
+    Tool::new(
+        "get_quote",
+        "Full quotes",
+        "All of get_ohlc plus volume, open interest, circuit limits and five levels of bids and asks. Large: prefer \
+         get_ltp or get_ohlc for many instruments.",
+        |call, input| answer(call, input, Detail::Full, full_quote),
+    )
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Input {
+    /// Each as EXCHANGE:TRADINGSYMBOL.
+    #[schemars(length(min = 1, max = 3000), example = ["NSE:INFY", "NSE:NIFTY 50"])]
+    instruments: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Quotes<Prices> {
+    quotes: Vec<Row<Prices>>,
+    /// Asked for, but unknown to the broker or without a price.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    missing: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Row<Prices> {
+    #[serde(flatten)]
+    name: Named,
+    #[serde(flatten)]
+    prices: Prices,
+    /// When the broker was asked.
+    as_of: DateTime<FixedOffset>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct LastPrice {
+    last_price: Price,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+struct DayRange {
+    last_price: Option<Price>,
+    /// From the previous close.
+    change: Option<Price>,
+    change_percent: Option<Percent>,
+    open: Option<Price>,
+    high: Option<Price>,
+    low: Option<Price>,
+    previous_close: Option<Price>,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+struct FullQuote {
+    #[serde(flatten)]
+    range: DayRange,
+    bid: Option<Price>,
+    ask: Option<Price>,
+    average_price: Option<Price>,
+    volume: Option<i64>,
+    oi: Option<i64>,
+    lower_circuit: Option<Price>,
+    upper_circuit: Option<Price>,
+    last_trade_time: Option<DateTime<FixedOffset>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    bids: Vec<DepthLevel>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    asks: Vec<DepthLevel>,
+}
+
+async fn answer<Prices>(
+    call: Arc<Call>,
+    input: Input,
+    detail: Detail,
+    prices: fn(&Quote) -> Option<Prices>,
+) -> Result<Quotes<Prices>, Failure> {
+    let keys = keys_of(&input.instruments)?;
+    let sightings = call.services.market.quotes(call.visit()?, &keys, detail).await?;
+    let mut answer = Quotes { quotes: Vec::with_capacity(keys.len()), missing: Vec::new() };
+    for (key, sighting) in keys.iter().zip(sightings) {
+        match sighting.quote.as_deref().and_then(prices) {
+            Some(prices) => answer.quotes.push(Row {
+                name: key.into(),
+                prices,
+                as_of: to_ist(sighting.at).trunc_subsecs(3),
+            }),
+            None => answer.missing.push(key.to_string()),
+        }
+    }
+    Ok(answer)
+}
+
+fn keys_of(instruments: &[String]) -> Result<Vec<InstrumentKey>, Failure> {
+    let parse = |(index, text): (usize, &String)| {
+        let rule = "written EXCHANGE:TRADINGSYMBOL, as in NSE:INFY";
+        InstrumentKey::parse(text).ok_or_else(|| {
+            Failure::invalid_field(&format!("instruments[{index}]"), rule, &text.as_str().into())
+        })
+    };
+    let mut keys = instruments.iter().enumerate().map(parse).collect::<Result<Vec<_>, _>>()?;
+    let mut seen = HashSet::new();
+    keys.retain(|key| seen.insert(key.clone()));
+    Ok(keys)
+}
+
+fn last_price(quote: &Quote) -> Option<LastPrice> {
+    Some(LastPrice { last_price: quote.last_price? })
+}
+
+fn day_range(quote: &Quote) -> Option<DayRange> {
+    quote.last_price.or(quote.previous_close).map(|_| range_of(quote))
+}
+
+fn range_of(quote: &Quote) -> DayRange {
+    let Quote { last_price, open, high, low, previous_close, .. } = *quote;
+    DayRange {
+        last_price,
+        change: quote.change(),
+        change_percent: quote.change_percent(),
+        open,
+        high,
+        low,
+        previous_close,
+    }
+}
+
+fn full_quote(quote: &Quote) -> Option<FullQuote> {
+    quote.last_price.or(quote.previous_close).or(quote.bid()).or(quote.ask()).map(|_| FullQuote {
+        range: range_of(quote),
+        bid: quote.bid(),
+        ask: quote.ask(),
+        average_price: quote.average_price,
+        volume: quote.volume,
+        oi: quote.open_interest,
+        lower_circuit: quote.lower_circuit,
+        upper_circuit: quote.upper_circuit,
+        last_trade_time: quote.last_trade_time,
+        bids: quote.bids.clone(),
+        asks: quote.asks.clone(),
+    })
+}

@@ -1,0 +1,205 @@
+//! Signing in at the broker, and out again.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use chrono::{DateTime, FixedOffset, SubsecRound};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use crate::calls::{Call, Effect, Failure, NoInput, Tool};
+use crate::config::TradingMode;
+use crate::domain::clock::to_ist;
+use crate::logins::{Account, BrokerReturn, LoginState};
+
+pub fn get_login_url() -> Tool {
+    Tool::new(
+        "get_login_url",
+        "Get the broker sign-in link",
+        "A link where the user signs in on their broker's own page, as they must each day. Show it and wait: the \
+         sign-in completes by itself. Never ask for a password or one-time code.",
+        login_link,
+    )
+}
+
+pub fn complete_login() -> Tool {
+    Tool::new(
+        "complete_login",
+        "Complete a broker sign-in",
+        "Finishes a sign-in by hand. Needed only if the browser could not load the page that the broker sent it to: \
+         then have the user paste that address. Never takes a password or one-time code.",
+        complete,
+    )
+    .with_effect(Effect::RenewsLogin)
+}
+
+pub fn session_status() -> Tool {
+    Tool::new(
+        "session_status",
+        "Session status",
+        "Whether the user is signed in at the broker and until when, what this connection may do and why, and the \
+         address that the broker sees.",
+        status,
+    )
+}
+
+pub fn logout() -> Tool {
+    Tool::new(
+        "logout",
+        "Log out of the broker",
+        "Ends the broker session for all of this user's assistants until they sign in again. Only on the user's \
+         request. Orders and positions stay as they are.",
+        end,
+    )
+    .with_effect(Effect::EndsLogin)
+}
+
+#[derive(Serialize, JsonSchema)]
+struct LoginLink {
+    login_url: String,
+    next_step: &'static str,
+}
+
+async fn login_link(call: Arc<Call>, _: NoInput) -> Result<LoginLink, Failure> {
+    let next_step = "Have the user open the link and sign in, then repeat their request.";
+    Ok(LoginLink { login_url: call.login_url(), next_step })
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Pasted {
+    /// The whole address that the browser was sent to, or the `request_token` in it.
+    #[schemars(length(min = 1), extend("writeOnly" = true))]
+    request_token: String,
+}
+
+async fn complete(call: Arc<Call>, input: Pasted) -> Result<Status, Failure> {
+    let (logins, app) = (&call.services.logins, call.app());
+    let BrokerReturn { code, state } = BrokerReturn::from_pasted(&input.request_token);
+    let code = code.ok_or_else(|| {
+        Failure::invalid_input("`request_token` is an address with no request token in it".into())
+    })?;
+    let pending = match state {
+        Some(state) => logins.take_sign_in(app, &state, None).await?,
+        None => None,
+    };
+    let verifier = pending.and_then(|pending| pending.verifier);
+    let account = logins.finish_sign_in(app, &code, verifier.as_ref(), call.origin).await?;
+    if call.caller.grant.is_some() && call.visit()?.account.user != account.user {
+        return Err(Failure::wrong_account());
+    }
+    status_of(&call, Some(&account)).await
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+struct Status {
+    signed_in: bool,
+    broker: String,
+    user_id: Option<String>,
+    signed_in_at: Option<DateTime<FixedOffset>>,
+    /// When the broker ends this session at the latest.
+    expires_at: Option<DateTime<FixedOffset>>,
+    login_url: Option<String>,
+    scopes: Vec<&'static str>,
+    can_trade: bool,
+    /// Why this connection can or cannot trade.
+    trading: &'static str,
+    egress: Option<EgressStatus>,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+struct EgressStatus {
+    route: String,
+    /// The address that the broker sees, where the gateway knows it.
+    address: Option<IpAddr>,
+}
+
+async fn status(call: Arc<Call>, _: NoInput) -> Result<Status, Failure> {
+    status_of(&call, call.caller.account.as_ref()).await
+}
+
+async fn status_of(call: &Call, account: Option<&Account>) -> Result<Status, Failure> {
+    let logins = &call.services.logins;
+    let login = match account {
+        Some(account) => logins.current(account).await?,
+        None => None,
+    };
+    let state = account
+        .zip(login.as_ref())
+        .map_or(LoginState::Ended, |(account, login)| logins.state_of(account, login));
+    if state == LoginState::Suspect {
+        call.warn(["This broker may have ended the session at midnight. The next request to it will tell."
+            .to_owned()]);
+    }
+    let route = login.as_ref().map(|login| login.route.as_ref());
+    if let Some(Err(removed)) = route {
+        call.warn([format!(
+            "Nothing can be sent to the broker until the operator assigns a route: {removed}."
+        )]);
+    }
+    let live = login.as_ref().filter(|_| state != LoginState::Ended);
+    let (can_trade, trading) = trading_rights(call);
+    Ok(Status {
+        signed_in: live.is_some(),
+        broker: call.app().name.clone(),
+        user_id: account.map(|account| account.broker_user_id.to_string()),
+        signed_in_at: live.map(|login| to_ist(login.signed_in_at).trunc_subsecs(0)),
+        expires_at: live.map(|login| to_ist(login.expires_at)),
+        login_url: (state != LoginState::Live).then(|| call.login_url()),
+        scopes: if call.caller.may_trade { vec!["read", "trade"] } else { vec!["read"] },
+        can_trade,
+        trading,
+        egress: route
+            .and_then(Result::ok)
+            .map(|route| EgressStatus { route: route.name.to_string(), address: route.address }),
+    })
+}
+
+fn trading_rights(call: &Call) -> (bool, &'static str) {
+    match (call.services.config.trading.mode, call.caller.may_trade) {
+        (TradingMode::Off, _) => {
+            (false, "Read-only: trading is off on this gateway, and only its operator can switch it on.")
+        }
+        (_, false) => (
+            false,
+            "Read-only: the user did not allow trading. To change that, they connect again and tick the trading box.",
+        ),
+        (_, true) => {
+            (true, "Orders can be proposed. None is sent until the user approves it on the gateway's page.")
+        }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct LogoutInput {
+    /// Also disconnect every assistant, this one included.
+    #[serde(default)]
+    everywhere: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct LoggedOut {
+    signed_in: bool,
+    ended_at_broker: bool,
+    assistants_disconnected: usize,
+}
+
+async fn end(call: Arc<Call>, input: LogoutInput) -> Result<LoggedOut, Failure> {
+    let (services, visit) = (&call.services, call.visit()?);
+    let assistants_disconnected = match input.everywhere {
+        true => {
+            services.oauth.revoke_grants(visit.account.user, None, "logout_everywhere", call.origin).await?
+        }
+        false => 0,
+    };
+    let ended_at_broker = services.logins.logout(visit).await?;
+    if !ended_at_broker {
+        call.warn([
+            "The token is erased here, but the broker did not confirm ending it. It lapses by 06:00 IST."
+                .to_owned(),
+        ]);
+    }
+    Ok(LoggedOut { signed_in: false, ended_at_broker, assistants_disconnected })
+}

@@ -1,0 +1,99 @@
+//! The OAuth 2.1 authorization server: clients, grants and tokens. `web` puts it on the wire.
+
+mod access_tokens;
+mod authorization;
+mod clients;
+mod disclosure;
+mod error;
+mod grants;
+mod redirect_uri;
+mod refresh;
+
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+use serde::Serialize;
+
+use self::access_tokens::AccessTokens;
+pub use self::authorization::{Authorization, AuthorizeError, AuthorizeParams, Consent};
+pub use self::clients::{Client, ClientCredentials, Registration};
+pub use self::disclosure::Disclosure;
+pub use self::error::OauthError;
+pub use self::grants::Grant;
+use crate::config::{Config, OauthConfig, PublicUrl, TradingMode};
+use crate::db::changes::Watched;
+use crate::limits::Limits;
+use crate::logins::{Foundation, Logins};
+
+pub struct Oauth {
+    base: Foundation,
+    logins: Arc<Logins>,
+    limits: Arc<Limits>,
+    settings: OauthConfig,
+    pub issuer: PublicUrl,
+    pub offers_trade: bool,
+    pub disclosure: Disclosure,
+    access_tokens: AccessTokens,
+    /// By access token, with its expiry, so that a signature is checked once and not on every call.
+    verified: Watched<String, (i64, Arc<Grant>)>,
+}
+
+/// The token endpoint's answer.
+#[derive(Serialize)]
+pub struct Tokens {
+    access_token: String,
+    token_type: &'static str,
+    expires_in: u32,
+    refresh_token: String,
+    scope: &'static str,
+}
+
+impl Oauth {
+    pub async fn open(
+        base: Foundation,
+        logins: Arc<Logins>,
+        limits: Arc<Limits>,
+        config: &Config,
+    ) -> anyhow::Result<Self> {
+        Ok(Self {
+            access_tokens: AccessTokens::load(&base, &config.public_url).await?,
+            disclosure: Disclosure::load(&base.pool, config.disclosure_file.as_deref()).await?,
+            verified: Watched::new(Arc::clone(&base.changes)),
+            settings: config.oauth.clone(),
+            issuer: config.public_url.clone(),
+            offers_trade: config.trading.mode != TradingMode::Off,
+            base,
+            logins,
+            limits,
+        })
+    }
+
+    /// What a client may ask for here, separated by spaces.
+    pub fn scopes_offered(&self) -> &'static str {
+        scope_text(self.offers_trade)
+    }
+
+    pub fn jwks(&self) -> serde_json::Value {
+        self.access_tokens.jwks()
+    }
+
+    /// Erases what has expired.
+    pub async fn sweep(&self) -> sqlx::Result<()> {
+        let now = self.base.clock.now();
+        let query = sqlx::query(
+            "WITH codes AS (DELETE FROM authorization_codes WHERE expires_at < $1 - interval '1 hour'),
+                  tokens AS (DELETE FROM refresh_tokens WHERE expires_at < $1),
+                  unused AS (DELETE FROM clients WHERE expires_at < $1)
+             UPDATE grants SET sealed_refresh_token = NULL WHERE sealed_refresh_token IS NOT NULL AND refreshed_at < $2",
+        );
+        query.bind(now).bind(now - self.refresh_grace()).execute(&self.base.pool).await.map(drop)
+    }
+
+    fn refresh_grace(&self) -> TimeDelta {
+        TimeDelta::seconds(self.settings.refresh_grace_seconds.into())
+    }
+}
+
+fn scope_text(may_trade: bool) -> &'static str {
+    if may_trade { "read trade" } else { "read" }
+}

@@ -1,0 +1,218 @@
+//! The authorization request, the user's consent, and the code that results.
+
+use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use url::Url;
+use uuid::Uuid;
+
+use super::{Client, Oauth, OauthError, Tokens, redirect_uri, scope_text};
+use crate::audit::{Kind, Origin, Record};
+use crate::logins::Account;
+use crate::vault::{random_token, sha256, sha256_text};
+
+const CODE_LIFETIME: TimeDelta = TimeDelta::minutes(2);
+const MAX_STATE_BYTES: usize = 4096;
+
+/// As the client sent them. Parameters that we do not know are ignored.
+#[derive(Deserialize)]
+pub struct AuthorizeParams {
+    response_type: Option<String>,
+    client_id: Option<String>,
+    redirect_uri: Option<String>,
+    state: Option<String>,
+    code_challenge: Option<String>,
+    code_challenge_method: Option<String>,
+    resource: Option<String>,
+}
+
+/// A request that has passed every check.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Authorization {
+    pub client_id: String,
+    pub redirect_uri: String,
+    state: Option<String>,
+    code_challenge: String,
+    resource: String,
+}
+
+/// What the user agreed to. It becomes a grant once the broker has said who they are.
+#[derive(Serialize, Deserialize)]
+pub struct Consent {
+    pub authorization: Authorization,
+    pub may_trade: bool,
+    pub disclosure_version: String,
+}
+
+pub enum AuthorizeError {
+    /// The redirect URI is not proven to be the client's, so the user is told and not sent on.
+    Shown(OauthError),
+    SentBack(Url),
+}
+
+impl Oauth {
+    pub async fn check_authorization(
+        &self,
+        params: AuthorizeParams,
+    ) -> Result<(Client, Authorization), AuthorizeError> {
+        let (client, redirect_uri) =
+            self.client_and_redirect(&params).await.map_err(AuthorizeError::Shown)?;
+        let challenge = params.code_challenge.unwrap_or_default();
+        let mut authorization = Authorization {
+            client_id: client.id.clone(),
+            redirect_uri,
+            state: params.state,
+            code_challenge: challenge,
+            resource: String::new(),
+        };
+        let is_base64url = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_';
+        let checked = if params.response_type.as_deref() != Some("code") {
+            Err(OauthError::UnsupportedResponseType)
+        } else if params.code_challenge_method.as_deref() != Some("S256")
+            || authorization.code_challenge.len() != 43
+            || !authorization.code_challenge.bytes().all(is_base64url)
+        {
+            Err(OauthError::InvalidRequest(
+                "PKCE is required: send `code_challenge` with the method S256".into(),
+            ))
+        } else {
+            self.canonical_resource(params.resource.as_deref())
+        };
+        authorization.resource =
+            checked.map_err(|error| AuthorizeError::SentBack(self.refusal_url(&authorization, &error)))?;
+        Ok((client, authorization))
+    }
+
+    async fn client_and_redirect(&self, params: &AuthorizeParams) -> Result<(Client, String), OauthError> {
+        let client =
+            self.client(params.client_id.as_deref().ok_or_else(|| OauthError::missing("client_id"))?).await?;
+        let asked = match (&params.redirect_uri, client.redirect_uris.as_slice()) {
+            (Some(asked), _) | (None, [asked]) => asked.clone(),
+            (None, _) => return Err(OauthError::missing("redirect_uri")),
+        };
+        if !client.redirect_uris.iter().any(|registered| redirect_uri::matches(registered, &asked)) {
+            return Err(OauthError::InvalidRedirectUri(
+                "`redirect_uri` is not one that this client registered".into(),
+            ));
+        }
+        if params.state.as_ref().is_some_and(|state| state.len() > MAX_STATE_BYTES) {
+            return Err(OauthError::InvalidRequest(format!("`state` is over {MAX_STATE_BYTES} bytes")));
+        }
+        Ok((client, asked))
+    }
+
+    /// Clients leave `resource` out, add a slash, or send the bare origin, and all mean the connector.
+    pub(super) fn canonical_resource(&self, asked: Option<&str>) -> Result<String, OauthError> {
+        let connector = self.issuer.connector();
+        let Some(asked) = asked.filter(|asked| !asked.is_empty()) else { return Ok(connector) };
+        match Url::parse(asked).as_ref().map(|url| url.as_str().trim_end_matches('/')) {
+            Ok(url) if url == connector || url == self.issuer.as_str() => Ok(connector),
+            _ => Err(OauthError::InvalidTarget(connector)),
+        }
+    }
+
+    pub fn refusal_url(&self, authorization: &Authorization, error: &OauthError) -> Url {
+        self.response_url(
+            authorization,
+            &[("error", error.code()), ("error_description", &error.to_string())],
+        )
+    }
+
+    fn response_url(&self, authorization: &Authorization, pairs: &[(&str, &str)]) -> Url {
+        let mut url = Url::parse(&authorization.redirect_uri).expect("checked against the registration");
+        url.query_pairs_mut()
+            .extend_pairs(pairs)
+            .extend_pairs(authorization.state.iter().map(|state| ("state", state)))
+            .append_pair("iss", self.issuer.as_str());
+        url
+    }
+
+    /// Records the consent, makes its grant, and gives the URL that hands the client its code.
+    pub async fn grant(
+        &self,
+        consent: &Consent,
+        account: &Account,
+        origin: Origin,
+    ) -> Result<Url, OauthError> {
+        let Consent { authorization, may_trade, disclosure_version } = consent;
+        let (grant, code) = (Uuid::new_v4(), random_token());
+        let terms = json!({
+            "scope": scope_text(*may_trade),
+            "disclosure_version": disclosure_version,
+            "redirect_uri": authorization.redirect_uri,
+        });
+        let record = Record {
+            user: Some(account.user),
+            client_id: Some(authorization.client_id.as_str().into()),
+            grant: Some(grant),
+            arguments: terms.to_string(),
+            ..Record::new(origin, Kind::Consent, "consent")
+        };
+        let now = self.base.clock.now();
+        sqlx::query(
+            "WITH kept AS (UPDATE clients SET expires_at = NULL WHERE id = $4 AND expires_at IS NOT NULL),
+                  granted AS (INSERT INTO grants (id, user_id, app_id, client_id, may_trade, resource, redirect_uri,
+                      disclosure_version, created_at, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10))
+             INSERT INTO authorization_codes (code_hash, grant_id, code_challenge, expires_at) VALUES ($11, $1, $12, $10)",
+        )
+        .bind(grant)
+        .bind(account.user)
+        .bind(&*account.app.id)
+        .bind(&authorization.client_id)
+        .bind(may_trade)
+        .bind(&authorization.resource)
+        .bind(&authorization.redirect_uri)
+        .bind(disclosure_version)
+        .bind(now)
+        .bind(now + CODE_LIFETIME)
+        .bind(sha256(&code))
+        .bind(&authorization.code_challenge)
+        .execute(&self.base.pool)
+        .await?;
+        self.base.audit.record(record).await?;
+        Ok(self.response_url(authorization, &[("code", &code)]))
+    }
+
+    pub async fn redeem_code(
+        &self,
+        client: &Client,
+        code: &str,
+        verifier: &str,
+        redirect_uri: Option<&str>,
+        resource: Option<&str>,
+        origin: Origin,
+    ) -> Result<Tokens, OauthError> {
+        let resource = self.canonical_resource(resource)?;
+        let mut transaction = self.base.pool.begin().await?;
+        let row: Option<(Uuid, String, i32, bool)> = sqlx::query_as(
+            "UPDATE authorization_codes SET uses = uses + 1 WHERE code_hash = $1
+             RETURNING grant_id, code_challenge, uses, expires_at > $2",
+        )
+        .bind(sha256(code))
+        .bind(self.base.clock.now())
+        .fetch_optional(&mut *transaction)
+        .await?;
+        let (grant_id, challenge, uses, is_fresh) =
+            row.ok_or(OauthError::InvalidGrant("the code is not known"))?;
+        let grant = self.lock_grant(&mut transaction, grant_id, client).await?;
+        let is_rightful = sha256_text(verifier) == challenge
+            && redirect_uri.is_none_or(|uri| uri == grant.redirect_uri)
+            && resource == grant.resource;
+        if is_rightful && uses == 1 && is_fresh {
+            let refresh_token = self.issue_refresh_token(&mut transaction, grant_id).await?;
+            transaction.commit().await?;
+            return Ok(self.tokens(&grant, refresh_token));
+        }
+        transaction.commit().await?;
+        if !is_rightful {
+            return Err(OauthError::InvalidGrant(
+                "`code_verifier` or `redirect_uri` does not match the request",
+            ));
+        }
+        if uses > 1 {
+            // Two parties hold this code and its verifier (RFC 6749, 4.1.2).
+            self.revoke_grants(grant.user_id, Some(grant_id), "code_reused", origin).await?;
+        }
+        Err(OauthError::InvalidGrant("the code is used or expired"))
+    }
+}

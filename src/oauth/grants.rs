@@ -1,0 +1,146 @@
+//! One assistant's standing consent: looked up on every call, and revocable.
+
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use futures_util::future::try_join_all;
+use serde_json::json;
+use sqlx::PgConnection;
+
+use super::{Client, Oauth, OauthError};
+use crate::audit::{Kind, Origin, Record};
+use crate::db::{PATIENCE, within};
+use crate::domain::ids::{GrantId, UserId};
+use crate::logins::Account;
+use crate::vault::sha256;
+
+pub struct Grant {
+    pub id: GrantId,
+    pub account: Account,
+    pub client_id: Arc<str>,
+    pub may_trade: bool,
+    pub resource: String,
+}
+
+#[derive(sqlx::FromRow)]
+pub(super) struct GrantRow {
+    pub id: GrantId,
+    pub user_id: UserId,
+    pub client_id: String,
+    pub may_trade: bool,
+    pub resource: String,
+    pub redirect_uri: String,
+    pub sealed_refresh_token: Option<Vec<u8>>,
+    app_id: String,
+    broker_user_id: String,
+    expires_at: DateTime<Utc>,
+    revoked_at: Option<DateTime<Utc>>,
+}
+
+macro_rules! select_grant {
+    ($locking:literal) => {
+        concat!(
+            "SELECT grants.id, user_id, client_id, may_trade, resource, redirect_uri, sealed_refresh_token, app_id,
+                 broker_user_id, expires_at, revoked_at
+             FROM grants JOIN users ON users.id = user_id WHERE grants.id = $1 ",
+            $locking
+        )
+    };
+}
+
+impl Oauth {
+    /// The live grant behind an access token. An error means that we cannot tell, not that there is none.
+    pub async fn authenticate(&self, access_token: &str) -> sqlx::Result<Option<Arc<Grant>>> {
+        let now = self.base.clock.now().timestamp();
+        if let Some((expires, grant)) = self.verified.get(access_token).await {
+            return Ok((now < expires).then_some(grant));
+        }
+        let Some(claims) = self.access_tokens.verify(access_token).filter(|claims| now < claims.exp) else {
+            return Ok(None);
+        };
+        let stamp = self.base.changes.stamp(claims.sub);
+        let query = sqlx::query_as(select_grant!("")).bind(claims.grant).fetch_optional(&self.base.pool);
+        let row: Option<GrantRow> = within(PATIENCE, query).await?;
+        let row = row.filter(|row| row.user_id == claims.sub && row.resource == claims.aud);
+        let Some(grant) = row.and_then(|row| self.live_grant(&row)).map(Arc::new) else { return Ok(None) };
+        self.verified.insert(access_token.to_owned(), stamp, (claims.exp, Arc::clone(&grant))).await;
+        Ok(Some(grant))
+    }
+
+    fn live_grant(&self, row: &GrantRow) -> Option<Grant> {
+        let account = self.logins.account(row.user_id, &row.broker_user_id, &row.app_id)?;
+        (row.revoked_at.is_none() && row.expires_at > self.base.clock.now()).then(|| Grant {
+            id: row.id,
+            account,
+            client_id: row.client_id.as_str().into(),
+            may_trade: row.may_trade,
+            resource: row.resource.clone(),
+        })
+    }
+
+    /// Revocation takes the same lock, so a refresh in flight cannot outlive it.
+    pub(super) async fn lock_grant(
+        &self,
+        transaction: &mut PgConnection,
+        id: GrantId,
+        client: &Client,
+    ) -> Result<GrantRow, OauthError> {
+        let row: GrantRow = sqlx::query_as(select_grant!("FOR NO KEY UPDATE OF grants"))
+            .bind(id)
+            .fetch_one(transaction)
+            .await?;
+        if row.client_id != client.id {
+            return Err(OauthError::InvalidGrant("it was issued to another client"));
+        }
+        self.live_grant(&row).map(|_| row).ok_or(OauthError::InvalidGrant("the grant is revoked or expired"))
+    }
+
+    /// RFC 7009. Either kind of token ends its whole grant, and one that we do not know is no error.
+    pub async fn revoke_token(
+        &self,
+        client: &Client,
+        token: &str,
+        origin: Origin,
+    ) -> Result<bool, OauthError> {
+        let query = sqlx::query_as(
+            "SELECT id, user_id FROM grants
+             WHERE client_id = $1 AND id = coalesce($2, (SELECT grant_id FROM refresh_tokens WHERE token_hash = $3))",
+        );
+        let named = self.access_tokens.verify(token).map(|claims| claims.grant);
+        let found =
+            query.bind(&client.id).bind(named).bind(sha256(token)).fetch_optional(&self.base.pool).await?;
+        let Some((grant, user)): Option<(GrantId, UserId)> = found else { return Ok(false) };
+        self.revoke_grants(user, Some(grant), "client_request", origin).await.map(|_| true)
+    }
+
+    /// Ends one of a user's grants, or all of them, and says how many there were.
+    pub async fn revoke_grants(
+        &self,
+        user: UserId,
+        only: Option<GrantId>,
+        reason: &str,
+        origin: Origin,
+    ) -> Result<usize, OauthError> {
+        let revoked: Vec<(GrantId, String)> = sqlx::query_as(
+            "UPDATE grants SET revoked_at = $3, sealed_refresh_token = NULL
+             WHERE user_id = $1 AND id = coalesce($2, id) AND revoked_at IS NULL AND expires_at > $3
+             RETURNING id, client_id",
+        )
+        .bind(user)
+        .bind(only)
+        .bind(self.base.clock.now())
+        .fetch_all(&self.base.pool)
+        .await?;
+        self.base.changes.forget(user);
+        let record = |(grant, client_id): &(GrantId, String)| {
+            self.base.audit.record(Record {
+                user: Some(user),
+                client_id: Some(client_id.as_str().into()),
+                grant: Some(*grant),
+                arguments: json!({"reason": reason}).to_string(),
+                ..Record::new(origin, Kind::Revocation, "revoke_grant")
+            })
+        };
+        Ok(try_join_all(revoked.iter().map(record)).await?.len())
+    }
+}

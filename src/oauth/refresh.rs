@@ -1,0 +1,122 @@
+//! Rotating refresh tokens.
+//!
+//! A client's parallel calls often refresh with the same token. So for a short grace, a token that has been
+//! rotated is answered with the grant's newest one. After that, its return means that it was copied.
+
+use chrono::{DateTime, TimeDelta, Utc};
+use secrecy::ExposeSecret;
+use sqlx::PgConnection;
+
+use super::grants::GrantRow;
+use super::{Client, Oauth, OauthError, Tokens, scope_text};
+use crate::audit::Origin;
+use crate::config::positive;
+use crate::domain::ids::GrantId;
+use crate::vault::{random_token, sha256};
+
+/// How long a rotated token is remembered, so that its reuse is noticed.
+const REUSE_MEMORY: TimeDelta = TimeDelta::days(30);
+const REFRESHES_PER_MINUTE: std::num::NonZeroU32 = positive(120);
+
+impl Oauth {
+    pub async fn refresh(
+        &self,
+        client: &Client,
+        token: &str,
+        resource: Option<&str>,
+        origin: Origin,
+    ) -> Result<Tokens, OauthError> {
+        self.canonical_resource(resource)?;
+        let hash = sha256(token);
+        let find = sqlx::query_scalar("SELECT grant_id FROM refresh_tokens WHERE token_hash = $1");
+        let grant_id: Option<GrantId> = find.bind(hash).fetch_optional(&self.base.pool).await?;
+        let grant_id = grant_id.ok_or(OauthError::InvalidGrant("the refresh token is not known"))?;
+        let admitted = self.limits.admit(&format!("refresh:{grant_id}"), REFRESHES_PER_MINUTE).await;
+        admitted.map_err(|refused| OauthError::TooManyRequests(refused.retry_after))?;
+
+        let mut transaction = self.base.pool.begin().await?;
+        let grant = self.lock_grant(&mut transaction, grant_id, client).await?;
+        let now = self.base.clock.now();
+        let rotated_at: Option<DateTime<Utc>> =
+            sqlx::query_scalar("SELECT rotated_at FROM refresh_tokens WHERE token_hash = $1")
+                .bind(hash)
+                .fetch_one(&mut *transaction)
+                .await?;
+        let successor = match rotated_at {
+            None => Some(self.rotate(&mut transaction, grant_id, hash).await?),
+            Some(rotated_at) if now - rotated_at < self.refresh_grace() => Some(self.newest_token(&grant)?),
+            Some(_) => None,
+        };
+        transaction.commit().await?;
+        match successor {
+            Some(successor) => Ok(self.tokens(&grant, successor)),
+            None => {
+                self.revoke_grants(grant.user_id, Some(grant_id), "refresh_token_reused", origin).await?;
+                Err(OauthError::InvalidGrant("the refresh token was already used, so the grant is revoked"))
+            }
+        }
+    }
+
+    async fn rotate(
+        &self,
+        transaction: &mut PgConnection,
+        grant: GrantId,
+        old_hash: [u8; 32],
+    ) -> sqlx::Result<String> {
+        let successor = self.issue_refresh_token(transaction, grant).await?;
+        let now = self.base.clock.now();
+        sqlx::query(
+            "WITH old AS (UPDATE refresh_tokens SET rotated_at = $1, expires_at = $2 WHERE token_hash = $3)
+             UPDATE grants SET sealed_refresh_token = $4, refreshed_at = $1 WHERE id = $5",
+        )
+        .bind(now)
+        .bind(now + REUSE_MEMORY)
+        .bind(old_hash)
+        .bind(self.base.vault.seal(&binding(grant), successor.as_bytes()))
+        .bind(grant)
+        .execute(transaction)
+        .await?;
+        Ok(successor)
+    }
+
+    fn newest_token(&self, grant: &GrantRow) -> Result<String, OauthError> {
+        let sealed = grant.sealed_refresh_token.as_ref().ok_or(OauthError::Unavailable)?;
+        let token =
+            self.base.vault.open_text(&binding(grant.id), sealed).map_err(|_| OauthError::Unavailable)?;
+        Ok(token.expose_secret().to_owned())
+    }
+
+    /// Also extends the grant, which lapses only when it is left idle.
+    pub(super) async fn issue_refresh_token(
+        &self,
+        transaction: &mut PgConnection,
+        grant: GrantId,
+    ) -> sqlx::Result<String> {
+        let token = random_token();
+        sqlx::query(
+            "WITH extended AS (UPDATE grants SET expires_at = $3 WHERE id = $2)
+             INSERT INTO refresh_tokens (token_hash, grant_id, expires_at) VALUES ($1, $2, $3)",
+        )
+        .bind(sha256(&token))
+        .bind(grant)
+        .bind(self.base.clock.now() + TimeDelta::days(self.settings.grant_idle_days.get().into()))
+        .execute(transaction)
+        .await?;
+        Ok(token)
+    }
+
+    pub(super) fn tokens(&self, grant: &GrantRow, refresh_token: String) -> Tokens {
+        let expires_in = self.settings.access_token_seconds.get();
+        Tokens {
+            access_token: self.access_tokens.sign(grant, self.base.clock.now(), expires_in),
+            token_type: "Bearer",
+            expires_in,
+            refresh_token,
+            scope: scope_text(grant.may_trade),
+        }
+    }
+}
+
+fn binding(grant: GrantId) -> String {
+    format!("grants/{grant}")
+}

@@ -1,0 +1,139 @@
+//! Encryption at rest under the master key, and the random secrets that we hand out.
+
+pub mod stored_keys;
+
+use anyhow::{Context, Result, ensure};
+use aws_lc_rs::aead::{AES_256_GCM_SIV, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
+use aws_lc_rs::digest::{SHA256, digest};
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use secrecy::{ExposeSecret, SecretSlice, SecretString};
+
+const FORMAT: u8 = 1;
+
+/// The master keys. The first seals; any of them opens what it sealed.
+pub struct Vault {
+    keys: Vec<MasterKey>,
+}
+
+struct MasterKey {
+    /// The format, the id's length and the id: the start of everything that this key seals.
+    header: Vec<u8>,
+    cipher: LessSafeKey,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("it was sealed under another key or for another row, or has been altered")]
+pub struct CannotOpen;
+
+impl Vault {
+    /// Reads `id:key`, or several of them separated by commas.
+    pub fn new(master_keys: &SecretString) -> Result<Self> {
+        let keys = master_keys.expose_secret().split(',').map(MasterKey::parse).collect::<Result<_>>();
+        Ok(Self { keys: keys.context("the master key must be as `broker-mcp keys generate` prints it")? })
+    }
+
+    pub fn generate_master_key() -> SecretString {
+        format!("{}:{}", hex::encode(random_bytes::<4>()), random_token()).into()
+    }
+
+    /// `binding` names the row that holds the result. The result opens for that row only.
+    pub fn seal(&self, binding: &str, secret: &[u8]) -> Vec<u8> {
+        let key = &self.keys[0];
+        let nonce = random_bytes::<NONCE_LEN>();
+        let mut body = secret.to_vec();
+        key.cipher
+            .seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::from(binding), &mut body)
+            .expect("a secret is far below the cipher's size limit");
+        [&key.header[..], &nonce, &body].concat()
+    }
+
+    pub fn open(&self, binding: &str, sealed: &[u8]) -> Result<SecretSlice<u8>, CannotOpen> {
+        let (key, rest) = self
+            .keys
+            .iter()
+            .find_map(|key| Some((key, sealed.strip_prefix(&*key.header)?)))
+            .ok_or(CannotOpen)?;
+        let (nonce, body) = rest.split_first_chunk().ok_or(CannotOpen)?;
+        let mut body = body.to_vec();
+        let nonce = Nonce::assume_unique_for_key(*nonce);
+        let length =
+            key.cipher.open_in_place(nonce, Aad::from(binding), &mut body).map_err(|_| CannotOpen)?.len();
+        body.truncate(length);
+        Ok(body.into())
+    }
+
+    pub fn open_text(&self, binding: &str, sealed: &[u8]) -> Result<SecretString, CannotOpen> {
+        let opened = self.open(binding, sealed)?;
+        Ok(str::from_utf8(opened.expose_secret()).map_err(|_| CannotOpen)?.into())
+    }
+}
+
+impl MasterKey {
+    fn parse(text: &str) -> Result<Self> {
+        let (id, key) = text.trim().split_once(':').context("it has no id")?;
+        ensure!((1..=32).contains(&id.len()), "its id is not 1 to 32 characters long");
+        let key = BASE64_URL_SAFE_NO_PAD.decode(key).ok().context("it is not base64url")?;
+        let key = UnboundKey::new(&AES_256_GCM_SIV, &key).ok().context("it is not 32 bytes long")?;
+        Ok(Self {
+            header: [&[FORMAT, id.len() as u8], id.as_bytes()].concat(),
+            cipher: LessSafeKey::new(key),
+        })
+    }
+}
+
+pub fn random_bytes<const LENGTH: usize>() -> [u8; LENGTH] {
+    let mut bytes = [0; LENGTH];
+    fill_random(&mut bytes);
+    bytes
+}
+
+pub fn fill_random(bytes: &mut [u8]) {
+    aws_lc_rs::rand::fill(bytes).expect("the system's random generator works");
+}
+
+/// 256 random bits, safe in a URL or a cookie.
+pub fn random_token() -> String {
+    BASE64_URL_SAFE_NO_PAD.encode(random_bytes::<32>())
+}
+
+pub fn sha256(bytes: impl AsRef<[u8]>) -> [u8; 32] {
+    digest(&SHA256, bytes.as_ref()).as_ref().try_into().expect("SHA-256 gives 32 bytes")
+}
+
+/// The hash as text. This is also how PKCE turns a verifier into its challenge.
+pub fn sha256_text(bytes: impl AsRef<[u8]>) -> String {
+    BASE64_URL_SAFE_NO_PAD.encode(sha256(bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn vault(keys: &[&SecretString]) -> Vault {
+        let keys: Vec<_> = keys.iter().map(|key| key.expose_secret()).collect();
+        Vault::new(&keys.join(",").into()).unwrap()
+    }
+
+    #[test]
+    fn a_secret_opens_only_whole_and_for_its_own_row() {
+        let vault = vault(&[&Vault::generate_master_key()]);
+        let sealed = vault.seal("row 1", b"token");
+        assert_eq!(vault.open_text("row 1", &sealed).unwrap().expose_secret(), "token");
+        assert!(vault.open("row 2", &sealed).is_err());
+        for index in 0..sealed.len() {
+            let mut altered = sealed.clone();
+            altered[index] ^= 1;
+            assert!(vault.open("row 1", &altered).is_err());
+            assert!(vault.open("row 1", &sealed[..index]).is_err());
+        }
+    }
+
+    #[test]
+    fn an_older_key_in_the_list_still_opens() {
+        let (old, new) = (Vault::generate_master_key(), Vault::generate_master_key());
+        let sealed = vault(&[&old]).seal("row", b"token");
+        assert!(vault(&[&new, &old]).open("row", &sealed).is_ok());
+        assert!(vault(&[&new]).open("row", &sealed).is_err());
+    }
+}

@@ -1,0 +1,62 @@
+//! The public endpoints other than `/mcp`: OAuth for clients, and pages for people.
+
+mod anonymous;
+mod browser;
+mod consent;
+mod metadata;
+mod page;
+mod sign_in;
+mod source;
+mod tokens;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::DefaultBodyLimit;
+use axum::http::{Method, StatusCode};
+use axum::middleware::from_fn_with_state;
+use axum::routing::{get, post};
+use tower_http::cors::{AllowHeaders, Any, CorsLayer};
+use tower_http::timeout::TimeoutLayer;
+
+pub use self::source::source_address;
+use crate::calls::Services;
+
+const MAX_FORM_BYTES: usize = 32 << 10;
+const PATIENCE: Duration = Duration::from_secs(25);
+
+pub fn router(services: Arc<Services>) -> Router {
+    let limited = from_fn_with_state(Arc::clone(&services), anonymous::limit);
+    let for_clients = Router::new()
+        .route("/.well-known/oauth-protected-resource", get(metadata::resource))
+        .route("/.well-known/oauth-protected-resource/mcp", get(metadata::resource))
+        .route("/.well-known/oauth-authorization-server", get(metadata::server))
+        .route("/.well-known/jwks.json", get(metadata::jwks))
+        .route("/register", post(tokens::register))
+        .route_layer(limited.clone())
+        // These two count only refusals, so that no crowd behind one address is locked out.
+        .route("/token", post(tokens::token))
+        .route("/revoke", post(tokens::revoke))
+        // No cookie counts here, so any page may call.
+        .layer(
+            CorsLayer::new()
+                .allow_origin(Any)
+                .allow_methods([Method::GET, Method::POST])
+                .allow_headers(AllowHeaders::mirror_request()),
+        );
+    let for_people = Router::new()
+        .route("/", get(page::landing))
+        .route("/authorize", get(consent::show).post(consent::decide))
+        .route("/reconnect", get(sign_in::show).post(sign_in::begin))
+        .route("/broker/{app}/callback", get(sign_in::callback))
+        .route("/connected", get(sign_in::connected))
+        .route_layer(limited)
+        .route("/assets/style.css", get(page::stylesheet));
+    for_clients
+        .merge(for_people)
+        .fallback(page::not_found)
+        .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
+        .layer(TimeoutLayer::with_status_code(StatusCode::SERVICE_UNAVAILABLE, PATIENCE))
+        .with_state(services)
+}

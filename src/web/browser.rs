@@ -1,0 +1,103 @@
+//! The two cookies: one marks a browser, and the other is its signed-in session.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use aws_lc_rs::constant_time::verify_slices_are_equal;
+use axum::extract::FromRequestParts;
+use axum::http::HeaderName;
+use axum::http::header::{COOKIE, ORIGIN, SET_COOKIE};
+use axum::http::request::Parts;
+use cookie::time::Duration;
+use cookie::{Cookie, SameSite};
+
+use super::page::Problem;
+use crate::calls::Services;
+use crate::logins::{Account, BrowserSession};
+use crate::vault::{random_token, sha256_text};
+
+const MARK: &str = "broker_mcp_browser";
+const SESSION: &str = "broker_mcp_session";
+
+pub type SetCookie = [(HeaderName, String); 1];
+
+pub struct Browser {
+    services: Arc<Services>,
+    /// Random. A browser that sent none gets a new one, which matches nothing that is stored.
+    pub mark: String,
+    session: Option<String>,
+    is_foreign: bool,
+}
+
+impl Browser {
+    /// Goes with every page that has a form.
+    pub fn mark_cookie(&self) -> SetCookie {
+        self.cookie(MARK, &self.mark, Duration::days(1))
+    }
+
+    pub fn session_cookie(&self, session: &BrowserSession) -> SetCookie {
+        let lifetime = session.expires_at - self.services.clock.now();
+        self.cookie(SESSION, &session.token, Duration::seconds(lifetime.num_seconds()))
+    }
+
+    pub fn form_token(&self) -> String {
+        sha256_text(format!("form {}", self.mark))
+    }
+
+    /// Refuses a form that did not come from our own page in this browser.
+    pub fn check_form(&self, token: &str) -> Result<(), Problem> {
+        let matches = verify_slices_are_equal(token.as_bytes(), self.form_token().as_bytes()).is_ok();
+        if matches && !self.is_foreign { Ok(()) } else { Err(Problem::stale_form()) }
+    }
+
+    /// Who has signed in at the broker in this browser today.
+    pub async fn account(&self) -> sqlx::Result<Option<Account>> {
+        match &self.session {
+            Some(token) => self.services.logins.browser_account(token).await,
+            None => Ok(None),
+        }
+    }
+
+    fn cookie(&self, name: &str, value: &str, lifetime: Duration) -> SetCookie {
+        let cookie = Cookie::build((full_name(&self.services, name), value))
+            .path("/")
+            .http_only(true)
+            .same_site(SameSite::Lax)
+            .secure(self.services.config.public_url.is_https())
+            .max_age(lifetime);
+        [(SET_COOKIE, cookie.to_string())]
+    }
+}
+
+/// The prefix stops a sibling domain from planting the cookie. Browsers allow it only over https.
+fn full_name(services: &Services, name: &str) -> String {
+    if services.config.public_url.is_https() { format!("__Host-{name}") } else { name.to_owned() }
+}
+
+impl FromRequestParts<Arc<Services>> for Browser {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, services: &Arc<Services>) -> Result<Self, Infallible> {
+        let value = |name: &str| {
+            let name = full_name(services, name);
+            let lines = parts
+                .headers
+                .get_all(COOKIE)
+                .into_iter()
+                .map(|line| String::from_utf8_lossy(line.as_bytes()));
+            let cookie =
+                lines.flat_map(Cookie::split_parse).flatten().find(|cookie| cookie.name() == name)?;
+            let is_token = |text: &&str| text.len() == 43 && text.bytes().all(|byte| byte.is_ascii_graphic());
+            Some(cookie.value()).filter(is_token).map(str::to_owned)
+        };
+        Ok(Self {
+            mark: value(MARK).unwrap_or_else(random_token),
+            session: value(SESSION),
+            is_foreign: parts
+                .headers
+                .get(ORIGIN)
+                .is_some_and(|origin| origin != services.config.public_url.as_str()),
+            services: Arc::clone(services),
+        })
+    }
+}

@@ -1,0 +1,111 @@
+//! `/authorize`: our own consent page, which comes before the broker's login.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::Form;
+use axum::extract::rejection::FormRejection;
+use axum::extract::{RawQuery, State};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Redirect, Response};
+use serde::Deserialize;
+use url::Url;
+
+use super::browser::Browser;
+use super::page::{Page, Problem};
+use super::sign_in::{Purpose, send_to_broker};
+use crate::broker::BrokerApp;
+use crate::calls::Services;
+use crate::config::is_loopback;
+use crate::oauth::{Authorization, AuthorizeError, Client, Consent, Disclosure, OauthError};
+
+#[derive(Template)]
+#[template(path = "web/templates/consent.html")]
+struct ConsentPage<'a> {
+    query: &'a str,
+    form_token: String,
+    client: &'a Client,
+    redirect_host: &'a str,
+    returns_to_this_device: bool,
+    apps: &'a [Arc<BrokerApp>],
+    offers_trade: bool,
+    is_sandbox: bool,
+    disclosure: &'a Disclosure,
+}
+
+#[derive(Deserialize)]
+pub struct Decision {
+    form_token: String,
+    disclosure_version: String,
+    broker: String,
+    trade: Option<String>,
+    decision: Option<String>,
+}
+
+pub async fn show(
+    State(services): State<Arc<Services>>,
+    browser: Browser,
+    RawQuery(query): RawQuery,
+) -> Result<Response, AuthorizeError> {
+    let query = query.unwrap_or_default();
+    let (client, authorization) = check(&services, &query).await?;
+    let redirect = Url::parse(&authorization.redirect_uri).expect("checked against the registration");
+    let page = ConsentPage {
+        query: &query,
+        form_token: browser.form_token(),
+        client: &client,
+        redirect_host: redirect.host_str().unwrap_or_default(),
+        returns_to_this_device: is_loopback(&redirect) || redirect.scheme() != "https",
+        apps: services.logins.apps(),
+        offers_trade: services.oauth.offers_trade,
+        is_sandbox: services.config.is_sandbox(),
+        disclosure: &services.oauth.disclosure,
+    };
+    Ok((browser.mark_cookie(), Page(page)).into_response())
+}
+
+pub async fn decide(
+    State(services): State<Arc<Services>>,
+    browser: Browser,
+    RawQuery(query): RawQuery,
+    form: Result<Form<Decision>, FormRejection>,
+) -> Result<Response, Problem> {
+    let Form(form) = form?;
+    browser.check_form(&form.form_token)?;
+    let oauth = &services.oauth;
+    let authorization = match check(&services, &query.unwrap_or_default()).await {
+        Ok((_, authorization)) => authorization,
+        Err(error) => return Ok(error.into_response()),
+    };
+    if form.decision.as_deref() != Some("allow") {
+        return Ok(Redirect::to(oauth.refusal_url(&authorization, &OauthError::AccessDenied).as_str())
+            .into_response());
+    }
+    if form.disclosure_version != oauth.disclosure.version {
+        let detail = "The notice was replaced while you were reading it.";
+        return Err(Problem::new(
+            StatusCode::CONFLICT,
+            "The terms have changed",
+            detail,
+            "Go back and reload the page.",
+        ));
+    }
+    let may_trade = oauth.offers_trade && form.trade.is_some();
+    let consent = Consent { authorization, may_trade, disclosure_version: form.disclosure_version };
+    send_to_broker(&services, &browser, &form.broker, &Purpose::Consent(consent)).await
+}
+
+async fn check(services: &Services, query: &str) -> Result<(Client, Authorization), AuthorizeError> {
+    let params =
+        serde_urlencoded::from_str(query).map_err(|error| OauthError::InvalidRequest(error.to_string()));
+    services.oauth.check_authorization(params.map_err(AuthorizeError::Shown)?).await
+}
+
+impl IntoResponse for AuthorizeError {
+    fn into_response(self) -> Response {
+        match self {
+            Self::Shown(error) => Problem::from(error).into_response(),
+            Self::SentBack(url) => Redirect::to(url.as_str()).into_response(),
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! The documents from which a client learns how to sign in.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use serde_json::{Value, json};
+
+use crate::calls::Services;
+use crate::oauth::Oauth;
+
+/// RFC 9728.
+pub async fn resource(State(services): State<Arc<Services>>) -> Json<Value> {
+    let oauth = &services.oauth;
+    Json(json!({
+        "resource": oauth.issuer.connector(),
+        "resource_name": "broker-mcp",
+        "authorization_servers": [oauth.issuer.as_str()],
+        "scopes_supported": oauth.scopes_offered().split(' ').collect::<Vec<_>>(),
+        "bearer_methods_supported": ["header"],
+    }))
+}
+
+/// RFC 8414.
+pub async fn server(State(services): State<Arc<Services>>) -> Json<Value> {
+    let (oauth, issuer) = (&services.oauth, &services.oauth.issuer);
+    Json(json!({
+        "issuer": issuer.as_str(),
+        "authorization_endpoint": issuer.join("/authorize"),
+        "token_endpoint": issuer.join("/token"),
+        "registration_endpoint": issuer.join("/register"),
+        "revocation_endpoint": issuer.join("/revoke"),
+        "jwks_uri": issuer.join("/.well-known/jwks.json"),
+        "scopes_supported": oauth.scopes_offered().split(' ').chain(["offline_access"]).collect::<Vec<_>>(),
+        "response_types_supported": ["code"],
+        "response_modes_supported": ["query"],
+        "grant_types_supported": Oauth::GRANT_TYPES,
+        "token_endpoint_auth_methods_supported": Oauth::AUTH_METHODS,
+        "revocation_endpoint_auth_methods_supported": Oauth::AUTH_METHODS,
+        "code_challenge_methods_supported": ["S256"],
+        "authorization_response_iss_parameter_supported": true,
+    }))
+}
+
+pub async fn jwks(State(services): State<Arc<Services>>) -> Json<Value> {
+    Json(services.oauth.jwks())
+}

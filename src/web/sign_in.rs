@@ -1,0 +1,118 @@
+//! The browser's trip to the broker: the reconnect page, the callback, and where it ends.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::Form;
+use axum::extract::rejection::FormRejection;
+use axum::extract::{Path, RawQuery, State};
+use axum::response::{IntoResponse, Redirect, Response};
+use serde::{Deserialize, Serialize};
+
+use super::browser::Browser;
+use super::page::{Page, Problem};
+use crate::audit::Origin;
+use crate::broker::BrokerApp;
+use crate::calls::Services;
+use crate::logins::{Account, BrokerReturn};
+use crate::oauth::{Consent, OauthError};
+
+/// Why the user was sent to the broker, kept until they come back.
+#[derive(Serialize, Deserialize)]
+pub enum Purpose {
+    Consent(Consent),
+    /// Show this page of ours afterwards.
+    Visit(String),
+}
+
+#[derive(Template)]
+#[template(path = "web/templates/reconnect.html")]
+struct ReconnectPage<'a> {
+    form_token: String,
+    apps: &'a [Arc<BrokerApp>],
+    is_sandbox: bool,
+}
+
+#[derive(Template)]
+#[template(path = "web/templates/connected.html")]
+struct ConnectedPage {
+    account: Account,
+}
+
+#[derive(Deserialize)]
+pub struct Reconnect {
+    form_token: String,
+    broker: String,
+}
+
+pub async fn show(
+    State(services): State<Arc<Services>>,
+    browser: Browser,
+    RawQuery(query): RawQuery,
+) -> Response {
+    let query = query.unwrap_or_default();
+    let named = url::form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "broker");
+    let named = named.and_then(|(_, id)| services.logins.app(&id));
+    let apps = named.map_or(services.logins.apps(), std::slice::from_ref);
+    let page =
+        ReconnectPage { form_token: browser.form_token(), apps, is_sandbox: services.config.is_sandbox() };
+    (browser.mark_cookie(), Page(page)).into_response()
+}
+
+pub async fn begin(
+    State(services): State<Arc<Services>>,
+    browser: Browser,
+    form: Result<Form<Reconnect>, FormRejection>,
+) -> Result<Response, Problem> {
+    let Form(form) = form?;
+    browser.check_form(&form.form_token)?;
+    send_to_broker(&services, &browser, &form.broker, &Purpose::Visit("/connected".into())).await
+}
+
+pub async fn send_to_broker(
+    services: &Services,
+    browser: &Browser,
+    app_id: &str,
+    purpose: &Purpose,
+) -> Result<Response, Problem> {
+    let app = services.logins.app(app_id).ok_or_else(Problem::unknown_broker)?;
+    let purpose = serde_json::to_string(purpose).expect("only text and flags");
+    let login_page = services.logins.begin_sign_in(app, Some(&browser.mark), &purpose).await?;
+    Ok(Redirect::to(login_page.as_str()).into_response())
+}
+
+pub async fn callback(
+    State(services): State<Arc<Services>>,
+    Path(app_id): Path<String>,
+    browser: Browser,
+    origin: Origin,
+    RawQuery(query): RawQuery,
+) -> Result<Response, Problem> {
+    let (logins, oauth) = (&services.logins, &services.oauth);
+    let app = logins.app(&app_id).ok_or_else(Problem::unknown_broker)?;
+    let BrokerReturn { code, state } = BrokerReturn::from_query(&query.unwrap_or_default());
+    let pending = logins.take_sign_in(app, &state.unwrap_or_default(), Some(&browser.mark)).await?;
+    let pending = pending.ok_or_else(Problem::unknown_sign_in)?;
+    let purpose = serde_json::from_str(&pending.purpose).map_err(|_| Problem::unknown_sign_in())?;
+    let Some(code) = code else {
+        let Purpose::Consent(consent) = purpose else { return Err(Problem::cancelled()) };
+        return Ok(Redirect::to(
+            oauth.refusal_url(&consent.authorization, &OauthError::AccessDenied).as_str(),
+        )
+        .into_response());
+    };
+    let account = logins.finish_sign_in(app, &code, pending.verifier.as_ref(), origin).await?;
+    let session = logins.start_browser_session(&account).await?;
+    let next = match purpose {
+        Purpose::Consent(consent) => oauth.grant(&consent, &account, origin).await?.into(),
+        Purpose::Visit(path) => services.config.public_url.join(&path),
+    };
+    Ok((browser.session_cookie(&session), Redirect::to(&next)).into_response())
+}
+
+pub async fn connected(browser: Browser) -> Result<Response, Problem> {
+    Ok(match browser.account().await? {
+        Some(account) => Page(ConnectedPage { account }).into_response(),
+        None => Redirect::to("/reconnect").into_response(),
+    })
+}

@@ -1,0 +1,141 @@
+//! Just enough of a browser: cookies, redirects and forms.
+
+use std::collections::BTreeMap;
+
+use cookie::Cookie;
+use reqwest::header::{COOKIE, HeaderMap, LOCATION, SET_COOKIE};
+use reqwest::{Method, StatusCode, Url};
+use scraper::{Html, Selector};
+
+use super::client::REDIRECT_URI;
+use super::http;
+
+pub struct Browser {
+    http: reqwest::Client,
+    public_url: String,
+    replicas: Vec<String>,
+    turn: usize,
+    pub cookies: BTreeMap<String, String>,
+    /// Sent with every request.
+    pub headers: HeaderMap,
+    /// A redirect to a URL that starts with this is shown and not followed.
+    pub stop_at: String,
+}
+
+/// A page, or a redirect that was not followed.
+#[derive(Debug)]
+pub struct Seen {
+    pub url: Url,
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub html: String,
+}
+
+impl Browser {
+    pub fn new(public_url: &str, replicas: Vec<String>) -> Self {
+        let (cookies, headers) = Default::default();
+        Self {
+            http: http(),
+            public_url: public_url.into(),
+            replicas,
+            turn: 0,
+            cookies,
+            headers,
+            stop_at: REDIRECT_URI.into(),
+        }
+    }
+
+    /// Takes a whole URL, or a path on the gateway.
+    pub async fn open(&mut self, url: &str) -> Seen {
+        self.request(Method::GET, Url::parse(&self.public_url).unwrap().join(url).unwrap(), None).await
+    }
+
+    /// Sends the page's first form as its first button would, with these fields set.
+    pub async fn submit(&mut self, page: &Seen, changes: &[(&str, &str)]) -> Seen {
+        self.submit_form(page, "form", changes).await
+    }
+
+    pub async fn submit_form(&mut self, page: &Seen, selector: &str, changes: &[(&str, &str)]) -> Seen {
+        let (action, mut fields) = page.form(selector);
+        fields.extend(changes.iter().map(|(name, value)| (name.to_string(), value.to_string())));
+        self.request(Method::POST, action, Some(fields)).await
+    }
+
+    /// From a page whose form leads to the broker, signs in there as this user.
+    pub async fn sign_in_from(&mut self, url: &str, broker_user_id: &str, choices: &[(&str, &str)]) -> Seen {
+        let ours = self.open(url).await;
+        let brokers = self.submit(&ours, choices).await;
+        self.submit(&brokers, &[("user_id", broker_user_id)]).await
+    }
+
+    pub async fn request(
+        &mut self,
+        mut method: Method,
+        mut url: Url,
+        mut form: Option<BTreeMap<String, String>>,
+    ) -> Seen {
+        loop {
+            let seen = self.send(method, url, form.take()).await;
+            match seen.location() {
+                Some(next) if !next.as_str().starts_with(&self.stop_at) => {
+                    (method, url) = (Method::GET, next)
+                }
+                _ => return seen,
+            }
+        }
+    }
+
+    async fn send(&mut self, method: Method, url: Url, form: Option<BTreeMap<String, String>>) -> Seen {
+        let target = match url.as_str().strip_prefix(&format!("{}/", self.public_url)) {
+            Some(rest) => format!("{}/{rest}", self.replicas[self.turn % self.replicas.len()]),
+            None => url.to_string(),
+        };
+        assert!(target.starts_with("http://127.0.0.1:"), "tests stay on loopback, and {target} is not");
+        self.turn += usize::from(url.as_str().starts_with(&self.public_url));
+        let cookies: Vec<_> = self.cookies.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        let request = self
+            .http
+            .request(method, target)
+            .headers(self.headers.clone())
+            .header(COOKIE, cookies.join("; "));
+        let response = form.iter().fold(request, |request, form| request.form(form)).send().await.unwrap();
+        for line in response.headers().get_all(SET_COOKIE) {
+            let cookie = Cookie::parse(line.to_str().unwrap()).unwrap();
+            self.cookies.insert(cookie.name().into(), cookie.value().into());
+        }
+        Seen {
+            url,
+            status: response.status(),
+            headers: response.headers().clone(),
+            html: response.text().await.unwrap(),
+        }
+    }
+}
+
+impl Seen {
+    pub fn location(&self) -> Option<Url> {
+        Some(self.url.join(self.headers.get(LOCATION)?.to_str().unwrap()).unwrap())
+    }
+
+    /// What a reader sees, on one line.
+    pub fn text(&self) -> String {
+        let text: String = Html::parse_document(&self.html).root_element().text().collect();
+        text.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    /// Where the form goes, and the fields that its first button sends.
+    pub fn form(&self, selector: &str) -> (Url, BTreeMap<String, String>) {
+        let select = |selector| Selector::parse(selector).unwrap();
+        let document = Html::parse_document(&self.html);
+        let form = document.select(&select(selector)).next();
+        let form =
+            form.unwrap_or_else(|| panic!("no {selector} on this page ({}): {}", self.status, self.text()));
+        let (inputs, buttons) =
+            (select("input:not([type=checkbox]):not([type=radio]), input[checked]"), select("button"));
+        let sent = form.select(&inputs).chain(form.select(&buttons).take(1));
+        let fields = sent.filter_map(|field| {
+            Some((field.attr("name")?.into(), field.attr("value").unwrap_or_default().into()))
+        });
+        (self.url.join(form.attr("action").unwrap_or_default()).unwrap(), fields.collect())
+    }
+}

@@ -1,0 +1,81 @@
+//! One Postgres for the whole run, and a fresh database for each test.
+
+use std::path::Path;
+use std::sync::{LazyLock, mpsc};
+
+use broker_mcp::db::private::{DATABASE, OWNER_ROLE, PrivatePostgres};
+use nix::sys::signal::kill;
+use nix::unistd::Pid;
+use sqlx::postgres::PgPoolOptions;
+use sqlx::{AssertSqlSafe, ConnectOptions, PgPool};
+
+const FOLDER_PREFIX: &str = "broker-mcp-test-";
+
+/// Lives on a thread of its own, since each test's runtime ends with the test.
+static CLUSTER: LazyLock<(PrivatePostgres, tokio::runtime::Handle)> = LazyLock::new(|| {
+    let (sender, started) = mpsc::channel();
+    std::thread::spawn(move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        remove_folders_of_ended_runs();
+        let folder = std::env::temp_dir().join(format!("{FOLDER_PREFIX}{}", std::process::id()));
+        std::fs::create_dir_all(&folder).unwrap();
+        let server = runtime.block_on(PrivatePostgres::hold(&folder, &["fsync=off", "max_connections=400"]));
+        sender.send((server.unwrap(), runtime.handle().clone())).unwrap();
+        runtime.block_on(std::future::pending::<()>());
+    });
+    started.recv().expect("Postgres did not start; scripts/test installs it")
+});
+
+pub fn cluster() -> &'static PrivatePostgres {
+    &CLUSTER.0
+}
+
+pub struct Database {
+    pub name: String,
+    /// A superuser's connections, for looking behind the gateway's back.
+    pub owner: PgPool,
+}
+
+impl Database {
+    pub async fn migrated() -> Self {
+        Self::copy_of(DATABASE).await
+    }
+
+    pub async fn empty() -> Self {
+        Self::copy_of("template0").await
+    }
+
+    /// Nothing may be connected to `template`.
+    pub async fn copy_of(template: &str) -> Self {
+        let name = format!("test_{}", uuid::Uuid::new_v4().simple());
+        administer(format!("CREATE DATABASE {name} TEMPLATE {template}")).await.unwrap();
+        let owner =
+            PgPoolOptions::new().max_connections(3).connect_lazy_with(cluster().options(OWNER_ROLE, &name));
+        Self { name, owner }
+    }
+
+    pub fn url(&self, role: &str) -> String {
+        format!("postgres://{role}@localhost/{}?host={}", self.name, cluster().socket_folder().display())
+    }
+}
+
+impl Drop for Database {
+    fn drop(&mut self) {
+        CLUSTER.1.spawn(administer(format!("DROP DATABASE {} WITH (FORCE)", self.name)));
+    }
+}
+
+async fn administer(statement: String) -> sqlx::Result<()> {
+    let mut connection = cluster().options(OWNER_ROLE, "postgres").connect().await?;
+    sqlx::raw_sql(AssertSqlSafe(statement)).execute(&mut connection).await.map(drop)
+}
+
+/// A static is never dropped, so each run clears up after those before it.
+fn remove_folders_of_ended_runs() {
+    let owner_of = |folder: &Path| folder.file_name()?.to_str()?.strip_prefix(FOLDER_PREFIX)?.parse().ok();
+    for folder in std::fs::read_dir(std::env::temp_dir()).unwrap().flatten().map(|entry| entry.path()) {
+        if owner_of(&folder).is_some_and(|pid| kill(Pid::from_raw(pid), None).is_err()) {
+            _ = std::fs::remove_dir_all(folder);
+        }
+    }
+}
