@@ -1,0 +1,121 @@
+//! Finds the listed contracts that fit a spoken description.
+
+use chrono::NaiveDate;
+
+use super::query::Query;
+use super::row_set::RowSet;
+use super::spoken::{Reading, Spoken};
+use super::underlying::{Series, live};
+use super::{Catalog, Instrument, Kind, Reason, Resolution, Rows};
+
+/// How many rows on each side of a missing strike are offered. Each strike has a call and a put.
+const NEIGHBOURING_ROWS: u32 = 4;
+
+impl Catalog {
+    /// Every live contract that fits the query, if all its words describe one.
+    pub(super) fn described(&self, query: &Query, today: NaiveDate) -> RowSet {
+        let Some(spoken) = Spoken::parse(query, self, today).filter(|spoken| spoken.is_clear) else {
+            return RowSet::default();
+        };
+        let mut rows: RowSet =
+            spoken.readings.iter().flat_map(|reading| spoken.rows(reading, today)).collect();
+        if let Some(kind) = spoken.kind {
+            rows.keep(self.index.of_kind(kind));
+        }
+        rows
+    }
+}
+
+impl<'a> Spoken<'a> {
+    pub fn resolve(&self, today: NaiveDate) -> Resolution<'a> {
+        let fitting = |reading| self.of_kind(self.rows(reading, today));
+        let listed: Vec<_> =
+            self.readings.iter().filter(|reading| fitting(reading).next().is_some()).collect();
+        let Some(&reading) = listed.first() else { return self.nearest(&self.readings[0], today) };
+        if let Some(reason) = self.missing_part(reading).filter(|_| listed.len() == 1) {
+            return reason.offer(self.examples(reading, today));
+        }
+        let mut contracts = listed.iter().flat_map(|reading| fitting(reading));
+        let is_complete = listed.iter().all(|reading| self.missing_part(reading).is_none());
+        match contracts.next() {
+            Some(only) if is_complete && !reading.is_doubtful && contracts.all(|other| other == only) => {
+                Resolution::One(only)
+            }
+            _ => Reason::Ambiguous.offer(listed.iter().flat_map(|reading| self.examples(reading, today))),
+        }
+    }
+
+    fn missing_part(&self, reading: &Reading) -> Option<Reason> {
+        match self.kind {
+            None => Some(Reason::TypeNotGiven),
+            Some(kind) if kind.is_option() && reading.strike_millionths.is_none() => {
+                Some(Reason::StrikeNotGiven)
+            }
+            Some(_) => reading.when.is_none().then_some(Reason::ExpiryNotGiven),
+        }
+    }
+
+    /// The live futures and options, each empty if the words rule it out.
+    fn classes(&self, reading: &Reading, today: NaiveDate) -> [&'a [Series]; 2] {
+        let family = self.underlying.family;
+        let is_option =
+            self.says_option || reading.strike_millionths.is_some() || self.kind.is_some_and(Kind::is_option);
+        let is_future = self.kind == Some(Kind::Future);
+        [(&family.futures, is_option && !is_future), (&family.options, is_future)]
+            .map(|(series, ruled_out)| if ruled_out { &[] } else { live(series, today) })
+    }
+
+    fn series(&self, reading: &Reading, today: NaiveDate) -> Vec<&'a Series> {
+        let select = |live: &'a [Series]| match reading.when {
+            Some(when) => when.select(live, today, self.underlying.is_equity()),
+            None => live.iter().collect(),
+        };
+        self.classes(reading, today).into_iter().flat_map(select).collect()
+    }
+
+    /// Rows of the right expiry and strike, calls and puts alike.
+    fn rows(&self, reading: &Reading, today: NaiveDate) -> Vec<Rows> {
+        self.series(reading, today).into_iter().map(|series| self.at_strike(series, reading)).collect()
+    }
+
+    /// Where the strike is not listed, the empty range at which it would stand.
+    fn at_strike(&self, series: &Series, reading: &Reading) -> Rows {
+        let Rows { start, end } = series.rows;
+        let Some(strike) = reading.strike_millionths else { return start..end };
+        let rows = &self.underlying.catalog.rows[start as usize..end as usize];
+        let below = rows.partition_point(|row| row.strike_millionths < strike);
+        let equal = rows[below..].iter().take_while(|row| row.strike_millionths == strike).count();
+        start + below as u32..start + (below + equal) as u32
+    }
+
+    fn of_kind(&self, rows: Vec<Rows>) -> impl Iterator<Item = Instrument<'a>> {
+        let contracts = rows.into_iter().flat_map(|rows| self.underlying.catalog.instruments(rows));
+        contracts.filter(|contract| self.kind.is_none_or(|kind| contract.kind() == kind))
+    }
+
+    /// Contracts that fit. With no strike given, those in the middle, where the money usually is.
+    fn examples(&self, reading: &Reading, today: NaiveDate) -> impl Iterator<Item = Instrument<'a>> {
+        let middle = |rows: Rows| around(rows.start.midpoint(rows.end), &rows);
+        self.of_kind(self.rows(reading, today).into_iter().map(middle).collect())
+    }
+
+    /// For a contract that is not listed: the neighbouring strikes, or else the closest expiries.
+    fn nearest(&self, reading: &Reading, today: NaiveDate) -> Resolution<'a> {
+        let mut series = self.series(reading, today);
+        let reason = if series.is_empty() { Reason::NoSuchExpiry } else { Reason::NoSuchStrike };
+        if series.is_empty() {
+            let wanted = reading.when.and_then(|when| when.date()).unwrap_or(today);
+            series = self.classes(reading, today).into_iter().flatten().collect();
+            series.sort_by_key(|series| (series.expiry - wanted).abs());
+        }
+        let closest = |series: &Series| match self.at_strike(series, reading) {
+            rows if rows.is_empty() => around(rows.start, &series.rows),
+            rows => around(rows.start.midpoint(rows.end), &rows),
+        };
+        reason.offer(self.of_kind(series.into_iter().map(closest).collect()))
+    }
+}
+
+fn around(row: u32, within: &Rows) -> Rows {
+    row.saturating_sub(NEIGHBOURING_ROWS).max(within.start)..(row + NEIGHBOURING_ROWS).min(within.end)
+}

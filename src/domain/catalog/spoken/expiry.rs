@@ -1,0 +1,96 @@
+//! Which listed expiries a date or a phrase such as "next month" means.
+
+use chrono::{Datelike, Days, Months, NaiveDate};
+
+use crate::domain::catalog::underlying::Series;
+
+/// No contract is listed further ahead, so a larger number is not a year.
+const MOST_YEARS_AHEAD: i32 = 10;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Position {
+    This,
+    Nearest,
+    Next,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Period {
+    Week,
+    Weekly,
+    Month,
+    Monthly,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum When {
+    Day(NaiveDate),
+    /// The monthly expiry in the month of this date.
+    Month(NaiveDate),
+    Relative(Option<Position>, Option<Period>),
+}
+
+impl When {
+    /// More than one means that traders use the phrase for either. `live` is in order and has no past expiry.
+    pub fn select(self, live: &[Series], today: NaiveDate, is_equity: bool) -> Vec<&Series> {
+        let months = || live.chunk_by(|a, b| same_month(a.expiry, b.expiry));
+        // An equity month's last expiry is its monthly one. A currency's weekly can come later.
+        let monthly = |month| if is_equity { last_of(month) } else { month };
+        let in_month =
+            |date| months().filter(|month| same_month(month[0].expiry, date)).flat_map(monthly).collect();
+        let first_months = |count| months().take(count).flat_map(monthly).collect();
+        let in_week =
+            |date: NaiveDate| live.iter().filter(|one| one.expiry.iso_week() == date.iso_week()).collect();
+        let first = |count| live.iter().take(count).collect();
+        let nearest = live.first().map(|series| series.expiry);
+        let (position, period) = match self {
+            Self::Day(date) => return live.iter().filter(|series| series.expiry == date).collect(),
+            Self::Month(date) => return in_month(date),
+            Self::Relative(position, period) => (position, period),
+        };
+        match (position, period) {
+            (Some(Position::Next), None) => first(if nearest == Some(today) { 2 } else { 1 }),
+            (_, None) => first(1),
+            (Some(Position::This), Some(Period::Week)) => in_week(today),
+            (Some(Position::Next), Some(Period::Week)) => in_week(today + Days::new(7)),
+            (_, Some(Period::Week | Period::Weekly)) if nearest > Some(today + Days::new(7)) => Vec::new(),
+            (Some(Position::Next), Some(Period::Weekly)) => first(2),
+            (_, Some(Period::Week | Period::Weekly)) => first(1),
+            (Some(Position::This), Some(Period::Month)) => in_month(today),
+            (Some(Position::Next), Some(Period::Month))
+                if nearest.is_some_and(|date| same_month(date, today)) =>
+            {
+                in_month(today + Months::new(1))
+            }
+            (Some(Position::Next), Some(Period::Month | Period::Monthly)) => first_months(2),
+            (_, Some(Period::Month | Period::Monthly)) => first_months(1),
+        }
+    }
+
+    /// The date near which to look for alternatives.
+    pub fn date(self) -> Option<NaiveDate> {
+        match self {
+            Self::Day(date) | Self::Month(date) => Some(date),
+            Self::Relative(..) => None,
+        }
+    }
+}
+
+fn same_month(a: NaiveDate, b: NaiveDate) -> bool {
+    (a.year(), a.month()) == (b.year(), b.month())
+}
+
+fn last_of(month: &[Series]) -> &[Series] {
+    &month[month.len() - 1..]
+}
+
+/// Reads `26` or `2026`, if that is a year in which a contract could be spoken of.
+pub fn full_year(year: u32, today: NaiveDate) -> Option<i32> {
+    let year = i32::try_from(year).ok()? + if year < 100 { 2000 } else { 0 };
+    (today.year() - 1..=today.year() + MOST_YEARS_AHEAD).contains(&year).then_some(year)
+}
+
+/// With no year given, the day in this month or in the eleven that follow.
+pub fn upcoming(day: u32, month: u32, year: Option<i32>, today: NaiveDate) -> Option<NaiveDate> {
+    NaiveDate::from_ymd_opt(year.unwrap_or(today.year() + i32::from(month < today.month())), month, day)
+}

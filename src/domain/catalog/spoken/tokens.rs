@@ -1,0 +1,144 @@
+//! The vocabulary of a spoken contract.
+
+use chrono::Month;
+use rust_decimal::Decimal;
+
+use super::expiry::{Period, Position};
+use crate::domain::catalog::Kind;
+use crate::domain::catalog::instrument::to_millionths;
+
+const MILLION: u64 = 1_000_000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Token {
+    /// A word of the underlying's name.
+    Name,
+    Kind(Kind),
+    Option,
+    Expiry,
+    Position(Position),
+    Period(Period),
+    Month(u32),
+    /// Two or three numbers in the order written, as in `1/9` or `2026-09-01`.
+    Date(u32, u32, Option<u32>),
+    DaysAhead(u64),
+    Number(Number),
+    Unknown,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Number {
+    pub millionths: u64,
+    pub form: Form,
+}
+
+/// What a number's spelling says about its part.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Form {
+    Plain,
+    /// `1st`
+    Day,
+    /// `'26`
+    Year,
+    /// `52k` or `24400CE`
+    Strike,
+    /// `26AUG`
+    BeforeMonth,
+}
+
+impl Number {
+    pub fn whole(self) -> Option<u32> {
+        u32::try_from(self.millionths / MILLION).ok().filter(|_| self.millionths.is_multiple_of(MILLION))
+    }
+}
+
+/// Adds the meaning of one upper-case word, which may hold several tokens, as `1SEP` does.
+pub(super) fn tokenize(word: &str, tokens: &mut Vec<Token>) {
+    let word = word.trim_matches([',', '(', ')', '"', '?']).trim_end_matches('.').trim_start_matches('₹');
+    if let Some(date) = numeric_date(word) {
+        return tokens.push(date);
+    }
+    let mut runs = runs(word).peekable();
+    let mut is_year = false;
+    while let Some(run) = runs.next() {
+        if run.starts_with(|first: char| first.is_ascii_digit()) {
+            let suffix = runs.next_if(|next| matches!(*next, "ST" | "ND" | "RD" | "TH" | "K"));
+            let next = runs.peek().copied().and_then(keyword);
+            tokens.push(number(run, suffix, next, is_year).map_or(Token::Unknown, Token::Number));
+        } else {
+            tokens.extend(keyword(run));
+        }
+        is_year = run == "'";
+    }
+}
+
+/// Splits where digits, letters and other characters meet. A number keeps its commas and point.
+fn runs(mut word: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let first = word.chars().next()?;
+        let continues = |next: char| match first {
+            '0'..='9' => matches!(next, '0'..='9' | '.' | ','),
+            _ => first.is_alphabetic() && next.is_alphabetic(),
+        };
+        let end =
+            word.char_indices().skip(1).find(|(_, next)| !continues(*next)).map_or(word.len(), |(at, _)| at);
+        let run;
+        (run, word) = word.split_at(end);
+        Some(run)
+    })
+}
+
+fn numeric_date(word: &str) -> Option<Token> {
+    let parts: Vec<u32> = word.split(['-', '/', '.']).map(|part| part.parse().ok()).collect::<Option<_>>()?;
+    match parts[..] {
+        [first, second, third] => Some(Token::Date(first, second, Some(third))),
+        [first, second] if !word.contains('.') => Some(Token::Date(first, second, None)),
+        _ => None,
+    }
+}
+
+fn number(digits: &str, suffix: Option<&str>, next: Option<Token>, is_year: bool) -> Option<Number> {
+    // A comma groups thousands or lakhs. `172,5` is not a number.
+    let last_group = digits.split('.').next()?.rsplit_once(',');
+    if last_group.is_some_and(|(_, group)| group.len() != 3) {
+        return None;
+    }
+    let millionths = to_millionths(Decimal::from_str_exact(&digits.replace(',', "")).ok()?)?;
+    let (factor, form) = match (suffix, next) {
+        (Some("K"), _) => (1000, Form::Strike),
+        (Some(_), _) => (1, Form::Day),
+        _ if is_year => (1, Form::Year),
+        (_, Some(Token::Kind(kind))) if kind.is_option() => (1, Form::Strike),
+        (_, Some(Token::Month(_))) => (1, Form::BeforeMonth),
+        _ => (1, Form::Plain),
+    };
+    Some(Number { millionths: millionths.checked_mul(factor)?, form })
+}
+
+/// Absent for a word that only joins others.
+fn keyword(word: &str) -> Option<Token> {
+    Some(match word {
+        "CE" | "CALL" | "CALLS" => Token::Kind(Kind::Call),
+        "PE" | "PUT" | "PUTS" => Token::Kind(Kind::Put),
+        "FUT" | "FUTS" | "FUTURE" | "FUTURES" => Token::Kind(Kind::Future),
+        "OPT" | "OPTION" | "OPTIONS" => Token::Option,
+        "EXP" | "EXPIRY" | "EXPIRING" | "EXPIRES" => Token::Expiry,
+        "THIS" => Token::Position(Position::This),
+        "CURRENT" | "NEAR" | "NEAREST" | "FRONT" | "COMING" | "UPCOMING" => {
+            Token::Position(Position::Nearest)
+        }
+        "NEXT" => Token::Position(Position::Next),
+        "WEEK" => Token::Period(Period::Week),
+        "WEEKLY" => Token::Period(Period::Weekly),
+        "MONTH" => Token::Period(Period::Month),
+        "MONTHLY" => Token::Period(Period::Monthly),
+        "TODAY" => Token::DaysAhead(0),
+        "TOMORROW" => Token::DaysAhead(1),
+        "SEPT" => Token::Month(9),
+        // `W` marks a weekly date in Kite's apps, and `S` is what an apostrophe leaves.
+        "OF" | "ON" | "THE" | "FOR" | "STRIKE" | "CONTRACT" | "W" | "S" | "-" | "/" | "'" | "," => {
+            return None;
+        }
+        _ => word.parse::<Month>().map_or(Token::Unknown, |month| Token::Month(month.number_from_month())),
+    })
+}

@@ -1,0 +1,54 @@
+//! Whether a refreshed list is whole enough to replace the last good one.
+
+use std::collections::BTreeMap;
+
+use chrono::NaiveDate;
+
+use super::Catalog;
+
+/// Delistings, matured bonds and withdrawn strikes take far less than the rest in a day.
+const LEAST_PERCENT_KEPT: usize = 90;
+/// Below this, a few delistings are a large share of an exchange.
+const SMALLEST_JUDGED_EXCHANGE: usize = 100;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum NotCredible {
+    #[error("the new list has no live instruments")]
+    Empty,
+    #[error("the new list has nothing on {0}")]
+    LostExchange(String),
+    #[error("the new list has {found} live instruments on {scope}, where about {expected} were expected")]
+    CutShort { scope: String, found: usize, expected: usize },
+}
+
+impl Catalog {
+    /// Contracts that expired before `today` count in neither list.
+    pub fn check_succeeds(&self, previous: &Catalog, today: NaiveDate) -> Result<(), NotCredible> {
+        let (new, old) = (self.live_counts(today), previous.live_counts(today));
+        if new.is_empty() {
+            return Err(NotCredible::Empty);
+        }
+        for (&exchange, &expected) in &old {
+            let &found = new.get(exchange).ok_or_else(|| NotCredible::LostExchange(exchange.to_owned()))?;
+            if expected >= SMALLEST_JUDGED_EXCHANGE {
+                check_count(exchange, found, expected)?;
+            }
+        }
+        check_count("all exchanges", new.values().sum(), old.values().sum())
+    }
+
+    fn live_counts(&self, today: NaiveDate) -> BTreeMap<&str, usize> {
+        let mut counts = BTreeMap::new();
+        for instrument in self.iter().filter(|instrument| !instrument.has_expired(today)) {
+            *counts.entry(instrument.exchange()).or_default() += 1;
+        }
+        counts
+    }
+}
+
+fn check_count(scope: &str, found: usize, expected: usize) -> Result<(), NotCredible> {
+    if found * 100 < expected * LEAST_PERCENT_KEPT {
+        return Err(NotCredible::CutShort { scope: scope.to_owned(), found, expected });
+    }
+    Ok(())
+}
