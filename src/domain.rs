@@ -8,6 +8,7 @@ pub mod holdings;
 pub mod ids;
 pub mod instrument;
 pub mod money;
+pub mod options;
 pub mod positions;
 pub mod profile;
 pub mod quote;

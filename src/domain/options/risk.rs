@@ -1,0 +1,156 @@
+//! How positions on one underlying respond to price, time and volatility, in rupees, by the model.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Greeks, Model, Right, estimate};
+use crate::domain::money::{Figure, Money, Price};
+
+const PERCENT: f64 = 0.01;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Position {
+    /// In units, with any contract multiplier applied. Negative if short.
+    pub quantity: i64,
+    pub exposure: Exposure,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Exposure {
+    /// A future or a share, at its present price.
+    Linear(Price),
+    Option {
+        right: Right,
+        strike: Price,
+        model: Model,
+        volatility: f64,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct NetGreeks {
+    /// Units of the underlying that would move as the positions do.
+    pub delta_units: Figure<2>,
+    /// Rupees gained on a 1% rise, at the present delta.
+    pub delta: Money,
+    /// Rupees by which a 1% rise changes `delta`.
+    pub gamma: Money,
+    /// Rupees gained per calendar day.
+    pub theta: Money,
+    /// Rupees gained when volatility rises by one point.
+    pub vega: Money,
+}
+
+impl NetGreeks {
+    /// Absent if any position cannot be valued: a sum without it would look whole.
+    pub fn of(positions: &[Position]) -> Option<Self> {
+        let [mut units, mut delta, mut gamma, mut theta, mut vega] = [0.0; 5];
+        for position in positions {
+            let (level, greeks) = position.exposure.level_and_greeks()?;
+            let (quantity, step) = (position.quantity as f64, level * PERCENT);
+            units += quantity * greeks.delta;
+            delta += quantity * greeks.delta * step;
+            gamma += quantity * greeks.gamma * step * step;
+            theta += quantity * greeks.theta;
+            vega += quantity * greeks.vega;
+        }
+        Some(Self {
+            delta_units: estimate(units)?,
+            delta: estimate(delta)?,
+            gamma: estimate(gamma)?,
+            theta: estimate(theta)?,
+            vega: estimate(vega)?,
+        })
+    }
+}
+
+impl Position {
+    /// The gain from now if prices moved at once by each percentage (a row each) and volatilities by each number
+    /// of points (a column each). Options are priced afresh. Absent if any position or move cannot be valued.
+    pub fn profit_grid(
+        positions: &[Self],
+        percent_moves: &[f64],
+        volatility_moves: &[f64],
+    ) -> Option<Vec<Vec<Money>>> {
+        let profit = |percent: f64, points: f64| {
+            let gain =
+                |position: &Self| Some(position.quantity as f64 * position.exposure.gain(percent, points)?);
+            estimate(positions.iter().map(gain).sum::<Option<f64>>()?)
+        };
+        let row = |&percent: &f64| volatility_moves.iter().map(|&points| profit(percent, points)).collect();
+        percent_moves.iter().map(row).collect()
+    }
+}
+
+impl Exposure {
+    fn level_and_greeks(self) -> Option<(f64, Greeks)> {
+        match self {
+            Self::Linear(price) => Some((
+                Price::if_positive(price.0)?.0.as_f64(),
+                Greeks { delta: 1.0, gamma: 0.0, theta: 0.0, vega: 0.0 },
+            )),
+            Self::Option { right, strike, model, volatility } => {
+                Some((model.forward(), model.greeks(right, strike, volatility)?))
+            }
+        }
+    }
+
+    fn gain(self, percent: f64, points: f64) -> Option<f64> {
+        match self {
+            Self::Linear(price) => Some(Price::if_positive(price.0)?.0.as_f64() * percent * PERCENT),
+            Self::Option { right, strike, model, volatility } => {
+                let moved =
+                    Model::new(model.forward() * (1.0 + percent * PERCENT), model.years(), model.rate())?;
+                let moved_volatility = (volatility + points * PERCENT).max(0.0);
+                Some(moved.price(right, strike, moved_volatility)? - model.price(right, strike, volatility)?)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn option(quantity: i64, right: Right, volatility: f64) -> Position {
+        let model = Model::new(24_237.0, 14.0 / 365.0, 0.065).unwrap();
+        Position {
+            quantity,
+            exposure: Exposure::Option { right, strike: Figure(24_400.into()), model, volatility },
+        }
+    }
+
+    fn future(quantity: i64, price: u32) -> Position {
+        Position { quantity, exposure: Exposure::Linear(Figure(price.into())) }
+    }
+
+    #[test]
+    fn greeks_are_summed_in_rupees() {
+        // One call has delta 0.414444, gamma 0.000546316, theta -9.85402 and vega 18.4641.
+        let net = NetGreeks::of(&[option(-130, Right::Call, 0.15), future(65, 24_237)]).unwrap();
+        assert_eq!(
+            serde_json::to_string(&net).unwrap(),
+            r#"{"delta_units":11.12,"delta":2695.7,"gamma":-4172.01,"theta":1281.02,"vega":-2400.33}"#
+        );
+    }
+
+    #[test]
+    fn the_grid_prices_options_afresh() {
+        let straddle = [option(-65, Right::Call, 0.15), option(-65, Right::Put, 0.15)];
+        let grid = Position::profit_grid(&straddle, &[0.0, 50.0], &[0.0, 1.0, -20.0]).unwrap();
+        let rupees: Vec<Vec<f64>> =
+            grid.iter().map(|row| row.iter().map(|cell| cell.0.as_f64().round()).collect()).collect();
+        // The differences between prices from `blackFormula` in QuantLib 1.44.
+        assert_eq!(rupees, [[0.0, -2404.0, 27_346.0], [-737_257.0; 3]]);
+        let linear = Position::profit_grid(&[future(-65, 24_000)], &[2.0], &[5.0]).unwrap();
+        assert_eq!(linear[0][0].to_string(), "-31200");
+    }
+
+    #[test]
+    fn a_position_that_cannot_be_valued_leaves_no_total() {
+        for unvalued in [option(65, Right::Put, f64::NAN), future(65, 0)] {
+            assert_eq!(NetGreeks::of(&[future(65, 24_000), unvalued]), None);
+            assert_eq!(Position::profit_grid(&[future(65, 24_000), unvalued], &[1.0], &[0.0]), None);
+        }
+    }
+}
