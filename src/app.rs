@@ -66,7 +66,7 @@ impl Gateway {
         let logins = Arc::new(Logins::open(base.clone(), apps, egress).await?);
         let services = Arc::new(Services {
             oauth: Oauth::open(base.clone(), Arc::clone(&logins), Arc::clone(&limits), &config).await?,
-            market: Arc::new(Market::start(Arc::clone(&logins), calendar, &config.market, &clock)),
+            market: Arc::new(Market::start(&base, Arc::clone(&logins), calendar, &config.market)),
             portfolio: Arc::new(Portfolio::new(Arc::clone(&logins))),
             in_flight: TaskTracker::new(),
             config,

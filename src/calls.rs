@@ -23,6 +23,7 @@ pub use self::failure::{ErrorType, Failure};
 pub use self::input::NoInput;
 pub use self::tool::{Effect, Tool};
 use crate::audit::{Audit, Kind, Origin, Record};
+use crate::broker::BrokerApp;
 use crate::config::Config;
 use crate::domain::clock::Clock;
 use crate::domain::ids::GrantId;
@@ -148,6 +149,11 @@ impl Services {
         }
     }
 
+    /// A local user who has never signed in is on the first app.
+    pub fn app_of<'a>(&'a self, caller: &'a Caller) -> &'a Arc<BrokerApp> {
+        caller.account.as_ref().map_or(&self.logins.apps()[0], |account| &account.app)
+    }
+
     async fn admit(&self, caller: &Caller) -> Result<(), Failure> {
         let user = caller.account.as_ref().map(|account| account.user).unwrap_or_default();
         let per_minute = self.config.limits.calls_per_minute;
@@ -178,7 +184,12 @@ impl Call {
     }
 
     pub fn warn(&self, warnings: impl IntoIterator<Item = String>) {
-        self.warnings.lock().extend(warnings);
+        let mut given = self.warnings.lock();
+        for warning in warnings {
+            if !given.contains(&warning) {
+                given.push(warning);
+            }
+        }
     }
 
     /// Carries no authority: whoever signs in there renews only their own login.
@@ -186,8 +197,8 @@ impl Call {
         self.services.config.public_url.join(&format!("/reconnect?broker={}", self.app().id))
     }
 
-    pub fn app(&self) -> &Arc<crate::broker::BrokerApp> {
-        self.caller.account.as_ref().map_or(&self.services.logins.apps()[0], |account| &account.app)
+    pub fn app(&self) -> &Arc<BrokerApp> {
+        self.services.app_of(&self.caller)
     }
 
     fn record(&self, tool: &str, arguments: String) -> Record {

@@ -9,6 +9,7 @@ pub mod ids;
 pub mod instrument;
 pub mod money;
 pub mod options;
+pub mod order;
 pub mod positions;
 pub mod profile;
 pub mod quote;

@@ -1,5 +1,7 @@
 //! Market data: the only data that users share, and only within one broker app.
 
+mod instrument_list;
+mod list_keeper;
 mod quote_cache;
 mod quote_desk;
 
@@ -7,27 +9,55 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::try_join_all;
+
+pub use self::instrument_list::{InstrumentList, Unresolved};
+use self::list_keeper::ListKeeper;
+pub use self::list_keeper::Refresh;
 pub use self::quote_cache::Sighting;
 use self::quote_desk::QuoteDesk;
+use crate::broker::BrokerApp;
 use crate::config::MarketConfig;
 use crate::domain::calendar::Calendar;
-use crate::domain::clock::Clock;
 use crate::domain::instrument::InstrumentKey;
 use crate::domain::quote::Detail;
-use crate::logins::{AccessError, Logins, Visit};
+use crate::logins::{AccessError, Foundation, Logins, Visit};
 
 pub struct Market {
     pub calendar: Calendar,
     logins: Arc<Logins>,
     desks: HashMap<Arc<str>, QuoteDesk>,
+    /// By broker, since its apps all have the same list.
+    keepers: HashMap<String, Arc<ListKeeper>>,
 }
 
 impl Market {
-    pub fn start(logins: Arc<Logins>, calendar: Calendar, config: &MarketConfig, clock: &Clock) -> Self {
+    pub fn start(base: &Foundation, logins: Arc<Logins>, calendar: Calendar, config: &MarketConfig) -> Self {
         let share_for = Duration::from_millis(config.share_quotes_ms.into());
-        let desk = |app: &Arc<_>| QuoteDesk::start(Arc::clone(app), share_for, clock.clone());
+        let desk = |app: &Arc<_>| QuoteDesk::start(Arc::clone(app), share_for, base.clock.clone());
         let desks = logins.apps().iter().map(|app| (Arc::clone(&app.id), desk(app))).collect();
-        Self { calendar, logins, desks }
+        let keeper = |app: &BrokerApp| ListKeeper::new(app.broker.clone(), base.clone(), Arc::clone(&logins));
+        let keepers = logins.apps().iter().map(|app| (app.broker.clone(), Arc::new(keeper(app)))).collect();
+        Self { calendar, logins, desks, keepers }
+    }
+
+    /// Today's list, or failing that the last good one.
+    pub async fn instruments(&self, visit: &Visit) -> Result<Arc<InstrumentList>, AccessError> {
+        self.keepers[&visit.account.app.broker].current(visit).await
+    }
+
+    /// The list that this process holds, without fetching one.
+    pub fn loaded_instruments(&self, app: &BrokerApp) -> Option<Arc<InstrumentList>> {
+        self.keepers[&app.broker].loaded()
+    }
+
+    pub async fn refresh_instruments(&self, visit: &Visit) -> Result<Refresh, AccessError> {
+        self.keepers[&visit.account.app.broker].refresh(visit, visit.deadline, true).await
+    }
+
+    /// Takes up the lists that other replicas have fetched.
+    pub async fn follow_instruments(&self) -> sqlx::Result<()> {
+        try_join_all(self.keepers.values().map(|keeper| keeper.follow())).await.map(drop)
     }
 
     /// One sighting for each key, in order. Only a user with a live login gets any.

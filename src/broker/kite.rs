@@ -1,5 +1,6 @@
 //! The Kite Connect v3 protocol, and its BlinkX dialect.
 
+pub mod instruments;
 mod portfolio;
 mod quotes;
 mod reply;

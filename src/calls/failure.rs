@@ -12,6 +12,7 @@ use crate::broker::BrokerError;
 use crate::domain::ids::CorrelationId;
 use crate::domain::text::clip;
 use crate::logins::{AccessError, SignInError};
+use crate::market::Unresolved;
 use crate::oauth::OauthError;
 
 use ErrorType::{Fatal, Retryable, UserFixable};
@@ -90,7 +91,7 @@ impl Failure {
         )
     }
 
-    pub(super) fn list_changed() -> Self {
+    pub fn list_changed() -> Self {
         let message = "`cursor` belongs to another list, or the list has changed since it was given.";
         Self::new(UserFixable, "list_changed", message, "Start again without a cursor.")
     }
@@ -255,6 +256,14 @@ impl From<SignInError> for Failure {
             SignInError::Database(error) => error.into(),
             SignInError::NotRecorded(error) => error.into(),
         }
+    }
+}
+
+impl From<Unresolved> for Failure {
+    fn from(error: Unresolved) -> Self {
+        let suggestion =
+            "Ask the user which instrument they mean, or use search_instruments. Do not pick one.";
+        Self::new(UserFixable, "instrument_not_resolved", error.to_string(), suggestion)
     }
 }
 

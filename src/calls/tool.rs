@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 
 use super::envelope::Envelope;
 use super::input::Rule;
-use super::{Arguments, Call, Failure, schema};
+use super::{Arguments, Call, Caller, Failure, Services, schema};
 
 type Runner = dyn Fn(Arc<Call>, Value) -> BoxFuture<'static, Result<String, Failure>> + Send + Sync;
 
@@ -22,6 +22,7 @@ pub struct Tool {
     pub effect: Effect,
     pub input_schema: Arc<Map<String, Value>>,
     pub output_schema: Arc<Map<String, Value>>,
+    is_offered: fn(&Services, &Caller) -> bool,
     pub(super) rules: Rule,
     runner: Box<Runner>,
 }
@@ -62,6 +63,7 @@ impl Tool {
             title,
             description,
             effect: Effect::Reads,
+            is_offered: |_, _| true,
             rules: Rule::from_schema(&input_schema),
             input_schema: Arc::new(input_schema),
             output_schema: Arc::new(schema::of_output::<Envelope<Output>>()),
@@ -71,6 +73,15 @@ impl Tool {
 
     pub fn with_effect(self, effect: Effect) -> Self {
         Self { effect, ..self }
+    }
+
+    /// For any other caller the tool is neither listed nor callable.
+    pub fn only_if(self, is_offered: fn(&Services, &Caller) -> bool) -> Self {
+        Self { is_offered, ..self }
+    }
+
+    pub fn is_offered(&self, services: &Services, caller: &Caller) -> bool {
+        (self.is_offered)(services, caller)
     }
 
     pub(super) async fn run(&self, call: Arc<Call>, arguments: Arguments) -> Result<String, Failure> {

@@ -7,7 +7,7 @@ use std::ops::{Add, AddAssign, Neg, Sub};
 
 use rust_decimal::{Decimal, RoundingStrategy};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// An exact decimal that is shown with at most `PLACES` places, as a JSON number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -55,6 +55,13 @@ impl<const PLACES: u32> Serialize for Figure<PLACES> {
             // One correctly rounded division, so up to 15 digits print back unchanged.
             scale => serializer.serialize_f64(rounded.mantissa() as f64 / 10u64.pow(scale) as f64),
         }
+    }
+}
+
+/// Reads a JSON number by its shortest spelling, which is what its writer typed. Nothing is rounded.
+impl<'de, const PLACES: u32> Deserialize<'de> for Figure<PLACES> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        f64::deserialize(deserializer)?.to_string().parse().map(Self).map_err(serde::de::Error::custom)
     }
 }
 

@@ -58,9 +58,14 @@ impl ServerHandler for Handler {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let listed = tools::all().iter().map(describe).collect();
+        let caller = self.caller(&context)?;
+        let listed = tools::all()
+            .iter()
+            .filter(|tool| tool.is_offered(&self.services, &caller))
+            .map(describe)
+            .collect();
         Ok(ListToolsResult::with_all_items(listed)
             .with_ttl_ms(LIST_LIFETIME_MS)
             .with_cache_scope(CacheScope::Private))
@@ -72,7 +77,9 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let caller = self.caller(&context)?;
-        let tool = tools::all().iter().find(|tool| tool.name == request.name);
+        let tool = tools::all()
+            .iter()
+            .find(|tool| tool.name == request.name && tool.is_offered(&self.services, &caller));
         let answer =
             self.services.call(caller, &request.name, tool, request.arguments.unwrap_or_default()).await;
         if answer.outcome == Failure::UNKNOWN_TOOL {

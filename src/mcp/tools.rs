@@ -2,6 +2,8 @@
 
 mod account;
 mod holdings;
+mod instruments;
+pub mod lookup;
 mod positions;
 mod quotes;
 mod session;
@@ -27,6 +29,9 @@ static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         quotes::get_ltp(),
         quotes::get_ohlc(),
         quotes::get_quote(),
+        instruments::resolve_symbol(),
+        instruments::search_instruments(),
+        instruments::refresh_instruments(),
     ]
 });
 

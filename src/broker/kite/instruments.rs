@@ -5,6 +5,7 @@ use std::str::FromStr;
 use csv::{ByteRecord, ReaderBuilder};
 use rust_decimal::Decimal;
 
+use crate::broker::{BrokerError, Budget, Session};
 use crate::domain::catalog::{Catalog, CatalogBuilder, Kind, Listing, ListingError, MAX_INSTRUMENTS};
 
 /// About ten times the real list.
@@ -38,6 +39,16 @@ pub enum ListError {
     Empty,
     #[error("{count} of the instrument list's {total} rows are unreadable; in row {first_row}, {cause}")]
     Unreadable { count: usize, total: usize, first_row: usize, cause: ListingError },
+}
+
+impl Session {
+    /// The whole list as CSV, for [`parse_instruments`]. It is large, so it has until the deadline to arrive.
+    pub async fn instrument_list(&self) -> Result<Vec<u8>, BrokerError> {
+        let patience = self.deadline.duration_since(tokio::time::Instant::now());
+        let request =
+            || self.request(reqwest::Method::GET, self.app.endpoint(&["instruments"])).timeout(patience);
+        Ok(self.read(Budget::Reads, request).await?.body)
+    }
 }
 
 /// Takes a while: call it off the async threads. [`Catalog::left_out`] counts the rows that were skipped.

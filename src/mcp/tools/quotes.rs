@@ -9,11 +9,14 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::Named;
+use super::lookup::instrument_list;
 use crate::calls::{Call, Failure, Tool};
+use crate::domain::catalog::Instrument;
 use crate::domain::clock::to_ist;
 use crate::domain::instrument::InstrumentKey;
 use crate::domain::money::{Percent, Price};
 use crate::domain::quote::{DepthLevel, Detail, Quote};
+use crate::market::Sighting;
 
 pub fn get_ltp() -> Tool {
     Tool::new(
@@ -46,7 +49,7 @@ pub fn get_quote() -> Tool {
 
 #[derive(Deserialize, JsonSchema)]
 struct Input {
-    /// Each as EXCHANGE:TRADINGSYMBOL.
+    /// Each as EXCHANGE:TRADINGSYMBOL, or any name that resolve_symbol takes.
     #[schemars(length(min = 1, max = 3000), example = ["NSE:INFY", "NSE:NIFTY 50"])]
     instruments: Vec<String>,
 }
@@ -112,33 +115,67 @@ async fn answer<Prices>(
     detail: Detail,
     prices: fn(&Quote) -> Option<Prices>,
 ) -> Result<Quotes<Prices>, Failure> {
-    let keys = keys_of(&input.instruments)?;
-    let sightings = call.services.market.quotes(call.visit()?, &keys, detail).await?;
-    let mut answer = Quotes { quotes: Vec::with_capacity(keys.len()), missing: Vec::new() };
-    for (key, sighting) in keys.iter().zip(sightings) {
+    let (market, visit) = (&call.services.market, call.visit()?);
+    let (mut keys, mut missing) = keys_of(&call, input.instruments).await?;
+    let mut sightings = market.quotes(visit, &keys, detail).await?;
+    if sightings.iter().any(|sighting| sighting.quote.is_none()) {
+        ask_again_by_proper_name(&call, &mut keys, &mut sightings, detail).await?;
+    }
+    let mut quotes = Vec::with_capacity(keys.len());
+    let mut seen = HashSet::with_capacity(keys.len());
+    for (key, sighting) in keys.iter().zip(sightings).filter(|(key, _)| seen.insert(*key)) {
+        let as_of = to_ist(sighting.at).trunc_subsecs(3);
         match sighting.quote.as_deref().and_then(prices) {
-            Some(prices) => answer.quotes.push(Row {
-                name: key.into(),
-                prices,
-                as_of: to_ist(sighting.at).trunc_subsecs(3),
-            }),
-            None => answer.missing.push(key.to_string()),
+            Some(prices) => quotes.push(Row { name: key.into(), prices, as_of }),
+            None => missing.push(key.to_string()),
         }
     }
-    Ok(answer)
+    Ok(Quotes { quotes, missing })
 }
 
-fn keys_of(instruments: &[String]) -> Result<Vec<InstrumentKey>, Failure> {
-    let parse = |(index, text): (usize, &String)| {
-        let rule = "written EXCHANGE:TRADINGSYMBOL, as in NSE:INFY";
-        InstrumentKey::parse(text).ok_or_else(|| {
-            Failure::invalid_field(&format!("instruments[{index}]"), rule, &text.as_str().into())
-        })
+/// Also gives the names that fit no one instrument. A key needs no list, so prices outlive an outage of it.
+async fn keys_of(call: &Call, names: Vec<String>) -> Result<(Vec<InstrumentKey>, Vec<String>), Failure> {
+    const MAX_EXPLAINED: usize = 5;
+    let (mut keys, mut unresolved) = (Vec::with_capacity(names.len()), Vec::new());
+    for name in names {
+        let key = match InstrumentKey::parse(&name) {
+            Some(key) => Ok(key),
+            None => instrument_list(call)
+                .await?
+                .find(None, &name, call.services.clock.today())
+                .map(Instrument::to_key),
+        };
+        match key {
+            Ok(key) => keys.push(key),
+            Err(why) => unresolved.push((name, why)),
+        }
+    }
+    if keys.is_empty() {
+        return Err(unresolved.swap_remove(0).1.into());
+    }
+    call.warn(unresolved.iter().take(MAX_EXPLAINED).map(|(_, why)| why.to_string()));
+    Ok((keys, unresolved.into_iter().map(|(name, _)| name).collect()))
+}
+
+/// A name such as `NSE:nifty` looks like a key, but the broker knows it by another.
+async fn ask_again_by_proper_name(
+    call: &Call,
+    keys: &mut [InstrumentKey],
+    sightings: &mut [Sighting],
+    detail: Detail,
+) -> Result<(), Failure> {
+    let Ok(list) = instrument_list(call).await else { return Ok(()) };
+    let proper_name = |index: usize| {
+        let found = list.find(None, keys[index].as_str(), call.services.clock.today()).ok()?;
+        (found.key() != keys[index].as_str()).then(|| (index, found.to_key()))
     };
-    let mut keys = instruments.iter().enumerate().map(parse).collect::<Result<Vec<_>, _>>()?;
-    let mut seen = HashSet::new();
-    keys.retain(|key| seen.insert(key.clone()));
-    Ok(keys)
+    let unknown = (0..keys.len()).filter(|index| sightings[*index].quote.is_none());
+    let (indices, renamed): (Vec<_>, Vec<_>) = unknown.filter_map(proper_name).unzip();
+    let found = call.services.market.quotes(call.visit()?, &renamed, detail).await?;
+    for ((index, key), sighting) in indices.into_iter().zip(renamed).zip(found) {
+        (keys[index], sightings[index]) = (key, sighting);
+    }
+    Ok(())
 }
 
 fn last_price(quote: &Quote) -> Option<LastPrice> {

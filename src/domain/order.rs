@@ -1,0 +1,67 @@
+//! The words that describe an order.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum TransactionType {
+    Buy,
+    Sell,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum OrderType {
+    Market,
+    Limit,
+    #[serde(rename = "SL")]
+    StopLimit,
+    #[serde(rename = "SL-M")]
+    StopMarket,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Product {
+    Cnc,
+    Mis,
+    Nrml,
+    Mtf,
+}
+
+impl TransactionType {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Buy => "BUY",
+            Self::Sell => "SELL",
+        }
+    }
+
+    /// The change in a position.
+    pub fn signed(self, quantity: i64) -> i64 {
+        if self == Self::Buy { quantity } else { -quantity }
+    }
+}
+
+impl OrderType {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Market => "MARKET",
+            Self::Limit => "LIMIT",
+            Self::StopLimit => "SL",
+            Self::StopMarket => "SL-M",
+        }
+    }
+}
+
+impl Product {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Cnc => "CNC",
+            Self::Mis => "MIS",
+            Self::Nrml => "NRML",
+            Self::Mtf => "MTF",
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! One day's instruments, and looking one up by what a trader typed.
+
+use chrono::{DateTime, Days, NaiveDate, NaiveTime, Utc};
+
+use crate::domain::catalog::{Catalog, Instrument, QueryError, Reason, Resolution};
+use crate::domain::clock::{from_ist, to_ist};
+use crate::domain::text::clip;
+
+pub struct InstrumentList {
+    pub catalog: Catalog,
+    pub fetched_at: DateTime<Utc>,
+}
+
+/// A name that fits no instrument, or more than one.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Unresolved {
+    #[error("{query:?} cannot be looked up: {error}.")]
+    Invalid { query: String, error: QueryError },
+    #[error("{query:?} is not exactly one instrument. {}{}", .reason.explanation(), listed(.candidates))]
+    NotOne { query: String, reason: Reason, candidates: Vec<String> },
+}
+
+impl InstrumentList {
+    /// Whether the broker has published a newer list, as it does by 08:30 each day.
+    pub fn is_outdated(&self, now: DateTime<Utc>) -> bool {
+        let published = NaiveTime::from_hms_opt(8, 30, 0).expect("a time of day");
+        let today = from_ist(to_ist(now).date_naive().and_time(published));
+        self.fetched_at < if today <= now { today } else { today - Days::new(1) }
+    }
+
+    /// Takes any form that `resolve_symbol` takes, and never guesses.
+    pub fn find(
+        &self,
+        exchange: Option<&str>,
+        name: &str,
+        today: NaiveDate,
+    ) -> Result<Instrument<'_>, Unresolved> {
+        let query = match exchange.filter(|exchange| !exchange.is_empty()) {
+            Some(exchange)
+                if !name.split_once(':').is_some_and(|(own, _)| own.eq_ignore_ascii_case(exchange)) =>
+            {
+                format!("{exchange}:{name}")
+            }
+            _ => name.to_owned(),
+        };
+        match self.catalog.resolve(&query, today) {
+            Ok(Resolution::One(instrument)) => Ok(instrument),
+            Ok(Resolution::Candidates { reason, list }) => {
+                let candidates = list.iter().map(|candidate| candidate.key().to_owned()).collect();
+                Err(Unresolved::NotOne { query: clip(&query, 120), reason, candidates })
+            }
+            Err(error) => Err(Unresolved::Invalid { query: clip(&query, 120), error }),
+        }
+    }
+}
+
+fn listed(candidates: &[String]) -> String {
+    if candidates.is_empty() { String::new() } else { format!(" Candidates: {}.", candidates.join(", ")) }
+}

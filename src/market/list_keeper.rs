@@ -1,0 +1,199 @@
+//! Keeps one broker's instrument list current: fetched once for all users and replicas, and swapped whole.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use arc_swap::ArcSwapOption;
+use chrono::{DateTime, TimeDelta, Utc};
+use sqlx::PgConnection;
+use tokio::sync::Mutex;
+use tokio::time::{Instant, timeout_at};
+
+use super::InstrumentList;
+use crate::broker::BrokerError;
+use crate::broker::kite::instruments::parse_instruments;
+use crate::logins::{AccessError, Foundation, Logins, Visit};
+
+/// No user can make us ask the broker more often than this.
+const MIN_GAP: TimeDelta = TimeDelta::minutes(5);
+/// With no list at all, a failed fetch may be repeated sooner.
+const MIN_GAP_WITHOUT_LIST: TimeDelta = TimeDelta::seconds(10);
+const FETCH_PATIENCE: Duration = Duration::from_secs(60);
+/// How long a caller waits for today's list before making do with the last one.
+const UPDATE_PATIENCE: Duration = Duration::from_secs(5);
+/// If a broker has really dropped an exchange, its lists must not be refused for ever.
+const COMPARE_WITHIN: TimeDelta = TimeDelta::days(7);
+
+pub struct ListKeeper {
+    broker: String,
+    base: Foundation,
+    logins: Arc<Logins>,
+    list: ArcSwapOption<InstrumentList>,
+    /// Held while refreshing, so that callers wait for one fetch.
+    last_attempt: Arc<Mutex<Option<Attempt>>>,
+}
+
+#[derive(Clone)]
+struct Attempt {
+    at: DateTime<Utc>,
+    failure: Option<BrokerError>,
+}
+
+/// What became of a request for a new list.
+pub enum Refresh {
+    Done,
+    TooSoon { retry_after: Duration },
+    Failed(BrokerError),
+}
+
+impl ListKeeper {
+    pub fn new(broker: String, base: Foundation, logins: Arc<Logins>) -> Self {
+        Self { broker, base, logins, list: ArcSwapOption::empty(), last_attempt: Arc::default() }
+    }
+
+    pub fn loaded(&self) -> Option<Arc<InstrumentList>> {
+        self.list.load_full()
+    }
+
+    /// Today's list if it can be had, and otherwise the last good one.
+    pub async fn current(self: &Arc<Self>, visit: &Visit) -> Result<Arc<InstrumentList>, AccessError> {
+        let deadline = match self.loaded() {
+            Some(list) if !list.is_outdated(self.base.clock.now()) => return Ok(list),
+            Some(_) => visit.deadline.min(Instant::now() + UPDATE_PATIENCE),
+            None => visit.deadline,
+        };
+        let refreshed = self.refresh(visit, deadline, false).await;
+        self.loaded().ok_or_else(|| match refreshed {
+            Err(error) => error,
+            Ok(Refresh::Failed(error)) => error.into(),
+            Ok(Refresh::TooSoon { retry_after }) => BrokerError::BudgetSpent { retry_after }.into(),
+            Ok(Refresh::Done) => BrokerError::TimedOut.into(),
+        })
+    }
+
+    /// The work goes on if the caller stops waiting, since others need its result.
+    pub async fn refresh(
+        self: &Arc<Self>,
+        visit: &Visit,
+        deadline: Instant,
+        forced: bool,
+    ) -> Result<Refresh, AccessError> {
+        let refreshing = async {
+            let mut last_attempt = Arc::clone(&self.last_attempt).lock_owned().await;
+            if let Some(needless) = self.needless(last_attempt.as_ref(), forced) {
+                return Ok(needless);
+            }
+            let (keeper, own_visit) =
+                (Arc::clone(self), Visit::new(visit.account.clone(), Instant::now() + FETCH_PATIENCE));
+            let task =
+                tokio::spawn(async move { keeper.catch_up(&own_visit, &mut last_attempt, forced).await });
+            task.await.unwrap_or(Err(BrokerError::ConnectionLost.into()))
+        };
+        timeout_at(deadline, refreshing).await.unwrap_or(Err(BrokerError::TimedOut.into()))
+    }
+
+    /// Takes up a list that another replica has fetched, if this one uses lists at all.
+    pub async fn follow(&self) -> sqlx::Result<()> {
+        match (self.loaded(), self.last_attempt.try_lock()) {
+            (Some(_), Ok(_alone)) => self.load_stored(&mut *self.base.pool.acquire().await?).await.map(drop),
+            _ => Ok(()),
+        }
+    }
+
+    fn needless(&self, last_attempt: Option<&Attempt>, forced: bool) -> Option<Refresh> {
+        let (now, list) = (self.base.clock.now(), self.loaded());
+        if !forced && list.as_ref().is_some_and(|list| !list.is_outdated(now)) {
+            return Some(Refresh::Done);
+        }
+        let attempt = last_attempt?;
+        let retry_after =
+            (attempt.at + if list.is_some() { MIN_GAP } else { MIN_GAP_WITHOUT_LIST } - now).to_std().ok()?;
+        Some(
+            attempt
+                .failure
+                .clone()
+                .filter(|_| !forced)
+                .map_or(Refresh::TooSoon { retry_after }, Refresh::Failed),
+        )
+    }
+
+    async fn catch_up(
+        &self,
+        visit: &Visit,
+        last_attempt: &mut Option<Attempt>,
+        forced: bool,
+    ) -> Result<Refresh, AccessError> {
+        let mut transaction = self.base.pool.begin().await?;
+        let lock = sqlx::query("SELECT pg_advisory_xact_lock(hashtext('instrument list ' || $1))");
+        lock.bind(&self.broker).execute(&mut *transaction).await?;
+        *last_attempt = self.load_stored(&mut transaction).await?.map(|at| Attempt { at, failure: None });
+        if let Some(needless) = self.needless(last_attempt.as_ref(), forced) {
+            return Ok(needless);
+        }
+        let now = self.base.clock.now();
+        let fetched =
+            match self.logins.read(visit, |session| async move { session.instrument_list().await }).await {
+                Ok(body) => self.vet(body, now).await,
+                Err(AccessError::Broker(error)) => Err(error),
+                // This user's own trouble must not use up everyone's attempt.
+                Err(error) => return Err(error),
+            };
+        sqlx::query(
+            "INSERT INTO instrument_lists AS old VALUES ($1, $2, $3, $4) ON CONFLICT (broker) DO UPDATE
+             SET attempted_at = $2, fetched_at = coalesce($3, old.fetched_at), body = coalesce($4, old.body)",
+        )
+        .bind(&self.broker)
+        .bind(now)
+        .bind(fetched.is_ok().then_some(now))
+        .bind(fetched.as_ref().ok().map(|(_, body)| body))
+        .execute(&mut *transaction)
+        .await?;
+        transaction.commit().await?;
+        *last_attempt = Some(Attempt { at: now, failure: fetched.as_ref().err().cloned() });
+        Ok(match fetched {
+            Ok((list, _)) => {
+                self.list.store(Some(Arc::new(list)));
+                Refresh::Done
+            }
+            Err(error) => {
+                tracing::warn!(broker = self.broker, "no new instrument list: {error}");
+                Refresh::Failed(error)
+            }
+        })
+    }
+
+    /// Loads the stored list if it is newer than ours, and says when any replica last tried the broker.
+    async fn load_stored(&self, connection: &mut PgConnection) -> sqlx::Result<Option<DateTime<Utc>>> {
+        type Row = (DateTime<Utc>, Option<DateTime<Utc>>, Option<Vec<u8>>);
+        let query = sqlx::query_as(
+            "SELECT attempted_at, fetched_at, CASE WHEN coalesce(fetched_at > $2, true) THEN body END
+             FROM instrument_lists WHERE broker = $1",
+        );
+        let ours = self.loaded().map(|list| list.fetched_at);
+        let row: Option<Row> = query.bind(&self.broker).bind(ours).fetch_optional(connection).await?;
+        let Some((attempted_at, fetched_at, body)) = row else { return Ok(None) };
+        if let Some((fetched_at, body)) = fetched_at.zip(body)
+            && let Ok((list, _)) = parse(body, fetched_at).await
+        {
+            self.list.store(Some(Arc::new(list)));
+        }
+        Ok(Some(attempted_at))
+    }
+
+    async fn vet(&self, body: Vec<u8>, now: DateTime<Utc>) -> Result<(InstrumentList, Vec<u8>), BrokerError> {
+        let (list, body) = parse(body, now).await?;
+        if let Some(last) = self.loaded().filter(|last| now - last.fetched_at < COMPARE_WITHIN) {
+            let credible = list.catalog.check_succeeds(&last.catalog, self.base.clock.today());
+            credible.map_err(|doubt| BrokerError::Malformed(doubt.to_string()))?;
+        }
+        Ok((list, body))
+    }
+}
+
+async fn parse(body: Vec<u8>, fetched_at: DateTime<Utc>) -> Result<(InstrumentList, Vec<u8>), BrokerError> {
+    let parsing =
+        tokio::task::spawn_blocking(move || parse_instruments(&body).map(|catalog| (catalog, body)));
+    let parsed = parsing.await.map_err(|_| BrokerError::Malformed("the list could not be indexed".into()))?;
+    let (catalog, body) = parsed.map_err(|error| BrokerError::Malformed(error.to_string()))?;
+    Ok((InstrumentList { catalog, fetched_at }, body))
+}

@@ -1,0 +1,39 @@
+//! How every tool takes an instrument.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::calls::{Call, Failure};
+use crate::domain::catalog::Instrument;
+use crate::domain::clock::to_ist;
+use crate::market::InstrumentList;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct InstrumentName {
+    /// Or any name that resolve_symbol takes.
+    pub tradingsymbol: String,
+    /// Such as NSE, BSE, NFO or MCX.
+    pub exchange: Option<String>,
+}
+
+impl InstrumentName {
+    pub fn find<'a>(&self, list: &'a InstrumentList, call: &Call) -> Result<Instrument<'a>, Failure> {
+        Ok(list.find(self.exchange.as_deref(), &self.tradingsymbol, call.services.clock.today())?)
+    }
+}
+
+/// The instrument list, with a warning if it is not today's.
+pub async fn instrument_list(call: &Call) -> Result<Arc<InstrumentList>, Failure> {
+    let list = call.services.market.instruments(call.visit()?).await?;
+    let now = call.services.clock.now();
+    if list.is_outdated(now) {
+        let (fetched, hours) =
+            (to_ist(list.fetched_at).format("%Y-%m-%d %H:%M"), (now - list.fetched_at).num_hours());
+        call.warn([format!(
+            "The instrument list is {hours} hours old ({fetched} IST), so new contracts may be missing."
+        )]);
+    }
+    Ok(list)
+}
