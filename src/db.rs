@@ -11,7 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{ConnectOptions, PgConnection, PgPool};
+use sqlx::{ConnectOptions, Connection, PgConnection, PgPool};
 
 pub use self::migrate::{check_schema, migrate};
 
@@ -33,6 +33,10 @@ pub fn pool(options: PgConnectOptions) -> PgPool {
     PgPoolOptions::new()
         .max_connections(MAX_CONNECTIONS)
         .acquire_timeout(PATIENCE)
+        // sqlx would wait for ever on a connection that went silent mid-query, and never free its place.
+        .after_release(|connection, _| {
+            Box::pin(async { within(PATIENCE, connection.ping()).await.map(|()| true) })
+        })
         .connect_lazy_with(options.application_name("broker-mcp").disable_statement_logging())
 }
 

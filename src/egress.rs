@@ -1,6 +1,6 @@
 //! The only way out to a broker: a pool of routes, each with a fixed address.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, UdpSocket};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -50,6 +50,13 @@ impl Egress {
 
 impl Route {
     fn new(config: &EgressConfig) -> Result<Self> {
+        if let Some(source) = config.source {
+            UdpSocket::bind((source, 0)).with_context(|| {
+                format!(
+                    "`source` {source} is not an address of this machine (behind a NAT, give it as `address`)"
+                )
+            })?;
+        }
         // A dual-stack host would otherwise prefer IPv6, which the broker has not been told of.
         let any: IpAddr =
             if config.ipv6 { Ipv6Addr::UNSPECIFIED.into() } else { Ipv4Addr::UNSPECIFIED.into() };

@@ -78,7 +78,7 @@ impl Changes {
 
     pub async fn sweep(&self) -> sqlx::Result<()> {
         let query = sqlx::query("DELETE FROM changes WHERE at < now() - interval '10 minutes'");
-        query.execute(&self.pool).await.map(drop)
+        within(PATIENCE, query.execute(&self.pool)).await.map(drop)
     }
 
     fn still_holds(&self, stamp: Stamp) -> bool {

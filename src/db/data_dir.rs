@@ -1,6 +1,6 @@
 //! The folder that holds a private Postgres and generated keys.
 
-use std::fs::{self, DirBuilder, OpenOptions};
+use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -57,6 +57,8 @@ impl DataDir {
             linked.or_else(
                 |error| if error.kind() == ErrorKind::AlreadyExists { Ok(()) } else { Err(error) },
             )?;
+            // The name must outlast a power cut too, or data would be left sealed under a lost key.
+            File::open(&self.0)?.sync_all()?;
         }
         Ok(fs::read_to_string(&file).with_context(context)?.trim().to_owned())
     }

@@ -133,13 +133,16 @@ impl HoldingsSummary {
 /// What the reader must know before trusting the totals.
 pub fn warnings(holdings: &[Holding]) -> Vec<String> {
     type Test = fn(&Holding) -> bool;
-    let doubts: [(&str, Test); 4] = [
+    let doubts: [(&str, Test); 5] = [
         ("Left out of the totals, as the broker has no price", |holding| holding.last_price.is_none()),
         ("Left out of the totals, as the broker flags the cost as discrepant", |holding| {
             holding.is_discrepant
         }),
         ("Left out of day_pnl, as there is no previous close", |holding| {
             holding.previous_close.is_none() && holding.last_price.is_some() && !holding.is_discrepant
+        }),
+        ("The whole value counts as profit, as the broker gives a cost of 0", |holding| {
+            holding.average_price == Price::ZERO && holding.quantity() > 0 && holding.valuation().is_some()
         }),
         ("The quantity may be too low, as the broker did not report T1 or pledged shares", |holding| {
             holding.t1_quantity.is_none() || holding.pledged_quantity.is_none()

@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use redis::Script;
 use redis::aio::{ConnectionManager, ConnectionManagerConfig};
+use redis::{Client, Script};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
@@ -47,12 +47,10 @@ struct Booking {
 
 impl SharedSchedule {
     pub fn connect(url: &SecretString) -> Result<Self> {
-        let client = redis::Client::open(url.expose_secret()).ok();
+        let client = Client::open(url.expose_secret()).ok();
         let client = client.context("expected `redis_url` to be like redis://host:6379 or rediss://host")?;
-        let settings = ConnectionManagerConfig::new().set_number_of_retries(0);
-        let connection = ConnectionManager::new_lazy_with_config(client, settings)?;
         let (queue, bookings) = mpsc::channel(MAX_QUEUED);
-        Ok(Self { queue, _worker: AbortOnDropHandle::new(tokio::spawn(serve(connection, bookings))) })
+        Ok(Self { queue, _worker: AbortOnDropHandle::new(tokio::spawn(serve(client, bookings))) })
     }
 
     /// How far off the next turn is, or nothing if Redis cannot say.
@@ -63,13 +61,13 @@ impl SharedSchedule {
     }
 }
 
-async fn serve(mut connection: ConnectionManager, mut bookings: mpsc::Receiver<Booking>) {
+async fn serve(client: Client, mut bookings: mpsc::Receiver<Booking>) {
     let script = Script::new(BOOK);
-    let mut batch = Vec::new();
+    let (mut batch, mut connection) = (Vec::new(), None);
     let mut failed_at: Option<Instant> = None;
     while bookings.recv_many(&mut batch, MAX_BATCH).await > 0 {
         if failed_at.is_none_or(|failed_at| failed_at.elapsed() > REST) {
-            match book_all(&script, &mut connection, &batch).await {
+            match book_all(&script, &client, &mut connection, &batch).await {
                 Ok(waits) => {
                     if failed_at.take().is_some() {
                         tracing::info!("Redis is back; limits are shared again");
@@ -89,14 +87,23 @@ async fn serve(mut connection: ConnectionManager, mut bookings: mpsc::Receiver<B
     }
 }
 
+/// Keeps the connection only if it answered, since one that has gone silent never reports itself broken.
 async fn book_all(
     script: &Script,
-    connection: &mut ConnectionManager,
+    client: &Client,
+    kept: &mut Option<ConnectionManager>,
     batch: &[Booking],
 ) -> Result<Vec<u64>> {
+    let connect = || {
+        let settings = ConnectionManagerConfig::new().set_number_of_retries(0);
+        ConnectionManager::new_lazy_with_config(client.clone(), settings)
+    };
+    let mut connection = kept.take().map_or_else(connect, Ok)?;
     let mut invocation = script.prepare_invoke();
     for Booking { key, turn, .. } in batch {
         invocation.key(key).arg(turn.interval.as_micros() as u64).arg(turn.horizon.as_micros() as u64);
     }
-    Ok(tokio::time::timeout(PATIENCE, invocation.invoke_async(connection)).await??)
+    let waits = tokio::time::timeout(PATIENCE, invocation.invoke_async(&mut connection)).await??;
+    *kept = Some(connection);
+    Ok(waits)
 }
