@@ -2,6 +2,14 @@
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod audit;
+mod commands;
+mod config;
+mod egress;
 mod end_to_end;
 mod instruments;
+mod limits;
+mod outage;
+mod portfolio;
+mod quotes;
 mod support;

@@ -1,7 +1,14 @@
 //! Tests against real broker data that cannot be shipped. They read `../shared/samples`:
 //! run them with `cargo test --test samples`.
 
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
 mod instruments;
+mod kite;
+#[path = "../it"]
+mod it {
+    pub mod support;
+}
 
 use std::path::Path;
 

@@ -1,5 +1,6 @@
 //! A Redis for one test, which the test may stop and start.
 
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
@@ -20,7 +21,11 @@ impl Redis {
     }
 
     pub fn url(&self) -> String {
-        format!("redis+unix://{}/redis.sock", self.folder.path().display())
+        format!("redis+unix://{}", self.socket().display())
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.folder.path().join("redis.sock")
     }
 
     pub async fn start(&mut self) {
@@ -30,7 +35,7 @@ impl Redis {
             .stdout(Stdio::null())
             .spawn();
         self.server = Some(server.expect("redis-server is missing; scripts/test installs it"));
-        let socket = self.folder.path().join("redis.sock");
+        let socket = self.socket();
         eventually("Redis listens", async || UnixStream::connect(&socket).await.ok()).await;
     }
 

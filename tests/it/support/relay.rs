@@ -1,4 +1,4 @@
-//! A TCP relay in front of Postgres, which a test can cut.
+//! A TCP relay in front of Postgres or Redis, which a test can cut.
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -37,7 +37,7 @@ impl Relay {
         self.link.send_replace(Link::Closed);
     }
 
-    /// Leaves connections open and carries nothing, as a lost network does.
+    /// Leaves connections open and carries nothing, as a lost network does. They stay silent after `restore`.
     pub fn silence(&self) {
         self.link.send_replace(Link::Silent);
     }
@@ -56,5 +56,5 @@ async fn carry(mut client: TcpStream, socket: PathBuf, mut state: watch::Receive
         _ = state.wait_for(|link| *link != Link::Up) => {}
         _ = copying => return,
     }
-    _ = state.wait_for(|link| *link != Link::Silent).await;
+    _ = state.wait_for(|link| *link == Link::Closed).await;
 }
