@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use crate::domain::funds::Funds;
+use crate::domain::gtt::Gtt;
 use crate::domain::holdings::Holding;
+use crate::domain::order_book::{Order, Trade};
 use crate::domain::positions::Position;
 use crate::domain::profile::UserProfile;
 use crate::logins::{AccessError, Logins, Visit};
@@ -40,5 +42,35 @@ impl Portfolio {
             self.logins.read(visit, |session| async move { session.positions().await }).await?;
         positions.sort_by(|a, b| (!a.is_open(), &a.key, &a.product).cmp(&(!b.is_open(), &b.key, &b.product)));
         Ok(positions)
+    }
+
+    /// Today's, newest first.
+    pub async fn orders(&self, visit: &Visit) -> Result<Vec<Order>, AccessError> {
+        let mut orders = self.logins.read(visit, |session| async move { session.orders().await }).await?;
+        orders.sort_by(|a, b| (b.placed_at, &b.order_id).cmp(&(a.placed_at, &a.order_id)));
+        Ok(orders)
+    }
+
+    /// Oldest state first, and never empty.
+    pub async fn order_history(&self, visit: &Visit, order_id: &str) -> Result<Vec<Order>, AccessError> {
+        self.logins.read(visit, |session| async move { session.order_history(order_id).await }).await
+    }
+
+    pub async fn order_trades(&self, visit: &Visit, order_id: &str) -> Result<Vec<Trade>, AccessError> {
+        self.logins.read(visit, |session| async move { session.order_trades(order_id).await }).await
+    }
+
+    /// Today's, newest first.
+    pub async fn trades(&self, visit: &Visit) -> Result<Vec<Trade>, AccessError> {
+        let mut trades = self.logins.read(visit, |session| async move { session.trades().await }).await?;
+        trades.sort_by(|a, b| (b.filled_at, &b.trade_id).cmp(&(a.filled_at, &a.trade_id)));
+        Ok(trades)
+    }
+
+    /// Active ones first, then newest first.
+    pub async fn gtts(&self, visit: &Visit) -> Result<Vec<Gtt>, AccessError> {
+        let mut gtts = self.logins.read(visit, |session| async move { session.gtts().await }).await?;
+        gtts.sort_by(|a, b| (b.is_active(), b.created_at, &b.id).cmp(&(a.is_active(), a.created_at, &a.id)));
+        Ok(gtts)
     }
 }

@@ -1,6 +1,8 @@
 //! The Kite Connect v3 protocol, and its BlinkX dialect.
 
+mod gtts;
 pub mod instruments;
+mod order_book;
 mod portfolio;
 mod quotes;
 mod reply;

@@ -62,6 +62,14 @@ impl Session {
         self.read(Budget::Reads, || self.request(Method::GET, self.app.endpoint(path))).await?.data()
     }
 
+    pub(super) async fn get_rows<Wire: DeserializeOwned, Row>(
+        &self,
+        path: &[&str],
+        convert: fn(Wire) -> Row,
+    ) -> Result<Vec<Row>, BrokerError> {
+        Ok(self.get::<Vec<Wire>>(path).await?.into_iter().map(convert).collect())
+    }
+
     /// For requests that change nothing, and so may be sent again.
     pub(super) async fn read(
         &self,

@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 
 use crate::domain::clock::from_ist;
 use crate::domain::money::{Figure, Price};
+use crate::domain::text::clip;
 
 /// Far above any real amount, and low enough that a price times a quantity cannot overflow.
 const MAX_MAGNITUDE: Decimal = rust_decimal::dec!(10_000_000_000_000);
@@ -19,6 +20,9 @@ pub struct Number(pub Decimal);
 /// A whole number, which Kite may write as `1.0`.
 #[derive(Clone, Copy, Debug)]
 pub struct Count(pub i64);
+
+/// An id, which may be written as a number too long for a float.
+pub struct Id(pub String);
 
 impl Number {
     pub fn figure<const PLACES: u32>(self) -> Figure<PLACES> {
@@ -43,6 +47,11 @@ pub fn count(number: Option<Count>) -> Option<i64> {
     number.map(|count| count.0)
 }
 
+/// Kite writes an empty string for text that it does not have.
+pub fn known_text(text: Option<String>) -> Option<String> {
+    text.map(|text| clip(&text, 300)).filter(|text| !text.is_empty())
+}
+
 /// Kite's times are Indian, with placeholders such as `0001-01-01` and `1970-01-01` for none.
 pub fn known_time(text: Option<&str>) -> Option<DateTime<FixedOffset>> {
     let time = NaiveDateTime::parse_from_str(text?, "%Y-%m-%d %H:%M:%S").ok()?;
@@ -61,6 +70,16 @@ impl<'de> Deserialize<'de> for Count {
         let Number(value) = Number::deserialize(deserializer)?;
         let whole = value.is_integer().then(|| value.to_i64()).flatten();
         whole.map(Self).ok_or_else(|| D::Error::custom("not a whole number"))
+    }
+}
+
+impl<'de> Deserialize<'de> for Id {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match serde_json::Value::deserialize(deserializer)? {
+            serde_json::Value::String(text) if !text.is_empty() => Ok(Self(text)),
+            serde_json::Value::Number(number) if number.is_u64() => Ok(Self(number.to_string())),
+            _ => Err(D::Error::custom("not an id")),
+        }
     }
 }
 
