@@ -1,0 +1,127 @@
+# shellcheck shell=bash
+# What the scripts share: finding and installing tools, the Python environment and the debug binary.
+# Written for bash 3.2, which macOS ships.
+
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+target=${CARGO_TARGET_DIR:-$root/target}
+
+say() { printf '%s\n' "$*" >&2; }
+
+fail() {
+    say "$@"
+    exit 1
+}
+
+has() { command -v "$1" >/dev/null; }
+
+# With no terminal there is nobody to ask, and the answer is yes.
+agreed() {
+    [[ -t 0 ]] || return 0
+    local answer
+    read -r -p "$1 [Y/n] " answer || return 1
+    [[ -z $answer || $answer == [Yy]* ]]
+}
+
+apt_install() {
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+    if [[ $(id -u) != 0 ]]; then
+        has sudo || fail "That needs root, and there is no sudo. As root, run: apt-get install $1"
+        apt=(sudo "${apt[@]}")
+    fi
+    "${apt[@]}" update >&2
+    "${apt[@]}" install -y --no-install-recommends "$1" >&2
+}
+
+# need WHAT APT_PACKAGE HOMEBREW_FORMULA TEST...: installs WHAT unless the TEST command succeeds.
+need() {
+    local what=$1 package=$2 formula=$3
+    shift 3
+    "$@" &>/dev/null && return
+    say "Missing: $what."
+    if has apt-get; then
+        agreed "Install the package $package with apt?" || fail "Nothing was installed."
+        apt_install "$package"
+    elif has brew; then
+        agreed "Install $formula with Homebrew?" || fail "Nothing was installed."
+        brew install "$formula" >&2
+    else
+        fail "There is no apt or Homebrew here. Install it with your package manager, and run this again."
+    fi
+    "$@" &>/dev/null || fail "$what still cannot be found."
+}
+
+has_rust() {
+    local version
+    version=$(cargo --version 2>/dev/null | cut -d' ' -f2) || return 1
+    [[ $(printf '%s\n' "$1" "$version" | sort -V | head -n 1) == "$1" ]]
+}
+
+need_rust() {
+    local oldest
+    oldest=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' "$root/Cargo.toml")
+    PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin
+    if has_rust "$oldest"; then
+        return
+    elif has rustup; then
+        say "Missing: Rust $oldest or newer."
+        agreed "Install the stable toolchain with rustup?" || fail "Nothing was installed."
+        rustup toolchain install stable
+        export RUSTUP_TOOLCHAIN=stable
+    elif has brew && ! has apt-get; then
+        need "Rust $oldest or newer" - rust has_rust "$oldest"
+    else
+        fail "Missing: Rust $oldest or newer. Install it from https://rustup.rs, and run this again."
+    fi
+}
+
+need_build_tools() {
+    if [[ $(uname) == Darwin ]] && ! xcode-select -p &>/dev/null; then
+        fail "Missing: a C compiler. Install it with \`xcode-select --install\`, and run this again."
+    fi
+    need "a C compiler" build-essential gcc has cc
+    need_rust
+}
+
+# Looks where the binary does.
+has_postgres() {
+    local folder
+    for folder in "${BROKER_MCP_POSTGRES_BIN:-}" {/usr/lib/postgresql,/opt/homebrew/opt,/usr/local/opt,/usr}/*/bin; do
+        [[ -x $folder/initdb ]] && return
+    done
+    has initdb
+}
+
+need_postgres() { need "a Postgres server" postgresql postgresql@17 has_postgres; }
+
+need_redis() { need "Redis" redis-server redis has redis-server; }
+
+# Puts the packages of requirements.txt on PATH. Several checkouts can share one BROKER_MCP_VENV.
+use_python() {
+    local venv=${BROKER_MCP_VENV:-$root/.venv} wanted=$root/scripts/requirements.txt
+    if ! cmp -s "$wanted" "$venv/requirements.txt"; then
+        need "Python 3 with venv" python3-venv python python3 -c 'import ensurepip'
+        python3 -m venv "$venv"
+        "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$wanted"
+        cp "$wanted" "$venv/requirements.txt"
+    fi
+    PATH=$venv/bin:$PATH
+}
+
+# Exports BROKER_MCP_BINARY, building it unless that is set already.
+use_binary() {
+    need_postgres
+    [[ -z ${BROKER_MCP_BINARY:-} ]] || return 0
+    need_build_tools
+    # Built as the tests build it. A plain build picks other features, and compiles dependencies again.
+    cargo test --manifest-path "$root/Cargo.toml" --locked --quiet --no-run --test it
+    export BROKER_MCP_BINARY=$target/debug/broker-mcp
+}
+
+# check_with_pytest FILE ARGUMENTS...: runs a file of tests/python against the binary.
+check_with_pytest() {
+    use_python
+    use_binary
+    pytest --quiet -p no:cacheprovider "$root/tests/python/$1" "${@:2}"
+}

@@ -1,0 +1,117 @@
+"""The official Python MCP SDK against `demo`, given nothing but the connector URL."""
+
+import json
+import time
+from urllib.parse import parse_qsl
+
+import anyio
+import httpx2
+import pytest
+from mcp import Client
+from mcp.client.oauth import BrowserAuth
+
+pytestmark = pytest.mark.anyio
+
+QUOTES = {"instruments": ["NSE:INFY", "NSE:NIFTY 50"]}
+READS = {
+    "get_login_url": {},
+    "session_status": {},
+    "get_profile": {},
+    "get_margins": {},
+    "get_holdings": {},
+    "get_positions": {},
+    "get_ltp": QUOTES,
+    "get_ohlc": QUOTES,
+    "get_quote": QUOTES,
+}
+
+
+class Assistant:
+    """The SDK's own browser sign-in, with a note of each OAuth request that it makes."""
+
+    def __init__(self, url, browser, user_id):
+        self.url, self.browser, self.user_id = url, browser, user_id
+        self.pages_opened, self.paths, self.token_requests = 0, [], []
+        self.auth = BrowserAuth("Python SDK", open_url=self.open_url, http_client_factory=self.http_client)
+
+    def connect(self, **options):
+        return Client(self.url, auth=self.auth, **options)
+
+    async def open_url(self, url):
+        self.pages_opened += 1
+        await anyio.to_thread.run_sync(self.browser.sign_in, url, self.user_id)
+
+    def http_client(self):
+        return httpx2.AsyncClient(event_hooks={"request": [self.note]}, trust_env=False)
+
+    async def note(self, request):
+        self.paths.append(request.url.path)
+        if request.url.path == "/token":
+            self.token_requests.append(dict(parse_qsl(request.content.decode())))
+
+
+async def data(client, tool, arguments=None):
+    """The SDK checks each result against the tool's output schema."""
+    result = await client.call_tool(tool, arguments or {})
+    assert not result.is_error, result.content
+    assert json.loads(result.content[0].text) == result.structured_content
+    assert "SANDBOX" in result.structured_content["data_source"]
+    return result.structured_content["data"]
+
+
+async def error(client, tool, arguments=None):
+    result = await client.call_tool(tool, arguments or {})
+    assert result.is_error, result.content
+    return json.loads(result.content[0].text)
+
+
+@pytest.mark.parametrize(("mode", "revision"), [("auto", "2026-07-28"), ("legacy", "2025-11-25")])
+async def test_discovers_registers_signs_in_and_reads(demo, browser, mode, revision):
+    assistant = Assistant(demo.connector_url, browser, mode.upper())
+    async with assistant.connect(mode=mode) as client:
+        assert client.protocol_version == revision
+        assert {tool.name for tool in (await client.list_tools()).tools} >= READS.keys()
+        answers = {tool: await data(client, tool, arguments) for tool, arguments in READS.items()}
+
+    assert assistant.paths == [
+        "/.well-known/oauth-protected-resource/mcp",
+        "/.well-known/oauth-authorization-server",
+        "/register",
+        "/token",
+    ]
+    assert answers["get_profile"]["user_id"] == mode.upper()
+    assert answers["get_holdings"]["total_count"] == 60
+    assert [quote["tradingsymbol"] for quote in answers["get_ltp"]["quotes"]] == ["INFY", "NIFTY 50"]
+
+
+async def test_refreshes_by_itself_when_its_token_runs_out(demo, browser, monkeypatch):
+    assistant = Assistant(demo.connector_url, browser, "REFRESH")
+    real_time = time.time
+    async with assistant.connect() as client:
+        for hours in (1, 2):
+            monkeypatch.setattr(time, "time", lambda hours=hours: real_time() + hours * 3600)
+            assert (await data(client, "get_profile"))["user_id"] == "REFRESH"
+
+    sign_in, first, second = assistant.token_requests
+    assert sign_in["grant_type"] == "authorization_code"
+    assert first["grant_type"] == second["grant_type"] == "refresh_token"
+    assert first["refresh_token"] != second["refresh_token"]
+    assert assistant.pages_opened == 1
+
+
+async def test_a_dead_broker_token_gives_a_link_that_revives_the_same_grant(demo, browser):
+    assistant = Assistant(demo.connector_url, browser, "MORNING")
+    async with assistant.connect() as client:
+        expired = browser.session.post(f"{demo.ops_url}/sandbox/expire-tokens", json={"user_id": "MORNING"})
+        expired.raise_for_status()
+        refusal = await error(client, "get_holdings")
+        assert refusal["error_type"] == "user_fixable"
+
+        browser.sign_in(refusal["login_url"], "MORNING").raise_for_status()
+        assert (await data(client, "get_holdings"))["total_count"] == 60
+    assert len(assistant.token_requests) == 1
+
+
+async def test_a_bad_argument_is_named(demo, browser):
+    async with Assistant(demo.connector_url, browser, "TYPO").connect() as client:
+        assert "limt" in (await error(client, "get_holdings", {"limt": 5}))["message"]
