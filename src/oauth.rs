@@ -77,13 +77,13 @@ impl Oauth {
         self.access_tokens.jwks()
     }
 
-    /// Erases what has expired.
+    /// Erases what has expired. Codes stay an hour more to expose a replay, and clients for a sign-in under way.
     pub async fn sweep(&self) -> sqlx::Result<()> {
         let now = self.base.clock.now();
         let query = sqlx::query(
             "WITH codes AS (DELETE FROM authorization_codes WHERE expires_at < $1 - interval '1 hour'),
                   tokens AS (DELETE FROM refresh_tokens WHERE expires_at < $1),
-                  unused AS (DELETE FROM clients WHERE expires_at < $1)
+                  unused AS (DELETE FROM clients WHERE expires_at < $1 - interval '1 hour')
              UPDATE grants SET sealed_refresh_token = NULL WHERE sealed_refresh_token IS NOT NULL AND refreshed_at < $2",
         );
         query.bind(now).bind(now - self.refresh_grace()).execute(&self.base.pool).await.map(drop)

@@ -13,12 +13,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::extract::DefaultBodyLimit;
+use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::http::{Method, StatusCode};
-use axum::middleware::from_fn_with_state;
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use tower_http::cors::{AllowHeaders, Any, CorsLayer};
 use tower_http::timeout::TimeoutLayer;
+use tracing::Instrument;
 
 pub use self::source::source_address;
 use crate::calls::Services;
@@ -58,5 +60,13 @@ pub fn router(services: Arc<Services>) -> Router {
         .fallback(page::not_found)
         .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
         .layer(TimeoutLayer::with_status_code(StatusCode::SERVICE_UNAVAILABLE, PATIENCE))
+        .layer(from_fn_with_state(Arc::clone(&services), run_to_the_end))
         .with_state(services)
+}
+
+/// A caller who hangs up must not stop a sign-in between the broker ending the old token and our storing the
+/// new one, or any change between its commit and its audit row.
+async fn run_to_the_end(State(services): State<Arc<Services>>, request: Request, next: Next) -> Response {
+    let finished = services.in_flight.spawn(next.run(request).in_current_span()).await;
+    finished.unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response())
 }

@@ -70,7 +70,15 @@ impl Logins {
     }
 
     pub fn session(&self, visit: &Visit, login: &Login) -> Result<Session, AccessError> {
-        let account = &visit.account;
+        self.session_through(&visit.account, visit, login)
+    }
+
+    fn session_through(
+        &self,
+        account: &Account,
+        visit: &Visit,
+        login: &Login,
+    ) -> Result<Session, AccessError> {
         let token = login.token.clone().filter(|_| self.state_of(account, login) != LoginState::Ended);
         let token = token.ok_or(AccessError::LoginRequired)?;
         let route = login.route.clone()?;
@@ -99,14 +107,22 @@ impl Logins {
         self.mark_dead(account, refused).await.map(|()| None)
     }
 
-    /// Erases the login here, then ends it at the broker. Says whether the broker confirmed that.
+    /// Erases the user's login for each app, then ends them at the broker. Says whether the broker confirmed that.
     pub async fn logout(&self, visit: &Visit) -> sqlx::Result<bool> {
-        let login = self.load(&visit.account).await?;
-        self.erase(&visit.account).await?;
-        Ok(match login.map(|login| self.session(visit, &login)) {
-            Some(Ok(session)) => session.end().await.is_ok(),
-            None | Some(Err(AccessError::LoginRequired)) => true,
-            Some(Err(_)) => false,
-        })
+        let mut sessions = Vec::new();
+        for app in self.apps.iter().filter(|app| app.broker == visit.account.app.broker) {
+            let account = Account { app: Arc::clone(app), ..visit.account.clone() };
+            let login = self.load(&account).await?;
+            sessions.extend(login.map(|login| self.session_through(&account, visit, &login)));
+        }
+        self.erase(visit.account.user).await?;
+        let mut is_confirmed = true;
+        for session in sessions {
+            is_confirmed &= match session {
+                Ok(session) => session.end().await.is_ok(),
+                Err(error) => matches!(error, AccessError::LoginRequired),
+            };
+        }
+        Ok(is_confirmed)
     }
 }

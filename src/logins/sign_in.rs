@@ -59,7 +59,7 @@ impl BrokerReturn {
 
     /// Takes the whole address, its query, or the bare token.
     pub fn from_pasted(text: &str) -> Self {
-        let text = text.trim_matches(['"', '\'', '`', '<', '>']).split('#').next().unwrap_or_default();
+        let text = text.trim().trim_matches(['"', '\'', '`', '<', '>']).split('#').next().unwrap_or_default();
         match text.split_once('?') {
             Some((_, query)) => Self::from_query(query),
             None if text.contains(['=', '/']) => Self::from_query(text),

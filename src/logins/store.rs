@@ -9,6 +9,7 @@ use uuid::Uuid;
 use super::{Account, Login, Logins, RemovedRoute};
 use crate::broker::{BrokerApp, BrokerLogin};
 use crate::db::{PATIENCE, within};
+use crate::domain::ids::UserId;
 use crate::egress::Route;
 
 type LoginRow = (Uuid, Option<Vec<u8>>, DateTime<Utc>, DateTime<Utc>, Option<String>);
@@ -17,8 +18,8 @@ impl Logins {
     /// At most a second old. Nothing if the user has logged out.
     pub async fn current(&self, account: &Account) -> sqlx::Result<Option<Login>> {
         match self.cache.get(&(account.user, Arc::clone(&account.app.id))).await {
-            Some(login) => Ok(Some(login)),
-            None => self.load(account).await,
+            Some(login) if login.expires_at > self.base.clock.now() => Ok(Some(login)),
+            _ => self.load(account).await,
         }
     }
 
@@ -118,14 +119,14 @@ impl Logins {
         Ok(())
     }
 
-    /// Erases the token and ends the user's browser sessions.
-    pub(super) async fn erase(&self, account: &Account) -> sqlx::Result<()> {
+    /// Erases the user's tokens and ends their browser sessions.
+    pub(super) async fn erase(&self, user: UserId) -> sqlx::Result<()> {
         let query = sqlx::query(
             "WITH sessions AS (DELETE FROM browser_sessions WHERE user_id = $1)
-             DELETE FROM logins WHERE user_id = $1 AND app_id = $2",
+             DELETE FROM logins WHERE user_id = $1",
         );
-        within(PATIENCE, query.bind(account.user).bind(&*account.app.id).execute(&self.base.pool)).await?;
-        self.base.changes.forget(account.user);
+        within(PATIENCE, query.bind(user).execute(&self.base.pool)).await?;
+        self.base.changes.forget(user);
         Ok(())
     }
 }

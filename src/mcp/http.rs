@@ -1,6 +1,7 @@
 //! `/mcp` over Streamable HTTP: stateless, with JSON replies, behind a bearer token.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::body::{Body, to_bytes};
@@ -13,6 +14,7 @@ use axum::routing::any;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::json;
+use tokio::time::timeout;
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 use url::Url;
 
@@ -63,7 +65,7 @@ async fn serve(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Respo
         Ok(caller) => parts.extensions.insert(caller),
         Err(refusal) => return refusal.into_response(&endpoint.services),
     };
-    let body = match read_message(&mut parts, body).await {
+    let body = match read_message(&mut parts, body, endpoint.services.config.limits.call_deadline()).await {
         Ok(body) => body,
         Err(rejection) => return rejection.into_response(),
     };
@@ -114,7 +116,7 @@ impl AuthRefusal {
     }
 }
 
-async fn read_message(parts: &mut Parts, body: Body) -> Result<Body, Rejection> {
+async fn read_message(parts: &mut Parts, body: Body, patience: Duration) -> Result<Body, Rejection> {
     if parts.method != Method::POST {
         return Ok(Body::empty());
     }
@@ -127,11 +129,9 @@ async fn read_message(parts: &mut Parts, body: Body) -> Result<Body, Rejection> 
         return Err(too_large());
     }
     let limit = declared.unwrap_or(MAX_BODY_BYTES);
-    let bytes = to_bytes(body, limit)
-        .await
-        .ok()
-        .filter(|bytes| bytes.len() <= MAX_BODY_BYTES)
-        .ok_or_else(too_large)?;
+    let too_slow = |_| Rejection::new(StatusCode::REQUEST_TIMEOUT, "the request body did not arrive in time");
+    let read = timeout(patience, to_bytes(body, limit)).await.map_err(too_slow)?;
+    let bytes = read.ok().filter(|bytes| bytes.len() <= MAX_BODY_BYTES).ok_or_else(too_large)?;
     preflight::check(&bytes, &mut parts.headers)?;
     Ok(bytes.into())
 }

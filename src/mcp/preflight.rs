@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Json, Response};
-use serde::Deserialize;
+use rmcp::model::InitializeRequestParams;
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -25,6 +26,7 @@ pub struct Rejection {
 #[derive(Deserialize)]
 struct Message<'a> {
     jsonrpc: Option<Value>,
+    #[serde(default, deserialize_with = "even_if_null")]
     id: Option<Value>,
     method: Option<Value>,
     #[serde(borrow)]
@@ -45,6 +47,11 @@ struct Params<'a> {
 struct Meta {
     #[serde(rename = "io.modelcontextprotocol/protocolVersion")]
     version: Option<Value>,
+}
+
+/// A request with a null id would pass for a notification, and be dropped without an answer.
+fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(deserializer).map(Some)
 }
 
 pub fn check(body: &[u8], headers: &mut HeaderMap) -> Result<(), Rejection> {
@@ -72,6 +79,9 @@ pub fn check(body: &[u8], headers: &mut HeaderMap) -> Result<(), Rejection> {
     }
     let method = message.method.as_ref().and_then(Value::as_str);
     let method = method.ok_or_else(|| refuse(INVALID_REQUEST, "`method` must be a string"))?;
+    if message.id.is_none() && !method.starts_with("notifications/") {
+        return Err(invalid("a request needs an `id`: only a notification has none"));
+    }
     let params = match message.params.map(RawValue::get) {
         None => Some(Params::default()),
         Some(text) => serde_json::from_str(text).ok().filter(|_| text.starts_with('{')),
@@ -83,6 +93,14 @@ pub fn check(body: &[u8], headers: &mut HeaderMap) -> Result<(), Rejection> {
     }
     if method == "tools/call" && params.arguments.is_some_and(|arguments| !arguments.get().starts_with('{')) {
         return Err(refuse(INVALID_PARAMS, "`params.arguments` must be an object"));
+    }
+    // rmcp would report a handshake that it cannot read as an unknown method.
+    let is_handshake =
+        |params: &RawValue| serde_json::from_str::<InitializeRequestParams>(params.get()).is_ok();
+    if method == "initialize" && !message.params.is_some_and(is_handshake) {
+        let needed =
+            "`params` needs `protocolVersion`, `capabilities`, and `clientInfo` with a name and version";
+        return Err(refuse(INVALID_PARAMS, needed));
     }
     realign_version(params.meta.and_then(|meta| meta.version), headers);
     Ok(())
