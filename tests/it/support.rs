@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 pub use self::app::{App, Setup, ist};
 pub use self::browser::{Browser, Seen};
-pub use self::client::{Client, VERIFIER, query_value};
+pub use self::client::{Client, REDIRECT_URI, VERIFIER, query_value};
 pub use self::postgres::{Database, cluster};
 pub use self::process::{Process, command};
 pub use self::redis::Redis;

@@ -215,6 +215,12 @@ impl App {
         sqlx::query_scalar(query).fetch_all(&self.database.owner).await.unwrap()
     }
 
+    /// The one column of a query's rows, as a JSON list.
+    pub async fn column(&self, query: &str) -> Value {
+        let only = |row: &Value| row.as_object().unwrap().values().next().unwrap().clone();
+        self.rows(query).await.iter().map(only).collect()
+    }
+
     pub async fn execute(&self, statements: &str) -> sqlx::Result<()> {
         sqlx::raw_sql(AssertSqlSafe(statements.to_owned())).execute(&self.database.owner).await.map(drop)
     }

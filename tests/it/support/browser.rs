@@ -68,6 +68,14 @@ impl Browser {
         self.submit(&brokers, &[("user_id", broker_user_id)]).await
     }
 
+    /// The same, but gives the address that the broker sends the browser back to, unvisited.
+    pub async fn callback_from(&mut self, url: &str, broker_user_id: &str) -> Url {
+        let usual = std::mem::replace(&mut self.stop_at, format!("{}/broker/", self.public_url));
+        let back = self.sign_in_from(url, broker_user_id, &[]).await;
+        self.stop_at = usual;
+        back.location().unwrap()
+    }
+
     pub async fn request(
         &mut self,
         mut method: Method,

@@ -67,6 +67,13 @@ impl User {
         (response.status(), response.json().await.unwrap())
     }
 
+    /// Whether the gateway takes this access token. It must say yes or no.
+    pub async fn is_admitted(&self) -> bool {
+        let (status, reply) = self.rpc("ping", json!({})).await;
+        assert!(matches!(status, StatusCode::OK | StatusCode::UNAUTHORIZED), "{status} {reply}");
+        status == StatusCode::OK
+    }
+
     pub async fn tool_names(&self) -> Vec<String> {
         let (_, reply) = self.rpc("tools/list", json!({})).await;
         reply["result"]["tools"]

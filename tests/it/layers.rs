@@ -1,0 +1,83 @@
+//! Imports point down the table of layers, and within a row only to the right.
+
+use std::path::{Path, PathBuf};
+
+const LAYERS: [&[&str]; 5] = [
+    &["cli", "app"],
+    &["mcp", "web", "admin"],
+    &["compliance", "calls", "trading", "portfolio", "market", "oauth", "logins", "audit"],
+    &["broker", "egress", "limits", "vault", "db", "telemetry", "config"],
+    &["domain"],
+];
+
+fn may_import(from: &str, to: &str) -> bool {
+    let place = |module| LAYERS.concat().iter().position(|known| *known == module);
+    match (from, to) {
+        _ if from == to => true,
+        (_, "sandbox") => LAYERS[0].contains(&from),
+        _ => place(from).zip(place(to)).is_some_and(|(from, to)| from < to),
+    }
+}
+
+/// The top-level modules that this source names, in a file that lies `depth` modules below the crate's root.
+fn imports(source: &str, depth: usize) -> Vec<String> {
+    let is_code = |line: &&str| !line.trim_start().starts_with("//");
+    let code = source.lines().filter(is_code).collect::<Vec<_>>().join("\n");
+    // Inside an indented `mod`, the same run of `super` stops short of the root.
+    let roots = ["crate::".to_owned(), format!("\nuse {}", "super::".repeat(depth))];
+    roots.iter().flat_map(|root| code.split(root).skip(1)).flat_map(first_segments).collect()
+}
+
+/// `a` for `a::b`, and both `a` and `d` for `{a::{b, c}, d}`.
+fn first_segments(path: &str) -> Vec<String> {
+    let word = |text: &str| {
+        text.trim_start().chars().take_while(|next| next.is_alphanumeric() || "_*".contains(*next)).collect()
+    };
+    let (mut names, mut depth): (Vec<String>, _) = (vec![word(path)], 0);
+    for (index, character) in path.char_indices() {
+        depth += i32::from(character == '{') - i32::from(character == '}');
+        match (depth, character) {
+            (0, _) => break,
+            (1, '{' | ',') => names.push(word(&path[index + 1..])),
+            _ => {}
+        }
+    }
+    names.retain(|name| !name.is_empty());
+    names
+}
+
+fn rust_files(folder: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let files = entries.flat_map(|path| if path.is_dir() { rust_files(&path) } else { vec![path] });
+    files.filter(|path| path.extension().is_some_and(|extension| extension == "rs")).collect()
+}
+
+#[test]
+fn every_import_follows_the_table() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let mut faults = Vec::new();
+    for file in rust_files(&root) {
+        let path = file.strip_prefix(&root).unwrap().with_extension("");
+        let module = path.iter().next().unwrap().to_str().unwrap();
+        if ["lib", "main"].contains(&module) {
+            continue;
+        }
+        assert!(may_import("cli", module), "`{module}` has no place in the table");
+        let imported = imports(&std::fs::read_to_string(&file).unwrap(), path.iter().count());
+        let forbidden = imported.into_iter().filter(|to| !may_import(module, to));
+        faults.extend(forbidden.map(|to| format!("{} imports {to}", file.display())));
+    }
+    assert!(faults.is_empty(), "{faults:#?}");
+}
+
+#[test]
+fn the_check_sees_each_way_to_import_and_to_break_the_table() {
+    let source = "// crate::cli\nuse crate::{\n web::{a, b},\n db,\n};\nuse super::super::mcp;\nuse super::x;\nfn f() { crate::app::g() }";
+    assert_eq!(imports(source, 2), ["web", "db", "app", "mcp"]);
+    assert!(may_import("oauth", "logins") && may_import("trading", "domain") && may_import("app", "sandbox"));
+    for (from, to) in
+        [("logins", "oauth"), ("domain", "config"), ("sandbox", "domain"), ("broker", "sandbox")]
+    {
+        assert!(!may_import(from, to), "{from} -> {to}");
+    }
+}

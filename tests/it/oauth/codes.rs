@@ -1,0 +1,91 @@
+//! Trading a code for tokens.
+
+use chrono::TimeDelta;
+use futures_util::future::join_all;
+use reqwest::StatusCode;
+use serde_json::json;
+
+use super::{assert_refused, client_of, revocation_reasons};
+use crate::support::{App, Client, Setup, User, query_value};
+
+#[tokio::test]
+async fn a_code_is_bound_to_its_verifier_redirect_resource_and_client() {
+    let app = App::start().await;
+    let (client, other) = (client_of(&app).await, client_of(&app).await);
+    let cases = [
+        ("code_verifier", "another-verifier-that-is-at-least-forty-three-long", "invalid_grant"),
+        ("code_verifier", "", "invalid_request"),
+        ("redirect_uri", "http://127.0.0.1:2/callback", "invalid_grant"),
+        ("resource", "https://other.example/mcp", "invalid_target"),
+        ("client_id", &other.id, "invalid_grant"),
+        ("client_id", "unknown", "invalid_client"),
+        ("code", "unknown", "invalid_grant"),
+        ("grant_type", "password", "unsupported_grant_type"),
+    ];
+    for (name, value, error) in cases {
+        let code = client.code(&mut client.browser(), App::USER, &[]).await;
+        assert_refused(client.redeem(&code, &[(name, value)]).await, error);
+    }
+    let code = client.code(&mut client.browser(), App::USER, &[]).await;
+    app.clock.advance(TimeDelta::seconds(121));
+    assert_refused(client.redeem(&code, &[]).await, "invalid_grant");
+    assert_eq!(app.rows("SELECT FROM refresh_tokens").await.len(), 0);
+}
+
+#[tokio::test]
+async fn every_usual_spelling_of_the_resource_means_the_connector() {
+    let app = Setup { public_url: Some("https://mcp.example.in"), ..Setup::default() }.start().await;
+    let client = client_of(&app).await;
+    let spellings = [
+        "",
+        "https://mcp.example.in/mcp/",
+        "https://mcp.example.in",
+        "https://mcp.example.in:443/",
+        "HTTPS://MCP.EXAMPLE.IN/mcp",
+    ];
+    for resource in spellings {
+        let (changes, mut browser) = ([("resource", resource)], client.browser());
+        let back = browser.sign_in_from(&client.authorize_url(&changes), App::USER, &[]).await;
+        let (_, tokens) =
+            client.redeem(&query_value(&back.location().unwrap(), "code").unwrap(), &changes).await;
+        assert!(User::new(client.clone(), &tokens, browser).is_admitted().await, "{resource}");
+    }
+}
+
+#[tokio::test]
+async fn a_native_client_may_pick_another_loopback_port() {
+    let app = App::start().await;
+    let client = Client { redirect_uri: "http://127.0.0.1:2/callback".into(), ..client_of(&app).await };
+    assert!(client.sign_in(App::USER, &[]).await.is_admitted().await);
+}
+
+#[tokio::test]
+async fn a_code_works_once_and_its_replay_revokes_what_it_gave() {
+    let app = Setup::replicas(2).start().await;
+    let client = client_of(&app).await;
+    let code = client.code(&mut client.browser(), App::USER, &[]).await;
+    let at = |url: &String| Client { replicas: vec![url.clone()], ..client.clone() };
+    let racers: Vec<_> = app.urls().iter().cycle().take(4).map(at).collect();
+    let answers = join_all(racers.iter().map(|racer| racer.redeem(&code, &[]))).await;
+
+    let (won, lost): (Vec<_>, Vec<_>) =
+        answers.into_iter().partition(|(status, _)| *status == StatusCode::OK);
+    assert_eq!(won.len(), 1);
+    lost.into_iter().for_each(|answer| assert_refused(answer, "invalid_grant"));
+    assert!(!User::new(client.clone(), &won[0].1, client.browser()).is_admitted().await);
+    assert_eq!(revocation_reasons(&app).await, json!(["code_reused"]));
+}
+
+#[tokio::test]
+async fn codes_and_refresh_tokens_are_stored_as_hashes() {
+    let app = App::start().await;
+    let client = client_of(&app).await;
+    let code = client.code(&mut client.browser(), App::USER, &[]).await;
+    let (_, tokens) = client.redeem(&code, &[]).await;
+    let token = tokens["refresh_token"].as_str().unwrap();
+    let hashed = format!(
+        "SELECT FROM authorization_codes JOIN refresh_tokens USING (grant_id)
+         WHERE code_hash = sha256('{code}') AND token_hash = sha256('{token}')"
+    );
+    assert_eq!(app.rows(&hashed).await.len(), 1);
+}
