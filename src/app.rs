@@ -64,10 +64,11 @@ impl Gateway {
             clock: clock.clone(),
         };
         let logins = Arc::new(Logins::open(base.clone(), apps, egress).await?);
+        let market = Arc::new(Market::start(&base, Arc::clone(&logins), calendar, &config.market));
         let services = Arc::new(Services {
             oauth: Oauth::open(base.clone(), Arc::clone(&logins), Arc::clone(&limits), &config).await?,
-            market: Arc::new(Market::start(&base, Arc::clone(&logins), calendar, &config.market)),
-            portfolio: Arc::new(Portfolio::new(Arc::clone(&logins))),
+            market: Arc::clone(&market),
+            portfolio: Arc::new(Portfolio::new(Arc::clone(&logins), market)),
             in_flight: TaskTracker::new(),
             config,
             clock,

@@ -13,7 +13,7 @@ use tokio::time::Instant;
 
 pub use self::app::{BrokerApp, Budget};
 pub use self::error::BrokerError;
-pub use self::profile::{LoginStyle, Profile};
+pub use self::profile::{LoginStyle, Profile, Support};
 pub use self::sign_in::BrokerLogin;
 use crate::domain::ids::UserId;
 use crate::egress::Route;

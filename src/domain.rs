@@ -8,6 +8,7 @@ pub mod gtt;
 pub mod holdings;
 pub mod ids;
 pub mod instrument;
+pub mod margin;
 pub mod money;
 pub mod options;
 pub mod order;

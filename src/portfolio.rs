@@ -1,8 +1,11 @@
 //! Reads a user's account, afresh on every call.
 
+mod margin;
+
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+pub use self::margin::MarginError;
 use crate::domain::funds::Funds;
 use crate::domain::gtt::Gtt;
 use crate::domain::holdings::Holding;
@@ -10,14 +13,16 @@ use crate::domain::order_book::{Order, Trade};
 use crate::domain::positions::Position;
 use crate::domain::profile::UserProfile;
 use crate::logins::{AccessError, Logins, Visit};
+use crate::market::Market;
 
 pub struct Portfolio {
     logins: Arc<Logins>,
+    market: Arc<Market>,
 }
 
 impl Portfolio {
-    pub fn new(logins: Arc<Logins>) -> Self {
-        Self { logins }
+    pub fn new(logins: Arc<Logins>, market: Arc<Market>) -> Self {
+        Self { logins, market }
     }
 
     pub async fn profile(&self, visit: &Visit) -> Result<UserProfile, AccessError> {

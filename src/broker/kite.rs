@@ -1,5 +1,6 @@
 //! The Kite Connect v3 protocol, and its BlinkX dialect.
 
+mod calculators;
 mod gtts;
 pub mod instruments;
 mod order_book;

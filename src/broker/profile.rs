@@ -20,6 +20,8 @@ pub struct Profile {
     /// Some brokers leave the error's type out, so a 403 in their JSON is all that marks a dead token.
     pub has_untyped_errors: bool,
     pub may_expire_at_midnight: bool,
+    /// The margin calculators.
+    pub margins: Support,
     pub quotes_per_second: NonZeroU32,
     /// Absent where one budget covers every kind of request.
     pub reads_per_second: Option<NonZeroU32>,
@@ -34,6 +36,15 @@ pub enum LoginStyle {
     Oauth2,
 }
 
+/// Whether a broker has an optional endpoint.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Support {
+    Served,
+    /// Its SDK names the endpoint, but no reply has been seen.
+    Unconfirmed,
+    Absent,
+}
+
 const KITE: Profile = Profile {
     id: "kite",
     name: "Zerodha Kite",
@@ -44,6 +55,7 @@ const KITE: Profile = Profile {
     version_headers: &["x-kite-version"],
     has_untyped_errors: false,
     may_expire_at_midnight: false,
+    margins: Support::Served,
     quotes_per_second: positive(1),
     reads_per_second: Some(positive(10)),
     candles_per_second: Some(positive(3)),
@@ -58,6 +70,7 @@ const BLINKX: Profile = Profile {
     version_headers: &["x-blinkx-version", "x-version"],
     has_untyped_errors: true,
     may_expire_at_midnight: true,
+    margins: Support::Unconfirmed,
     // It publishes no limits, so all requests share a cautious one.
     quotes_per_second: positive(3),
     reads_per_second: None,

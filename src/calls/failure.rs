@@ -14,6 +14,7 @@ use crate::domain::text::clip;
 use crate::logins::{AccessError, SignInError};
 use crate::market::Unresolved;
 use crate::oauth::OauthError;
+use crate::portfolio::MarginError;
 
 use ErrorType::{Fatal, Retryable, UserFixable};
 
@@ -255,6 +256,19 @@ impl From<SignInError> for Failure {
             SignInError::Broker(error) => error.into(),
             SignInError::Database(error) => error.into(),
             SignInError::NotRecorded(error) => error.into(),
+        }
+    }
+}
+
+impl From<MarginError> for Failure {
+    fn from(error: MarginError) -> Self {
+        match error {
+            MarginError::Access(error) => error.into(),
+            MarginError::NoEstimate(_) => {
+                let suggestion =
+                    "Tell the user to look the margin up in the broker's own app. Do not guess it.";
+                Self::new(Fatal, "margin_unavailable", error.to_string(), suggestion)
+            }
         }
     }
 }

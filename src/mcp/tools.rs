@@ -4,6 +4,7 @@ mod account;
 mod holdings;
 mod instruments;
 pub mod lookup;
+mod margins;
 mod positions;
 mod quotes;
 mod session;
@@ -32,6 +33,8 @@ static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         instruments::resolve_symbol(),
         instruments::search_instruments(),
         instruments::refresh_instruments(),
+        margins::calculate_margin(),
+        margins::calculate_basket_margin(),
     ]
 });
 

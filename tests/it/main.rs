@@ -11,6 +11,7 @@ mod instruments;
 mod layers;
 mod limits;
 mod logins;
+mod margins;
 mod oauth;
 mod outage;
 mod portfolio;

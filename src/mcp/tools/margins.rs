@@ -1,0 +1,203 @@
+//! What proposed orders would block and cost.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use serde_with::skip_serializing_none;
+
+use super::Named;
+use super::lookup::{InstrumentName, instrument_list};
+use crate::calls::{Call, Failure, Tool};
+use crate::domain::catalog::Instrument;
+use crate::domain::margin::{LegMargin, MarginLeg, MarginQuote};
+use crate::domain::money::{Money, Price};
+use crate::domain::order::{OrderType, Product, TransactionType};
+use crate::market::InstrumentList;
+
+pub fn calculate_margin() -> Tool {
+    Tool::new(
+        "calculate_margin",
+        "Margin for an order",
+        "The margin and charges that one order would need. Places nothing.",
+        one_order,
+    )
+}
+
+pub fn calculate_basket_margin() -> Tool {
+    Tool::new(
+        "calculate_basket_margin",
+        "Margin for a basket",
+        "Margin and charges for several orders together, after hedges and open positions. Places nothing.",
+        basket,
+    )
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Trade {
+    #[serde(flatten)]
+    name: InstrumentName,
+    /// The side.
+    transaction_type: TransactionType,
+    /// Units, not lots.
+    #[schemars(range(min = 1, max = 10_000_000))]
+    quantity: i64,
+    /// Default: the market's.
+    #[schemars(range(min = 0.0001, max = 10_000_000))]
+    price: Option<Price>,
+    /// Default: CNC, or NRML for F&O.
+    product: Option<Product>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Order {
+    #[serde(flatten)]
+    trade: Trade,
+    /// Default: as the prices imply.
+    order_type: Option<OrderType>,
+    /// For SL and SL-M.
+    #[schemars(range(min = 0.0001, max = 10_000_000))]
+    trigger_price: Option<Price>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct BasketInput {
+    /// The proposed orders.
+    #[schemars(
+        length(min = 1, max = 50),
+        example = json!([{"tradingsymbol": "INFY", "transaction_type": "BUY", "quantity": 10}])
+    )]
+    orders: Vec<Order>,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+pub struct Totals {
+    /// With every order in place. Charges are extra.
+    required_margin: Money,
+    /// Needed meanwhile, unless the hedges are bought first.
+    margin_before_hedge: Money,
+    /// Brokerage, taxes and fees.
+    charges: Option<Money>,
+    /// False for our rough estimate.
+    authoritative: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Basket {
+    #[serde(flatten)]
+    totals: Totals,
+    orders: Vec<Row>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct OneOrder {
+    #[serde(flatten)]
+    order: Row,
+    /// False for our rough estimate.
+    authoritative: bool,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+struct Row {
+    #[serde(flatten)]
+    name: Named,
+    transaction_type: TransactionType,
+    quantity: i64,
+    product: Product,
+    /// For this order alone. Charges are extra.
+    required_margin: Money,
+    /// Brokerage, taxes and fees.
+    charges: Option<Money>,
+}
+
+async fn one_order(call: Arc<Call>, order: Order) -> Result<OneOrder, Failure> {
+    let list = instrument_list(&call).await?;
+    let leg = order.leg(&list, &call)?;
+    let quote = call.services.portfolio.order_margin(call.visit()?, &leg).await?;
+    warn_if_estimated(&call, &quote);
+    Ok(OneOrder { order: row((&leg, &quote.legs[0])), authoritative: quote.authoritative })
+}
+
+async fn basket(call: Arc<Call>, input: BasketInput) -> Result<Basket, Failure> {
+    let list = instrument_list(&call).await?;
+    let legs = input.orders.iter().map(|order| order.leg(&list, &call)).collect::<Result<Vec<_>, _>>()?;
+    let quote = call.services.portfolio.margin_for(call.visit()?, &legs).await?;
+    Ok(Basket { totals: Totals::of(&call, &quote), orders: legs.iter().zip(&quote.legs).map(row).collect() })
+}
+
+fn row((leg, margin): (&MarginLeg, &LegMargin)) -> Row {
+    Row {
+        name: Named::from(&leg.key),
+        transaction_type: leg.transaction_type,
+        quantity: leg.quantity,
+        product: leg.product,
+        required_margin: margin.required,
+        charges: margin.charges,
+    }
+}
+
+fn warn_if_estimated(call: &Call, quote: &MarginQuote) {
+    let warning = "The broker gave no margin. This is a rough estimate from flat rates, which ignores hedges, \
+        open positions and charges.";
+    call.warn((!quote.authoritative).then(|| warning.to_owned()));
+}
+
+impl Totals {
+    pub fn of(call: &Call, quote: &MarginQuote) -> Self {
+        warn_if_estimated(call, quote);
+        Self {
+            required_margin: quote.required,
+            margin_before_hedge: quote.before_hedge,
+            charges: quote.charges(),
+            authoritative: quote.authoritative,
+        }
+    }
+}
+
+impl Trade {
+    pub fn resolve<'a>(
+        &self,
+        list: &'a InstrumentList,
+        call: &Call,
+    ) -> Result<(Instrument<'a>, MarginLeg), Failure> {
+        let instrument = self.name.find(list, call)?;
+        let Some(lot) = instrument.lot_size() else {
+            let rule = "something that can be traded, such as an index's future or option";
+            return Err(Failure::invalid_field("tradingsymbol", rule, &instrument.key().into()));
+        };
+        if self.quantity % i64::from(lot) != 0 {
+            let rule = format!("a multiple of {lot}, the lot size of {}", instrument.key());
+            return Err(Failure::invalid_field("quantity", &rule, &self.quantity.into()));
+        }
+        let usual_product = if instrument.kind().is_derivative() { Product::Nrml } else { Product::Cnc };
+        let leg = MarginLeg {
+            key: instrument.to_key(),
+            transaction_type: self.transaction_type,
+            order_type: if self.price.is_some() { OrderType::Limit } else { OrderType::Market },
+            product: self.product.unwrap_or(usual_product),
+            quantity: self.quantity,
+            price: self.price,
+            trigger_price: None,
+        };
+        Ok((instrument, leg))
+    }
+}
+
+impl Order {
+    fn leg(&self, list: &InstrumentList, call: &Call) -> Result<MarginLeg, Failure> {
+        let (_, leg) = self.trade.resolve(list, call)?;
+        let implied = match (leg.price, self.trigger_price) {
+            (_, None) => leg.order_type,
+            (Some(_), Some(_)) => OrderType::StopLimit,
+            (None, Some(_)) => OrderType::StopMarket,
+        };
+        Ok(MarginLeg {
+            order_type: self.order_type.unwrap_or(implied),
+            trigger_price: self.trigger_price,
+            ..leg
+        })
+    }
+}
