@@ -2,6 +2,7 @@
 
 pub mod built_in_sandbox;
 mod chores;
+pub mod local;
 pub mod server;
 pub mod storage;
 
@@ -17,9 +18,10 @@ use tokio_util::task::TaskTracker;
 use self::storage::Storage;
 use crate::audit::Audit;
 use crate::broker::BrokerApp;
-use crate::calls::Services;
+use crate::calls::{Hosting, Services};
 use crate::config::Config;
 use crate::db::changes::Changes;
+use crate::db::data_dir::DataDir;
 use crate::db::replicas::Replicas;
 use crate::domain::calendar::Calendar;
 use crate::domain::clock::Clock;
@@ -40,6 +42,13 @@ pub struct Gateway {
 
 impl Gateway {
     pub async fn start(config: Config, clock: Clock) -> Result<Self> {
+        if let (None, Some(path)) = (&config.database_url, &config.data_dir) {
+            DataDir::open(path, config.is_sandbox())?.reserve(false)?;
+        }
+        Self::start_as(Hosting::hosted(), config, clock).await
+    }
+
+    async fn start_as(hosting: Hosting, config: Config, clock: Clock) -> Result<Self> {
         // Fails only when a provider is installed already.
         _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         let calendar = read_calendar(&config)?;
@@ -70,6 +79,7 @@ impl Gateway {
             market: Arc::clone(&market),
             portfolio: Arc::new(Portfolio::new(Arc::clone(&logins), market)),
             in_flight: TaskTracker::new(),
+            hosting,
             config,
             clock,
             limits,

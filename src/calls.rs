@@ -3,6 +3,7 @@
 
 mod envelope;
 mod failure;
+mod hosting;
 mod input;
 pub mod page;
 mod schema;
@@ -20,6 +21,7 @@ use tokio::time::{Instant, timeout_at};
 use tokio_util::task::TaskTracker;
 
 pub use self::failure::{ErrorType, Failure};
+pub use self::hosting::Hosting;
 pub use self::input::NoInput;
 pub use self::tool::{Effect, Tool};
 use crate::audit::{Audit, Kind, Origin, Record};
@@ -43,6 +45,7 @@ const WRAP_UP: Duration = Duration::from_millis(200);
 /// Everything that a tool or a page may use.
 pub struct Services {
     pub config: Config,
+    pub hosting: Hosting,
     pub clock: Clock,
     pub limits: Arc<Limits>,
     pub audit: Arc<Audit>,
@@ -57,7 +60,7 @@ pub struct Services {
 /// Who is calling, as the transport has established.
 #[derive(Clone)]
 pub struct Caller {
-    /// Absent only for a local user who has never signed in.
+    /// Absent only for a local user who has no login.
     pub account: Option<Account>,
     pub client_id: Arc<str>,
     pub grant: Option<GrantId>,
@@ -149,7 +152,7 @@ impl Services {
         }
     }
 
-    /// A local user who has never signed in is on the first app.
+    /// A local user who has no login is on the first app.
     pub fn app_of<'a>(&'a self, caller: &'a Caller) -> &'a Arc<BrokerApp> {
         caller.account.as_ref().map_or(&self.logins.apps()[0], |account| &account.app)
     }
@@ -192,9 +195,12 @@ impl Call {
         }
     }
 
-    /// Carries no authority: whoever signs in there renews only their own login.
-    pub fn login_url(&self) -> String {
-        self.services.config.public_url.join(&format!("/reconnect?broker={}", self.app().id))
+    /// Carries no authority: whoever signs in there renews only their own login. Absent while our pages
+    /// cannot be reached.
+    pub fn login_url(&self) -> Option<String> {
+        let Services { config, hosting, .. } = &*self.services;
+        let path = format!("/reconnect?broker={}", self.app().id);
+        hosting.pages_are_reachable().then(|| config.public_url.join(&path))
     }
 
     pub fn app(&self) -> &Arc<BrokerApp> {

@@ -5,6 +5,7 @@ mod keys;
 mod migrate;
 mod sandbox;
 mod serve;
+mod stdio;
 
 use std::path::PathBuf;
 
@@ -26,6 +27,8 @@ enum Command {
     Demo(demo::Demo),
     /// Run the gateway
     Serve(ConfigFile),
+    /// Serve one local user over standard input and output
+    Stdio(stdio::Stdio),
     /// Run the simulated broker alone
     Sandbox(sandbox::RunSandbox),
     /// Set up or upgrade an outside database, as its owner
@@ -54,6 +57,7 @@ impl Cli {
         match self.command {
             Command::Demo(demo) => demo.run().await,
             Command::Serve(file) => serve::run(file.load()?).await,
+            Command::Stdio(stdio) => stdio.run().await,
             Command::Sandbox(sandbox) => sandbox.run().await,
             Command::Migrate(file) => migrate::run(file.load()?).await,
             Command::Keys(keys) => keys.run(),

@@ -3,6 +3,7 @@
 mod access;
 mod apps;
 mod browser_sessions;
+mod local;
 mod sign_in;
 mod store;
 
@@ -15,6 +16,7 @@ use uuid::Uuid;
 
 pub use self::access::{AccessError, Visit};
 pub use self::browser_sessions::BrowserSession;
+pub use self::local::StoredLogin;
 pub use self::sign_in::{BrokerReturn, PendingSignIn, SignInError};
 use crate::audit::Audit;
 use crate::broker::BrokerApp;

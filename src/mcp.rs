@@ -3,6 +3,9 @@
 mod handler;
 mod http;
 mod preflight;
+mod stdio;
 pub mod tools;
 
+pub use self::handler::FindCaller;
 pub use self::http::router;
+pub use self::stdio::serve as serve_stdio;

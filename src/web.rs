@@ -50,13 +50,24 @@ pub fn router(services: Arc<Services>) -> Router {
     let for_people = Router::new()
         .route("/", get(page::landing))
         .route("/authorize", get(consent::show).post(consent::decide))
+        .route_layer(limited);
+    with_own_pages(for_clients.merge(for_people), services)
+}
+
+/// All that a local gateway serves: it has no clients to authorize.
+pub fn local_router(services: Arc<Services>) -> Router {
+    with_own_pages(Router::new(), services)
+}
+
+/// Adds the pages that a user needs whether the gateway is hosted or local.
+fn with_own_pages(others: Router<Arc<Services>>, services: Arc<Services>) -> Router {
+    Router::new()
         .route("/reconnect", get(sign_in::show).post(sign_in::begin))
         .route("/broker/{app}/callback", get(sign_in::callback))
         .route("/connected", get(sign_in::connected))
-        .route_layer(limited)
-        .route("/assets/style.css", get(page::stylesheet));
-    for_clients
-        .merge(for_people)
+        .route_layer(from_fn_with_state(Arc::clone(&services), anonymous::limit))
+        .route("/assets/style.css", get(page::stylesheet))
+        .merge(others)
         .fallback(page::not_found)
         .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
         .layer(TimeoutLayer::with_status_code(StatusCode::SERVICE_UNAVAILABLE, PATIENCE))

@@ -28,6 +28,20 @@ pub struct BrokerLogin {
     pub token: SecretString,
 }
 
+impl BrokerLogin {
+    fn checked(self) -> Result<Self, BrokerError> {
+        let broker_user_id = canonical_user_id(&self.broker_user_id);
+        if broker_user_id.len() > 64 || !is_plain(&broker_user_id) || !is_plain(self.token.expose_secret()) {
+            return Err(BrokerError::Malformed("it has no usable user id and token".into()));
+        }
+        Ok(Self { broker_user_id, ..self })
+    }
+}
+
+fn is_plain(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic())
+}
+
 impl BrokerApp {
     pub fn login_page(&self, state: &str, verifier: &str) -> Url {
         match self.profile.login_style {
@@ -63,27 +77,29 @@ impl BrokerApp {
     ) -> Result<BrokerLogin, BrokerError> {
         let deadline = Instant::now() + EXCHANGE_PATIENCE;
         self.wait_for_budget(Budget::Reads, visitor, deadline).await?;
-        let login = match self.profile.login_style {
-            LoginStyle::Kite => self.exchange_request_token(code).await?,
+        match self.profile.login_style {
+            LoginStyle::Kite => self.exchange_request_token(code).await?.checked(),
             LoginStyle::Oauth2 => {
                 let token = self.exchange_code(code, verifier.ok_or(BrokerError::TokenDead)?).await?;
-                let route = Arc::clone(self.first_route());
-                let session = Session {
-                    app: Arc::clone(self),
-                    user: visitor,
-                    token: Arc::new(token.clone()),
-                    route,
-                    deadline,
-                };
-                BrokerLogin { broker_user_id: session.profile().await?.user_id, token }
+                self.owner_of(token, visitor, deadline).await
             }
-        };
-        let broker_user_id = canonical_user_id(&login.broker_user_id);
-        let is_plain = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic());
-        if broker_user_id.len() > 64 || !is_plain(&broker_user_id) || !is_plain(login.token.expose_secret()) {
-            return Err(BrokerError::Malformed("it has no usable user id and token".into()));
         }
-        Ok(BrokerLogin { broker_user_id, ..login })
+    }
+
+    /// Asks the broker whose token this is.
+    pub async fn owner_of(
+        self: &Arc<Self>,
+        token: SecretString,
+        visitor: UserId,
+        deadline: Instant,
+    ) -> Result<BrokerLogin, BrokerError> {
+        if !is_plain(token.expose_secret()) {
+            return Err(BrokerError::Malformed("the token is empty or not plain text".into()));
+        }
+        let route = Arc::clone(self.first_route());
+        let session =
+            Session { app: Arc::clone(self), user: visitor, token: Arc::new(token.clone()), route, deadline };
+        BrokerLogin { broker_user_id: session.profile().await?.user_id, token }.checked()
     }
 
     async fn exchange_code(&self, code: &str, verifier: &SecretString) -> Result<SecretString, BrokerError> {

@@ -19,6 +19,7 @@ use crate::portfolio::MarginError;
 use ErrorType::{Fatal, Retryable, UserFixable};
 
 const LOGIN_REQUIRED: &str = "login_required";
+const ASK_FOR_LINK: &str = "Call get_login_url and follow it. Never ask for a password or one-time code.";
 const TRY_AGAIN: &str = "Try again shortly. Do not guess the figures meanwhile.";
 const TELL_OPERATOR: &str =
     "Tell the user to contact this gateway's operator. Signing in again will not help.";
@@ -120,13 +121,14 @@ impl Failure {
     }
 
     pub(super) fn into_answer(self, call: &Call, correlation_id: CorrelationId) -> Answer {
+        let login_url = (self.code == LOGIN_REQUIRED).then(|| call.login_url());
         let written = Written {
             error_type: self.error_type,
             code: self.code,
             message: &self.message,
-            suggestion: self.suggestion,
+            suggestion: if login_url == Some(None) { ASK_FOR_LINK } else { self.suggestion },
             retry_after_ms: self.retry_after.map(|wait| wait.as_millis() + 1),
-            login_url: (self.code == LOGIN_REQUIRED).then(|| call.login_url()),
+            login_url: login_url.flatten(),
             correlation_id,
         };
         Answer { text: serde_json::to_string(&written).expect("only text and numbers"), outcome: self.code }

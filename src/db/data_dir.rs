@@ -28,6 +28,18 @@ impl DataDir {
         Ok(folder)
     }
 
+    /// A local gateway acts as whoever signed in last, so it never shares a folder with a hosted one.
+    pub fn reserve(&self, is_local: bool) -> Result<()> {
+        let wanted = if is_local { "`stdio`" } else { "`serve` or `demo`" };
+        let mode = if is_local { "local" } else { "hosted" };
+        ensure!(
+            self.read_or_create("mode", mode)? == mode,
+            "{} is not a folder for {wanted}: local and hosted logins never share one, so choose another",
+            self.0.display()
+        );
+        Ok(())
+    }
+
     /// The operating system's place for this user's data.
     pub fn default_path(name: &str) -> Result<PathBuf> {
         let base = dirs::data_local_dir().context("this user has no home folder: set BROKER_MCP_DATA_DIR")?;

@@ -125,6 +125,16 @@ impl Logins {
             Err(BrokerError::TokenDead) => Err(SignInError::CodeRefused),
             Err(error) => Err(SignInError::Broker(error)),
         };
+        self.record_sign_in(app, "broker_login", signed_in, origin).await
+    }
+
+    pub(super) async fn record_sign_in(
+        &self,
+        app: &BrokerApp,
+        how: &str,
+        signed_in: Result<Account, SignInError>,
+        origin: Origin,
+    ) -> Result<Account, SignInError> {
         let outcome = match &signed_in {
             Ok(_) => "ok",
             Err(SignInError::CodeRefused) => "code_refused",
@@ -137,7 +147,7 @@ impl Logins {
             arguments: json!({"broker": &*app.id}).to_string(),
             outcome,
             egress: Some(Arc::clone(&app.first_route().name)),
-            ..Record::new(origin, Kind::SignIn, "broker_login")
+            ..Record::new(origin, Kind::SignIn, how)
         };
         self.base.audit.record(record).await?;
         signed_in

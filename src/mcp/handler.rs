@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use anyhow::Context;
 use axum::http::request::Parts;
+use futures_util::future::BoxFuture;
 use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, MetaObject, PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig,
@@ -32,15 +34,32 @@ const VERSIONS: &[ProtocolVersion] = &[
 ];
 const LIST_LIFETIME_MS: u64 = 300_000;
 
+/// Names the local user, once the gateway has started.
+pub type FindCaller =
+    Arc<dyn Fn() -> BoxFuture<'static, anyhow::Result<(Arc<Services>, Caller)>> + Send + Sync>;
+
 #[derive(Clone)]
-pub struct Handler {
-    pub services: Arc<Services>,
+pub enum Handler {
+    Hosted(Arc<Services>),
+    Local(FindCaller),
 }
 
 impl Handler {
-    fn caller(&self, context: &RequestContext<RoleServer>) -> Result<Caller, ErrorData> {
-        let caller = context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<Caller>());
-        caller.cloned().ok_or_else(|| ErrorData::internal_error("the request was not authenticated", None))
+    async fn caller(
+        &self,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<(Arc<Services>, Caller), ErrorData> {
+        let found = match self {
+            Self::Hosted(services) => {
+                let caller =
+                    context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<Caller>());
+                caller
+                    .map(|caller| (Arc::clone(services), caller.clone()))
+                    .context("the request was not authenticated")
+            }
+            Self::Local(find_caller) => find_caller().await,
+        };
+        found.map_err(|error| ErrorData::internal_error(error.to_string(), None))
     }
 }
 
@@ -60,11 +79,11 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let caller = self.caller(&context)?;
+        let (services, caller) = self.caller(&context).await?;
         let listed = tools::all()
             .iter()
-            .filter(|tool| tool.is_offered(&self.services, &caller))
-            .map(describe)
+            .filter(|tool| tool.is_offered(&services, &caller))
+            .map(|tool| describe(tool, &services))
             .collect();
         Ok(ListToolsResult::with_all_items(listed)
             .with_ttl_ms(LIST_LIFETIME_MS)
@@ -76,12 +95,10 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let caller = self.caller(&context)?;
-        let tool = tools::all()
-            .iter()
-            .find(|tool| tool.name == request.name && tool.is_offered(&self.services, &caller));
-        let answer =
-            self.services.call(caller, &request.name, tool, request.arguments.unwrap_or_default()).await;
+        let (services, caller) = self.caller(&context).await?;
+        let tool =
+            tools::all().iter().find(|tool| tool.name == request.name && tool.is_offered(&services, &caller));
+        let answer = services.call(caller, &request.name, tool, request.arguments.unwrap_or_default()).await;
         if answer.outcome == Failure::UNKNOWN_TOOL {
             return Err(ErrorData::invalid_params(answer.text, None));
         }
@@ -97,17 +114,20 @@ fn implementation() -> Implementation {
     Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"))
 }
 
-fn describe(tool: &Tool) -> rmcp::model::Tool {
+fn describe(tool: &Tool, services: &Services) -> rmcp::model::Tool {
     let annotations = ToolAnnotations::with_title(tool.title)
         .read_only(tool.effect == Effect::Reads)
         .destructive(tool.effect == Effect::EndsLogin)
         .idempotent(tool.effect != Effect::RenewsLogin)
         .open_world(false);
-    rmcp::model::Tool::new(tool.name, tool.description, Arc::clone(&tool.input_schema))
+    let described = rmcp::model::Tool::new(tool.name, tool.description, Arc::clone(&tool.input_schema))
         .with_title(tool.title)
         .with_raw_output_schema(Arc::clone(&tool.output_schema))
-        .with_annotations(annotations)
-        .with_meta(meta("securitySchemes", json!([{"type": "oauth2", "scopes": ["read"]}])))
+        .with_annotations(annotations);
+    if services.hosting.is_local() {
+        return described;
+    }
+    described.with_meta(meta("securitySchemes", json!([{"type": "oauth2", "scopes": ["read"]}])))
 }
 
 /// An error has text only, because some clients hold any structured content to the output schema.

@@ -38,7 +38,7 @@ pub fn router(services: Arc<Services>) -> Router {
         .with_legacy_session_mode(false)
         .with_json_response(true)
         .with_allowed_hosts([public_host, "localhost", "127.0.0.1", "::1"]);
-    let handler = Handler { services: Arc::clone(&services) };
+    let handler = Handler::Hosted(Arc::clone(&services));
     let transport = StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), settings);
     let for_cors = Arc::clone(&services);
     let cors = CorsLayer::new()

@@ -138,6 +138,12 @@ impl Rejection {
     }
 }
 
+impl From<Rejection> for rmcp::ErrorData {
+    fn from(rejection: Rejection) -> Self {
+        Self::new(rmcp::model::ErrorCode(rejection.code), rejection.message, None)
+    }
+}
+
 impl IntoResponse for Rejection {
     fn into_response(self) -> Response {
         let error =

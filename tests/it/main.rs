@@ -19,4 +19,5 @@ mod protocol;
 mod quotes;
 mod schemas;
 mod secrets;
+mod stdio;
 mod support;

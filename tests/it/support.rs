@@ -9,6 +9,7 @@ mod postgres;
 mod process;
 mod redis;
 mod relay;
+mod stdio;
 mod user;
 
 use std::time::{Duration, Instant};
@@ -20,6 +21,7 @@ pub use self::postgres::{Database, cluster};
 pub use self::process::{Process, command};
 pub use self::redis::Redis;
 pub use self::relay::Relay;
+pub use self::stdio::StdioClient;
 pub use self::user::User;
 
 /// Follows no redirect and uses no proxy.

@@ -11,14 +11,15 @@ use serde_with::skip_serializing_none;
 use crate::calls::{Call, Effect, Failure, NoInput, Tool};
 use crate::config::TradingMode;
 use crate::domain::clock::to_ist;
-use crate::logins::{Account, BrokerReturn, LoginState};
+use crate::logins::{Account, BrokerReturn, LoginState, Visit};
 
 pub fn get_login_url() -> Tool {
     Tool::new(
         "get_login_url",
         "Get the broker sign-in link",
-        "A link where the user signs in on their broker's own page, as they must each day. Show it and wait: the \
-         sign-in completes by itself. Never ask for a password or one-time code.",
+        "A link where the user signs in on their broker's own page, as they must each day. Show it and follow \
+         `next_step`: the sign-in completes by itself, or else through complete_login. Never ask for a password or \
+         one-time code.",
         login_link,
     )
 }
@@ -27,8 +28,8 @@ pub fn complete_login() -> Tool {
     Tool::new(
         "complete_login",
         "Complete a broker sign-in",
-        "Finishes a sign-in by hand. Needed only if the browser could not load the page that the broker sent it to: \
-         then have the user paste that address. Never takes a password or one-time code.",
+        "Finishes a sign-in by hand. Needed only if get_login_url says so, or the browser ended on an error page: \
+         then have the user paste that page's address. Never takes a password or one-time code.",
         complete,
     )
     .with_effect(Effect::RenewsLogin)
@@ -62,8 +63,18 @@ struct LoginLink {
 }
 
 async fn login_link(call: Arc<Call>, _: NoInput) -> Result<LoginLink, Failure> {
-    let next_step = "Have the user open the link and sign in, then repeat their request.";
-    Ok(LoginLink { login_url: call.login_url(), next_step })
+    if let Some(login_url) = call.login_url() {
+        let next_step = "Have the user open the link and sign in, then repeat their request.";
+        return Ok(LoginLink { login_url, next_step });
+    }
+    call.warn([format!(
+        "This process cannot catch the broker's redirect to {}: that port is busy, or not on this machine.",
+        call.services.config.public_url
+    )]);
+    let next_step = "Have the user open the link and sign in. The browser then ends on an error page: have them \
+        paste its whole address at once, and pass that to complete_login.";
+    let login_url = call.services.logins.begin_sign_in(call.app(), None, "").await?.into();
+    Ok(LoginLink { login_url, next_step })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -79,12 +90,7 @@ async fn complete(call: Arc<Call>, input: Pasted) -> Result<Status, Failure> {
     let code = code.ok_or_else(|| {
         Failure::invalid_input("`request_token` is an address with no request token in it".into())
     })?;
-    let pending = match state {
-        Some(state) => logins.take_sign_in(app, &state, None).await?,
-        None => None,
-    };
-    let verifier = pending.and_then(|pending| pending.verifier);
-    let account = logins.finish_sign_in(app, &code, verifier.as_ref(), call.origin).await?;
+    let account = logins.finish_by_hand(app, &code, state.as_deref(), call.origin).await?;
     if call.caller.grant.is_some() && call.visit()?.account.user != account.user {
         return Err(Failure::wrong_account());
     }
@@ -139,6 +145,9 @@ async fn status_of(call: &Call, account: Option<&Account>) -> Result<Status, Fai
             "Nothing can be sent to the broker until the operator assigns a route: {removed}."
         )]);
     }
+    if state != LoginState::Live && call.login_url().is_none() {
+        call.warn(["To sign in, call get_login_url.".to_owned()]);
+    }
     let live = login.as_ref().filter(|_| state != LoginState::Ended);
     let (can_trade, trading) = trading_rights(call);
     Ok(Status {
@@ -147,7 +156,7 @@ async fn status_of(call: &Call, account: Option<&Account>) -> Result<Status, Fai
         user_id: account.map(|account| account.broker_user_id.to_string()),
         signed_in_at: live.map(|login| to_ist(login.signed_in_at).trunc_subsecs(0)),
         expires_at: live.map(|login| to_ist(login.expires_at)),
-        login_url: (state != LoginState::Live).then(|| call.login_url()),
+        login_url: (state != LoginState::Live).then(|| call.login_url()).flatten(),
         scopes: if call.caller.may_trade { vec!["read", "trade"] } else { vec!["read"] },
         can_trade,
         trading,
@@ -161,6 +170,9 @@ fn trading_rights(call: &Call) -> (bool, &'static str) {
     match (call.services.config.trading.mode, call.caller.may_trade) {
         (TradingMode::Off, _) => {
             (false, "Read-only: trading is off on this gateway, and only its operator can switch it on.")
+        }
+        (_, false) if call.services.hosting.is_local() => {
+            (false, "Read-only: this process cannot serve its approval page, as it does not hold that port.")
         }
         (_, false) => (
             false,
@@ -194,7 +206,7 @@ async fn end(call: Arc<Call>, input: LogoutInput) -> Result<LoggedOut, Failure> 
         }
         false => 0,
     };
-    let ended_at_broker = services.logins.logout(visit).await?;
+    let ended_at_broker = end_other_local_logins(&call, visit).await? & services.logins.logout(visit).await?;
     if !ended_at_broker {
         call.warn([
             "The token is erased here, but the broker did not confirm ending it. It lapses by 06:00 IST."
@@ -202,4 +214,17 @@ async fn end(call: Arc<Call>, input: LogoutInput) -> Result<LoggedOut, Failure> 
         ]);
     }
     Ok(LoggedOut { signed_in: false, ended_at_broker, assistants_disconnected })
+}
+
+/// Otherwise an account that signed in earlier would become the local user. Says whether the broker confirmed.
+async fn end_other_local_logins(call: &Call, visit: &Visit) -> sqlx::Result<bool> {
+    let (logins, mut confirmed) = (&call.services.logins, true);
+    if call.services.hosting.is_local() {
+        for other in logins.latest_first(call.app()).await? {
+            if other.account.user != visit.account.user {
+                confirmed &= logins.logout(&Visit::new(other.account, visit.deadline)).await?;
+            }
+        }
+    }
+    Ok(confirmed)
 }

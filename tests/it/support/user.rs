@@ -88,21 +88,7 @@ impl User {
     pub async fn call_for_text(&self, tool: &str, arguments: Value) -> Result<String, String> {
         let (status, reply) = self.rpc("tools/call", json!({"name": tool, "arguments": arguments})).await;
         assert_eq!(status, StatusCode::OK, "{reply}");
-        let result = &reply["result"];
-        let [item] = result["content"].as_array().unwrap_or_else(|| panic!("{reply}")).as_slice() else {
-            panic!("{reply}")
-        };
-        let text = item["text"].as_str().unwrap().to_owned();
-        if result["isError"] == true {
-            assert_eq!(result.get("structuredContent"), None);
-            return Err(text);
-        }
-        let structured = &result["structuredContent"];
-        assert_eq!(serde_json::from_str::<Value>(&text).unwrap(), *structured);
-        OUTPUT_SCHEMAS[tool]
-            .validate(structured)
-            .unwrap_or_else(|error| panic!("{tool} broke its schema: {error}"));
-        Ok(text)
+        checked_text(tool, &reply)
     }
 
     /// The envelope of a success, or the body of a failure.
@@ -119,4 +105,23 @@ impl User {
     pub async fn failure(&self, tool: &str, arguments: Value) -> Value {
         self.call(tool, arguments).await.err().unwrap_or_else(|| panic!("{tool} did not fail"))
     }
+}
+
+/// The text of a reply to `tools/call`.
+pub fn checked_text(tool: &str, reply: &Value) -> Result<String, String> {
+    let result = &reply["result"];
+    let [item] = result["content"].as_array().unwrap_or_else(|| panic!("{reply}")).as_slice() else {
+        panic!("{reply}")
+    };
+    let text = item["text"].as_str().unwrap().to_owned();
+    if result["isError"] == true {
+        assert_eq!(result.get("structuredContent"), None);
+        return Err(text);
+    }
+    let structured = &result["structuredContent"];
+    assert_eq!(serde_json::from_str::<Value>(&text).unwrap(), *structured);
+    OUTPUT_SCHEMAS[tool]
+        .validate(structured)
+        .unwrap_or_else(|error| panic!("{tool} broke its schema: {error}"));
+    Ok(text)
 }

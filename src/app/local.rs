@@ -1,0 +1,93 @@
+//! The gateway for one user on their own machine. Several processes may share its folder.
+
+mod pages;
+mod user;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use secrecy::SecretString;
+use tokio::net::TcpListener;
+
+use self::pages::Pages;
+pub use self::user::LocalUser;
+use super::Gateway;
+use super::built_in_sandbox::BuiltInSandbox;
+use super::server::listen;
+use crate::calls::Hosting;
+use crate::config::Config;
+use crate::db::data_dir::DataDir;
+use crate::domain::clock::Clock;
+use crate::web;
+
+/// What can be settled at once, so that a wrong set-up is refused before the protocol starts.
+pub struct Plan {
+    config: Config,
+    folder: DataDir,
+    token: Option<SecretString>,
+    sandbox: Option<BuiltInSandbox>,
+    listener: Option<TcpListener>,
+}
+
+pub struct LocalGateway {
+    pub user: Arc<LocalUser>,
+    gateway: Gateway,
+    pages: Pages,
+    _sandbox: Option<BuiltInSandbox>,
+}
+
+impl Plan {
+    pub fn mock(folder: Option<PathBuf>, token: Option<SecretString>) -> Result<Self> {
+        let folder = open_folder(folder, "stdio-mock", true)?;
+        let listener = listen(SocketAddr::from(([127, 0, 0, 1], 0)))?;
+        let public_url = format!("http://{}", listener.local_addr()?).parse().map_err(anyhow::Error::msg)?;
+        let sandbox = BuiltInSandbox::start(&folder, &public_url)?;
+        let config = sandbox.config.clone();
+        Ok(Self { config, folder, token, sandbox: Some(sandbox), listener: Some(listener) })
+    }
+
+    pub fn configured(
+        mut config: Config,
+        folder: Option<PathBuf>,
+        token: Option<SecretString>,
+    ) -> Result<Self> {
+        ensure!(
+            config.database_url.is_none(),
+            "`stdio` acts as whoever signed in last, so it cannot use a shared database: remove `database_url` \
+             (and BROKER_MCP_DATABASE_URL)"
+        );
+        let usual_name = if config.is_sandbox() { "stdio-sandbox" } else { "stdio" };
+        let folder = open_folder(folder.or(config.data_dir.take()), usual_name, config.is_sandbox())?;
+        config.data_dir = Some(folder.path().to_owned());
+        config.brokers.truncate(1);
+        Ok(Self { config, folder, token, sandbox: None, listener: None })
+    }
+}
+
+fn open_folder(given: Option<PathBuf>, usual_name: &str, is_sandbox: bool) -> Result<DataDir> {
+    let folder = DataDir::open(&given.map_or_else(|| DataDir::default_path(usual_name), Ok)?, is_sandbox)?;
+    folder.reserve(true)?;
+    Ok(folder)
+}
+
+impl LocalGateway {
+    pub async fn start(plan: Plan) -> Result<Self> {
+        let Plan { config, folder, token, sandbox, listener } = plan;
+        let gateway = Gateway::start_as(Hosting::local(), config, Clock::default()).await?;
+        let services = &gateway.services;
+        let mock_login = sandbox.as_ref().map(BuiltInSandbox::login_routes);
+        let routes = web::local_router(Arc::clone(services)).merge(mock_login.clone().unwrap_or_default());
+        let pages = Pages::start(services, listener, routes);
+        tracing::info!(data = %folder.path().display(), "serving on standard input and output");
+        let user = Arc::new(LocalUser::new(Arc::clone(services), folder, mock_login));
+        user.sign_in_at_start(token).await;
+        Ok(Self { user, gateway, pages, _sandbox: sandbox })
+    }
+
+    pub async fn drain(self) {
+        self.pages.finish().await;
+        self.gateway.drain().await;
+    }
+}

@@ -1,0 +1,76 @@
+//! Logins made without our callback page, and finding a local gateway's user.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use secrecy::SecretString;
+use tokio::time::Instant;
+use uuid::Uuid;
+
+use super::{Account, LoginState, Logins, SignInError};
+use crate::audit::Origin;
+use crate::broker::{BrokerApp, BrokerError};
+use crate::db::{PATIENCE, within};
+use crate::domain::ids::UserId;
+
+/// The first call waits for this check.
+const TOKEN_CHECK_PATIENCE: Duration = Duration::from_secs(5);
+
+pub struct StoredLogin {
+    pub account: Account,
+    pub expires_at: DateTime<Utc>,
+}
+
+impl Logins {
+    /// Every login at this app, live or not. Only for a local gateway, where they are all one person's.
+    pub async fn latest_first(&self, app: &BrokerApp) -> sqlx::Result<Vec<StoredLogin>> {
+        let query = sqlx::query_as(
+            "SELECT user_id, broker_user_id, expires_at FROM logins JOIN users ON users.id = user_id
+             WHERE app_id = $1 ORDER BY signed_in_at DESC",
+        );
+        let rows: Vec<(UserId, String, DateTime<Utc>)> =
+            within(PATIENCE, query.bind(&*app.id).fetch_all(&self.base.pool)).await?;
+        let admitted = rows.into_iter().filter_map(|(user, broker_user_id, expires_at)| {
+            Some(StoredLogin { account: self.account(user, &broker_user_id, &app.id)?, expires_at })
+        });
+        Ok(admitted.collect())
+    }
+
+    /// As the database has it now, whatever is cached.
+    pub async fn stored_state(&self, account: &Account) -> sqlx::Result<LoginState> {
+        Ok(self.load(account).await?.map_or(LoginState::Ended, |login| self.state_of(account, &login)))
+    }
+
+    /// Ends a trip whose return was not caught by the callback. It starts no browser session.
+    pub async fn finish_by_hand(
+        &self,
+        app: &Arc<BrokerApp>,
+        code: &str,
+        state: Option<&str>,
+        origin: Origin,
+    ) -> Result<Account, SignInError> {
+        let pending = match state {
+            Some(state) => self.take_sign_in(app, state, None).await?,
+            None => None,
+        };
+        let verifier = pending.and_then(|pending| pending.verifier);
+        self.finish_sign_in(app, code, verifier.as_ref(), origin).await
+    }
+
+    /// Stores a token that was issued elsewhere, once the broker has said whose it is.
+    pub async fn adopt_token(
+        &self,
+        app: &Arc<BrokerApp>,
+        token: SecretString,
+        origin: Origin,
+    ) -> Result<Account, SignInError> {
+        let signed_in = match app.owner_of(token, Uuid::nil(), Instant::now() + TOKEN_CHECK_PATIENCE).await {
+            Ok(login) if app.allows(&login.broker_user_id) => Ok(self.save(app, &login).await?),
+            Ok(login) => Err(SignInError::NotAllowed(login.broker_user_id)),
+            Err(BrokerError::TokenDead) => Err(SignInError::CodeRefused),
+            Err(error) => Err(SignInError::Broker(error)),
+        };
+        self.record_sign_in(app, "environment_token", signed_in, origin).await
+    }
+}

@@ -1,0 +1,119 @@
+//! MCP on standard input and output, in either era.
+
+mod lines;
+
+use std::collections::HashSet;
+use std::io;
+use std::time::Duration;
+
+use anyhow::Result;
+use rmcp::model::{
+    ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
+};
+use rmcp::service::ServerInitializeError;
+use rmcp::transport::Transport;
+use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::{ErrorData, RoleServer, ServiceExt};
+use tokio::io::{Empty, Stdout};
+use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use self::lines::{Line, Refusal};
+use super::handler::{FindCaller, Handler};
+
+const MAX_UNANSWERED: usize = 1000;
+/// Longer than any call's deadline.
+const DRAIN_PATIENCE: Duration = Duration::from_secs(60);
+
+/// Serves until the input ends or `stop` is cancelled, and answers what was asked by then.
+pub async fn serve(find_caller: FindCaller, stop: CancellationToken) -> Result<()> {
+    let transport = Checked {
+        input: lines::read_in_background(),
+        output: AsyncRwTransport::new(tokio::io::empty(), tokio::io::stdout()),
+        unanswered: HashSet::new(),
+        refusing: None,
+        stop,
+    };
+    match Handler::Local(find_caller).serve(transport).await {
+        Ok(session) => Ok(session.waiting().await.map(drop)?),
+        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// rmcp's transport, but a bad line is refused by its cause and the end of input cuts no call short.
+struct Checked {
+    input: mpsc::Receiver<Line>,
+    output: AsyncRwTransport<RoleServer, Empty, Stdout>,
+    unanswered: HashSet<RequestId>,
+    /// Kept here because rmcp may drop `receive` at any await.
+    refusing: Option<JoinHandle<io::Result<()>>>,
+    stop: CancellationToken,
+}
+
+impl Checked {
+    fn admit(&mut self, message: ClientJsonRpcMessage) -> Line {
+        match &message {
+            JsonRpcMessage::Request(request) if self.unanswered.len() >= MAX_UNANSWERED => {
+                let cause = format!("{MAX_UNANSWERED} requests are under way: wait for their answers");
+                let error = ErrorData::invalid_request(cause, None);
+                return Err(Refusal { error, id: Some(request.id.clone()) });
+            }
+            JsonRpcMessage::Request(request) => _ = self.unanswered.insert(request.id.clone()),
+            JsonRpcMessage::Notification(notice) => {
+                if let ClientNotification::CancelledNotification(cancelled) = &notice.notification
+                    && let Some(id) = &cancelled.params.request_id
+                {
+                    self.unanswered.remove(id);
+                }
+            }
+            _ => {}
+        }
+        Ok(message)
+    }
+}
+
+impl Transport<RoleServer> for Checked {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        let answered = match &message {
+            JsonRpcMessage::Response(response) => Some(&response.id),
+            JsonRpcMessage::Error(error) => error.id.as_ref(),
+            _ => None,
+        };
+        if let Some(id) = answered {
+            self.unanswered.remove(id);
+        }
+        self.output.send(message)
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        loop {
+            if let Some(refusing) = &mut self.refusing {
+                _ = refusing.await;
+                self.refusing = None;
+            }
+            let Some(Some(line)) = self.stop.run_until_cancelled(self.input.recv()).await else { break };
+            match line.and_then(|message| self.admit(message)) {
+                Ok(message) => return Some(message),
+                Err(Refusal { error, id }) => {
+                    self.refusing = Some(tokio::spawn(self.output.send(JsonRpcMessage::error(error, id))));
+                }
+            }
+        }
+        // rmcp would wait only five seconds. It calls `receive` anew after each answer that it sends.
+        if !self.unanswered.is_empty() {
+            tokio::time::sleep(DRAIN_PATIENCE).await;
+        }
+        None
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        self.output.close().await
+    }
+}
