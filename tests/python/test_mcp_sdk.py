@@ -1,13 +1,14 @@
-"""The official Python MCP SDK against `demo`, given nothing but the connector URL."""
+"""The official Python MCP SDK against `demo`, given nothing but the connector URL, and against `stdio`."""
 
 import json
+import os
 import time
 from urllib.parse import parse_qsl
 
 import anyio
 import httpx2
 import pytest
-from mcp import Client
+from mcp import Client, StdioServerParameters
 from mcp.client.oauth import BrowserAuth
 
 pytestmark = pytest.mark.anyio
@@ -115,3 +116,18 @@ async def test_a_dead_broker_token_gives_a_link_that_revives_the_same_grant(demo
 async def test_a_bad_argument_is_named(demo, browser):
     async with Assistant(demo.connector_url, browser, "TYPO").connect() as client:
         assert "limt" in (await error(client, "get_holdings", {"limt": 5}))["message"]
+
+
+@pytest.mark.parametrize(("mode", "revision"), [("auto", "2026-07-28"), ("legacy", "2025-11-25")])
+async def test_starts_stdio_and_reads_with_no_sign_in(tmp_path, mode, revision):
+    postgres = {name: value for name, value in os.environ.items() if name == "BROKER_MCP_POSTGRES_BIN"}
+    server = StdioServerParameters(
+        command=os.path.abspath(os.environ["BROKER_MCP_BINARY"]),
+        args=["stdio", "--mock"],
+        env=postgres | {"BROKER_MCP_DATA_DIR": str(tmp_path)},
+    )
+    async with Client(server, mode=mode) as client:
+        assert client.protocol_version == revision
+        answers = {tool: await data(client, tool, arguments) for tool, arguments in READS.items()}
+    assert answers["get_profile"]["user_id"] == "DEMO01"
+    assert answers["get_holdings"]["total_count"] == 60
