@@ -58,7 +58,7 @@ impl Checked {
             JsonRpcMessage::Request(request) if self.unanswered.len() >= MAX_UNANSWERED => {
                 let cause = format!("{MAX_UNANSWERED} requests are under way: wait for their answers");
                 let error = ErrorData::invalid_request(cause, None);
-                return Err(Refusal { error, id: Some(request.id.clone()) });
+                return Err(Refusal { error: error.into(), id: Some(request.id.clone()) });
             }
             JsonRpcMessage::Request(request) => _ = self.unanswered.insert(request.id.clone()),
             JsonRpcMessage::Notification(notice) => {
@@ -102,7 +102,7 @@ impl Transport<RoleServer> for Checked {
             match line.and_then(|message| self.admit(message)) {
                 Ok(message) => return Some(message),
                 Err(Refusal { error, id }) => {
-                    self.refusing = Some(tokio::spawn(self.output.send(JsonRpcMessage::error(error, id))));
+                    self.refusing = Some(tokio::spawn(self.output.send(JsonRpcMessage::error(*error, id))));
                 }
             }
         }

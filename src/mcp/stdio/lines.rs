@@ -13,7 +13,7 @@ use crate::mcp::preflight::{self, MAX_BODY_BYTES};
 pub type Line = Result<ClientJsonRpcMessage, Refusal>;
 
 pub struct Refusal {
-    pub error: ErrorData,
+    pub error: Box<ErrorData>,
     pub id: Option<RequestId>,
 }
 
@@ -44,12 +44,14 @@ fn next(input: &mut impl BufRead) -> io::Result<Option<Line>> {
         if line.len() > MAX_BODY_BYTES && !line.ends_with(b"\n") {
             input.skip_until(b'\n')?;
             let error = ErrorData::invalid_request("the line is longer than 1 MiB", None);
-            return Ok(Some(Err(Refusal { error, id: None })));
+            return Ok(Some(Err(Refusal { error: error.into(), id: None })));
         }
         if !line.trim_ascii().is_empty() {
             let id = || serde_json::from_slice(&line).ok().map(|Addressed { id }| id);
             let is_object = line.trim_ascii_start().starts_with(b"{");
-            return Ok(Some(parse(&line).map_err(|error| Refusal { error, id: id().filter(|_| is_object) })));
+            return Ok(Some(
+                parse(&line).map_err(|error| Refusal { error: error.into(), id: id().filter(|_| is_object) }),
+            ));
         }
     }
 }

@@ -31,13 +31,30 @@ async fn the_first_call_works_in_both_eras_and_is_on_record() {
     assert_eq!(query(folder.path(), calls).await, ["get_holdings stdio DEMO01", "get_profile stdio DEMO01"]);
 }
 
-#[tokio::test]
-async fn the_handshake_does_not_wait_for_the_database_and_a_call_outlives_the_input() {
-    let folder = TempDir::new().unwrap();
-    // Postgres cannot start while its folder is locked.
+/// Postgres cannot start while its folder is locked.
+fn hold_back_postgres(folder: &TempDir) -> File {
     std::fs::create_dir(folder.path().join("postgres")).unwrap();
     let lock = File::open(folder.path().join("postgres")).unwrap();
     lock.lock().unwrap();
+    lock
+}
+
+#[tokio::test]
+async fn too_many_unanswered_requests_are_refused() {
+    let folder = TempDir::new().unwrap();
+    let _lock = hold_back_postgres(&folder);
+    let mut client = StdioClient::mock(folder.path()).await;
+    for _ in 0..1000 {
+        client.send("tools/list", json!({})).await;
+    }
+    let refused = client.rpc("tools/list", json!({})).await;
+    assert!(refused["error"]["message"].as_str().unwrap().contains("1000 requests are under way"));
+}
+
+#[tokio::test]
+async fn the_handshake_does_not_wait_for_the_database_and_a_call_outlives_the_input() {
+    let folder = TempDir::new().unwrap();
+    let lock = hold_back_postgres(&folder);
     let mut client = StdioClient::mock(folder.path()).await;
     client.send("tools/call", json!({"name": "get_profile"})).await;
     client.end_input();
