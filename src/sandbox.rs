@@ -17,6 +17,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use chrono::{DateTime, Utc};
+use serde_json::Value;
 
 pub use faults::{Effect, Fault};
 use kite::Kite;
@@ -31,17 +32,35 @@ pub struct SandboxApp {
     pub redirect_url: String,
 }
 
-/// Requests allowed per API key in any one second of real time. The default is Kite's.
+/// Reads allowed per API key, and order requests per account. Seconds and minutes are of real time. The
+/// default is Kite's.
 #[derive(Clone)]
 pub struct RateLimits {
     pub quotes_per_second: u32,
     pub reads_per_second: u32,
     pub candles_per_second: u32,
+    pub orders_per_second: u32,
+    pub orders_per_minute: u32,
+    pub orders_per_day: u32,
+}
+
+impl RateLimits {
+    /// Each of Kite's rates, this many times over.
+    pub fn times(multiple: u32) -> Self {
+        Self {
+            quotes_per_second: multiple,
+            reads_per_second: multiple.saturating_mul(10),
+            candles_per_second: multiple.saturating_mul(3),
+            orders_per_second: multiple.saturating_mul(10),
+            orders_per_minute: multiple.saturating_mul(400),
+            orders_per_day: multiple.saturating_mul(5_000),
+        }
+    }
 }
 
 impl Default for RateLimits {
     fn default() -> Self {
-        Self { quotes_per_second: 1, reads_per_second: 10, candles_per_second: 3 }
+        Self::times(1)
     }
 }
 
@@ -111,6 +130,40 @@ impl Sandbox {
             tracing::error!(%error, "cannot read the sandbox account");
             None
         })
+    }
+
+    /// While it is closed nothing trades, and only after-market orders are taken.
+    pub fn set_market_open(&self, open: bool) {
+        self.kite.set_market_open(open);
+    }
+
+    /// Pins the price of an instrument such as `NSE:INFY`, to its nearest tick.
+    ///
+    /// # Panics
+    /// If it is not listed, or the price is not above zero.
+    pub fn set_price(&self, instrument: &str, price: f64) {
+        self.kite.set_price(instrument, price).expect("a price for a listed instrument");
+    }
+
+    /// Caps the quantity that any one order in the instrument fills. With `Some(0)`, orders rest.
+    ///
+    /// # Panics
+    /// If it is not listed.
+    pub fn set_fill_limit(&self, instrument: &str, quantity: Option<u64>) {
+        self.kite.set_fill_limit(instrument, quantity).expect("a listed instrument");
+    }
+
+    /// While it is required, the user's delivery sells answer 428.
+    pub fn require_depository_authorisation(&self, user_id: &str, required: bool) {
+        self.kite.require_depository_authorisation(user_id, required);
+    }
+
+    /// Today's orders that came through `POST /orders`, as `GET /orders` would show them now.
+    ///
+    /// # Panics
+    /// If the account cannot be read, since an empty list would say that nothing was placed.
+    pub fn placed_orders(&self, user_id: &str) -> Vec<Value> {
+        self.kite.placed_orders(user_id).expect("a readable account")
     }
 
     /// Ends the user's tokens for every app, as a master logout does.

@@ -38,7 +38,6 @@ impl RunSandbox {
     pub async fn run(self) -> Result<()> {
         let secret =
             Environment::of_process().secret("BROKER_MCP_SANDBOX_SECRET")?.unwrap_or(API_SECRET.into());
-        let kite = RateLimits::default();
         let sandbox = Sandbox::new(SandboxOptions {
             apps: vec![SandboxApp {
                 api_key: self.api_key,
@@ -46,11 +45,7 @@ impl RunSandbox {
                 redirect_url: self.redirect_url.into(),
             }],
             state_dir: self.state_dir,
-            rate_limits: RateLimits {
-                quotes_per_second: kite.quotes_per_second * self.rate_multiple,
-                reads_per_second: kite.reads_per_second * self.rate_multiple,
-                candles_per_second: kite.candles_per_second * self.rate_multiple,
-            },
+            rate_limits: RateLimits::times(self.rate_multiple),
             ..SandboxOptions::default()
         })?;
         let (api, control) = (listen(self.listen)?, listen(self.control_listen)?);

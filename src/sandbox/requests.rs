@@ -16,6 +16,8 @@ pub struct SeenRequest {
     pub method: String,
     pub path: String,
     pub query: String,
+    /// The form of a write, as sent. Empty for anything else, such as a token exchange.
+    pub body: String,
     /// Lower-case names, without `authorization`.
     pub headers: Vec<(String, String)>,
     /// Whose access token it carried, live or dead.
@@ -33,6 +35,7 @@ impl SeenRequest {
             method: request.method().to_string(),
             path: request.uri().path().to_owned(),
             query: request.uri().query().unwrap_or_default().to_owned(),
+            body: String::new(),
             headers: headers
                 .map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()))
                 .collect(),
@@ -42,9 +45,14 @@ impl SeenRequest {
         }
     }
 
+    pub(super) fn is_write(&self) -> bool {
+        let written = ["/orders/", "/gtt/", "/mf/", "/portfolio/"];
+        self.method != "GET" && written.iter().any(|prefix| self.path.starts_with(prefix))
+    }
+
     fn bytes(&self) -> usize {
         let headers = self.headers.iter().map(|header| size_of_val(header) + header.0.len() + header.1.len());
-        size_of::<Self>() + self.path.len() + self.query.len() + headers.sum::<usize>()
+        size_of::<Self>() + self.path.len() + self.query.len() + self.body.len() + headers.sum::<usize>()
     }
 }
 

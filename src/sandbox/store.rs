@@ -36,13 +36,19 @@ impl fmt::Display for UserId {
 /// An account that was never changed reads as `T::default()` and takes no room.
 pub enum Store<T> {
     Memory(Mutex<HashMap<UserId, T>>),
-    Folder(PathBuf),
+    /// Remembers the latest file, so that a busy account is not parsed again while it is unchanged.
+    Folder(PathBuf, Mutex<Option<Parsed<T>>>),
+}
+
+pub struct Parsed<T> {
+    json: Vec<u8>,
+    account: T,
 }
 
 impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned> Store<T> {
     pub fn open(folder: Option<PathBuf>) -> io::Result<Self> {
         match folder {
-            Some(folder) => fs::create_dir_all(&folder).map(|()| Self::Folder(folder)),
+            Some(folder) => fs::create_dir_all(&folder).map(|()| Self::Folder(folder, Mutex::default())),
             None => Ok(Self::Memory(Mutex::default())),
         }
     }
@@ -60,14 +66,16 @@ impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned> Store<T> {
                 accounts.extend(changed.map(|account| (user.clone(), account)));
                 Ok(result)
             }
-            Self::Folder(folder) => {
+            Self::Folder(folder, latest) => {
+                let mut latest = latest.lock();
                 let lock = File::create(folder.join("lock"))?;
                 lock.lock()?;
                 let path = folder.join(format!("{user}.json"));
                 let count = || Ok(fs::read_dir(folder)?.count().saturating_sub(1));
-                let (result, changed) = apply(load(&path)?.as_ref(), change, count)?;
+                *latest = load(&path, latest.take())?;
+                let (result, changed) = apply(latest.as_ref().map(|file| &file.account), change, count)?;
                 if let Some(account) = changed {
-                    save(&path, &account)?;
+                    *latest = Some(save(&path, account)?);
                 }
                 Ok(result)
             }
@@ -93,19 +101,21 @@ fn apply<T: Clone + Default + PartialEq, R>(
     Ok((result, Some(account)))
 }
 
-fn load<T: DeserializeOwned>(path: &Path) -> io::Result<Option<T>> {
+fn load<T: DeserializeOwned>(path: &Path, known: Option<Parsed<T>>) -> io::Result<Option<Parsed<T>>> {
     match fs::read(path) {
-        Ok(json) => Ok(Some(serde_json::from_slice(&json)?)),
+        Ok(json) if known.as_ref().is_some_and(|known| known.json == json) => Ok(known),
+        Ok(json) => Ok(Some(Parsed { account: serde_json::from_slice(&json)?, json })),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(error),
     }
 }
 
 /// Renames into place, so that a process killed while writing leaves the old file whole.
-fn save(path: &Path, account: &impl Serialize) -> io::Result<()> {
-    let draft = path.with_file_name("draft");
-    fs::write(&draft, serde_json::to_vec_pretty(account)?)?;
-    fs::rename(draft, path)
+fn save<T: Serialize>(path: &Path, account: T) -> io::Result<Parsed<T>> {
+    let (draft, json) = (path.with_file_name("draft"), serde_json::to_vec(&account)?);
+    fs::write(&draft, &json)?;
+    fs::rename(draft, path)?;
+    Ok(Parsed { json, account })
 }
 
 #[cfg(test)]

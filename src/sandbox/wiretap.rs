@@ -16,7 +16,7 @@ use futures_util::stream;
 use super::faults::{Effect, Faults};
 use super::requests::{RequestLog, SeenRequest};
 
-const MAX_DELAYED_BODY_BYTES: usize = 1 << 20;
+const MAX_BODY_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct Wiretap {
@@ -33,7 +33,16 @@ impl Wiretap {
         }))
     }
 
-    async fn pass(self: Arc<Self>, seen: SeenRequest, request: Request, next: Next) -> Response {
+    async fn pass(self: Arc<Self>, mut seen: SeenRequest, request: Request, next: Next) -> Response {
+        // Taken first, since a slow broker acts after its caller hangs up.
+        let (parts, body) = request.into_parts();
+        let Ok(body) = axum::body::to_bytes(body, MAX_BODY_BYTES).await else {
+            return StatusCode::PAYLOAD_TOO_LARGE.into_response();
+        };
+        if seen.is_write() {
+            seen.body = String::from_utf8_lossy(&body).into();
+        }
+        let request = Request::from_parts(parts, body.into());
         let effect = self.faults.take(&seen);
         let number = self.log.arrived(seen);
         let response = match effect {
@@ -65,14 +74,11 @@ fn canned(status: u16, content_type: String, body: String) -> Response {
     }
 }
 
-/// Takes the body now and acts in a task of its own, since a slow broker acts after its caller hangs up.
+/// Acts in a task of its own, which outlives the connection.
 async fn delayed(delay: Duration, request: Request, next: Next) -> Result<Response, StatusCode> {
-    let (parts, body) = request.into_parts();
-    let body =
-        axum::body::to_bytes(body, MAX_DELAYED_BODY_BYTES).await.map_err(|_| StatusCode::BAD_REQUEST)?;
     let acting = tokio::spawn(async move {
         tokio::time::sleep(delay).await;
-        next.run(Request::from_parts(parts, body.into())).await
+        next.run(request).await
     });
     acting.await.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
 }

@@ -75,3 +75,19 @@ def test_a_second_login_and_a_logout_each_end_a_token(log_in):
     second.invalidate_access_token()
     with pytest.raises(TokenException):
         second.profile()
+
+
+def test_places_modifies_and_cancels_an_order(log_in):
+    kite = log_in()
+    price = round(kite.quote("NSE:INFY")["NSE:INFY"]["lower_circuit_limit"]) + 2
+    order_id = kite.place_order("regular", "NSE", "INFY", "BUY", 3, "CNC", "LIMIT", price=price, tag="sdk1")
+
+    def terms():
+        order = kite.order_history(order_id)[-1]
+        return order["status"], order["quantity"], order["price"], order["tag"]
+
+    assert terms() == ("OPEN", 3, price, "sdk1")
+    assert kite.modify_order("regular", order_id, price=price + 1) == order_id
+    assert terms() == ("OPEN", 3, price + 1, "sdk1")
+    assert kite.cancel_order("regular", order_id) == order_id
+    assert terms() == ("CANCELLED", 3, price + 1, "sdk1")

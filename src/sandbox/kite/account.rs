@@ -1,12 +1,14 @@
 //! All that is stored about an account.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use chrono::{NaiveDateTime, NaiveTime, TimeDelta};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 use uuid::fmt::Simple;
 
+use super::book::Book;
 use crate::sandbox::store::UserId;
 
 const LOGIN_LIFETIME: TimeDelta = TimeDelta::minutes(2);
@@ -18,6 +20,8 @@ pub struct Account {
     /// By API key: a second login to an app replaces the first.
     sessions: BTreeMap<String, Session>,
     logins: Vec<Login>,
+    /// `None` until the first write.
+    pub book: Option<Arc<Book>>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -1,186 +1,58 @@
-//! An account's trading day: the positions it carried in and the orders it has placed.
+//! An account's trading day: what it began with, and the orders it has placed.
 //!
-//! Positions, trades and funds are all worked out from these two lists, so they cannot disagree.
+//! Positions, trades, funds and shares sold are all worked out from these, so they cannot disagree.
 
-use chrono::{NaiveDate, TimeDelta};
+mod seed;
+
+use std::sync::Arc;
+
+use chrono::{NaiveDate, NaiveDateTime};
+use serde::{Deserialize, Serialize};
 
 use super::caller::Caller;
-use super::market::{Asset, Class, Exchange, Instrument, Payoff, Tick, day_number, universe};
-use super::order::Rejection::{BelowCircuit, ShortOfFunds};
-use super::order::Side::{Buy, Sell};
-use super::order::Status::{AfterMarket, Cancelled, Complete, Open, Rejected, TriggerPending};
-use super::order::{Fill, Leg, Order, Product, Side, Status};
-use crate::sandbox::dice::Dice;
+use super::gtts::Gtt;
+use super::holdings::Holding;
+use super::mutual_funds::Written;
+use super::order::{Leg, Order};
+use super::reply::Refusal;
 
-/// Share orders that have not traded: what became of each, and its limit against the opening price.
-const UNFILLED: [(Status, f64); 10] = [
-    (Open, 0.94),
-    (Cancelled, 0.97),
-    (TriggerPending, 1.06),
-    (Rejected(ShortOfFunds), 0.99),
-    (Open, 0.93),
-    (Cancelled, 0.98),
-    (AfterMarket, 0.95),
-    (Rejected(BelowCircuit), 0.7),
-    (Open, 0.95),
-    (Cancelled, 0.96),
-];
+/// The day's lower numbers belong to seeded orders and GTTs.
+const FIRST_NEW_ORDER: u64 = 2_000;
 
-impl Caller {
-    /// How many times an ordinary account's worth of everything this one has.
-    pub fn scale(&self) -> usize {
-        match self.user.as_str() {
-            id if id.starts_with("NEW") => 0,
-            id if id.starts_with("BIG") => 10,
-            _ => 1,
-        }
-    }
-
-    /// Nineteen digits, which is more than a float can hold.
-    pub fn first_order_id(&self, date: NaiveDate) -> u64 {
-        2_000_000_000_000_000_001
-            + day_number(date) * 100_000_000_000
-            + self.dice("orders").below(1_000_000) * 100_000
-    }
-
-    pub fn dice(&self, about: &str) -> Dice {
-        Dice::new(self.user.as_str()).nth(0).about(about)
-    }
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Book {
+    pub day: NaiveDate,
+    /// The last minute whose prices the orders have met.
+    pub matched_to: NaiveDateTime,
+    /// The opening balance of each segment.
+    pub cash: [f64; 2],
+    pub holdings: Vec<Holding>,
+    pub carried: Vec<Leg>,
+    /// In order of id.
+    pub orders: Vec<Order>,
+    pub gtts: Vec<Gtt>,
+    pub mutual_funds: Written,
 }
 
-pub struct Book {
-    pub tick: Tick,
-    pub carried: Vec<Leg>,
-    pub orders: Vec<Order>,
-    today: NaiveDate,
+impl Caller {
+    pub fn book(&self) -> Arc<Book> {
+        self.stored.clone().unwrap_or_else(|| Arc::new(Book::seeded(self)))
+    }
 }
 
 impl Book {
-    pub fn of(caller: &Caller) -> Self {
-        let (tick, today) = (Tick::latest(caller.now), caller.now.date());
-        let mut book = Self { tick, today, carried: Vec::new(), orders: Vec::new() };
-        for round in 0..caller.scale() {
-            let dice = caller.dice("book").nth(round as u64);
-            book.trade_nifty(round as i32, caller.dice("condor"));
-            book.hold_index_options(round as i32, dice);
-            book.hold_futures(round, dice);
-            book.bid_for_shares(dice);
-        }
-        let first_id = caller.first_order_id(tick.date);
-        // All within the first minute, so that the book is the same at any time of the session.
-        let count = book.orders.len() as i64;
-        for (number, order) in (0i64..).zip(&mut book.orders) {
-            order.id = first_id + number.unsigned_abs();
-            order.placed_at += TimeDelta::seconds(number * 55 / count);
-        }
-        book
+    /// Gives the order its id.
+    pub fn add(&mut self, caller: &Caller, order: Order) -> u64 {
+        let id = caller.first_order_id(self.day) + FIRST_NEW_ORDER + self.orders.len() as u64;
+        self.orders.push(Order { id, ..order });
+        id
     }
 
-    /// An iron condor opened today, and a call bought and sold again.
-    fn trade_nifty(&mut self, round: i32, dice: Dice) {
-        let (lots, near) = (1 + dice.below(2) as u32, 3 + dice.nth(1).below(3) as i32 + 2 * round);
-        let wings = [(Buy, near + 5), (Buy, -near - 5), (Sell, near), (Sell, -near)];
-        for (side, away) in wings {
-            let payoff = if away > 0 { Payoff::Call } else { Payoff::Put };
-            let option = self.option(named(Exchange::Nfo, "NIFTY"), payoff, away);
-            self.place(self.leg(option, side, lots, 0), Complete, &[lots]);
-        }
-        let call = self.option(named(Exchange::Nfo, "NIFTY"), Payoff::Call, -round);
-        self.place(Leg { product: Product::Mis, ..self.leg(call, Buy, 3, 0) }, Complete, &[1, 2]);
-        self.place(Leg { product: Product::Mis, ..self.leg(call, Sell, 3, 1) }, Complete, &[3]);
+    pub fn place_of(&self, id: &str) -> Result<usize, Refusal> {
+        id.parse().ok().and_then(|id| self.index_of(id)).ok_or_else(|| Refusal::unknown("order_id"))
     }
 
-    /// Two options carried in, each added to by an order that filled only in part.
-    fn hold_index_options(&mut self, round: i32, dice: Dice) {
-        let call = self.option(named(Exchange::Nfo, "BANKNIFTY"), Payoff::Call, 2 + round);
-        let put = self.option(named(Exchange::Bfo, "SENSEX"), Payoff::Put, -2 - round);
-        for (option, status) in [(call, Open), (put, Cancelled)] {
-            self.carry(option, Buy, dice);
-            self.place(self.leg(option, Buy, 2, 0), status, &[1]);
-        }
+    pub fn index_of(&self, id: u64) -> Option<usize> {
+        self.orders.binary_search_by_key(&id, |order| order.id).ok()
     }
-
-    /// A share future, a call written on another share, and a commodity future.
-    fn hold_futures(&mut self, round: usize, dice: Dice) {
-        let nth = |exchange, class, rank| universe().listed(exchange, class).nth(rank).expect("listed");
-        let future = self.future(nth(Exchange::Nse, Class::Share, 2 * round + 1));
-        self.carry(future, Buy, dice);
-        self.place(self.leg(future, Buy, 1, 0), Complete, &[1]);
-        self.carry(self.option(nth(Exchange::Nse, Class::Share, 2 * round), Payoff::Call, 2), Sell, dice);
-        let commodity = self.future(nth(Exchange::Mcx, Class::Commodity, round));
-        self.place(self.leg(commodity, Buy, 1, 0), Complete, &[1]);
-    }
-
-    fn bid_for_shares(&mut self, dice: Dice) {
-        let shares = universe().listed(Exchange::Nse, Class::Share).filter_map(Instrument::spot);
-        let shares: Vec<_> = shares.take(60).collect();
-        for (number, (status, limit)) in (0..20).zip(UNFILLED.into_iter().cycle()) {
-            let share = *dice.nth(number).pick(&shares);
-            let budget = if status == Rejected(ShortOfFunds) { 9e7 } else { 2e4 };
-            let quantity = (budget * dice.nth(number).between(0.5, 1.5) / share.asset.level).ceil() as u32;
-            let leg = self.leg(share, Buy, quantity, 0);
-            self.place(
-                Leg { product: Product::Cnc, price: share.on_tick(leg.price * limit), ..leg },
-                status,
-                &[],
-            );
-        }
-    }
-
-    /// On the nearest expiry after today, `away` strikes from the previous close.
-    fn option(&self, asset: &'static Asset, payoff: fn(u32) -> Payoff, away: i32) -> Instrument {
-        let spot = self.future(asset).spot_price(Tick::close_before(self.tick.date));
-        let at_the_money = asset.terms.as_ref().expect("has contracts").steps_to(spot);
-        self.nearest(asset, payoff(at_the_money.saturating_add_signed(away)))
-    }
-
-    fn future(&self, asset: &'static Asset) -> Instrument {
-        self.nearest(asset, Payoff::Future)
-    }
-
-    fn nearest(&self, asset: &'static Asset, payoff: Payoff) -> Instrument {
-        let expiries = asset.terms.iter().flat_map(|terms| terms.expiries(self.today));
-        let mut after_today = expiries.filter(|expiry| expiry.date > self.today);
-        let contract = after_today.find_map(|expiry| Instrument::contract(asset, expiry, payoff));
-        contract.expect("strikes reach further than prices wander")
-    }
-
-    fn leg(&self, instrument: Instrument, side: Side, lots: u32, minute: u32) -> Leg {
-        let price = instrument.price(Tick { minute, ..self.tick });
-        Leg { instrument, product: Product::Nrml, side, quantity: lots * instrument.lot(), price }
-    }
-
-    /// Opened at the close of one of the last few sessions.
-    fn carry(&mut self, instrument: Instrument, side: Side, dice: Dice) {
-        let dice = dice.nth(instrument.asset.exchange_token.into());
-        let opened = Tick::close_before(self.tick.date - TimeDelta::days(1 + dice.below(6) as i64));
-        let leg = self.leg(instrument, side, 1 + dice.nth(1).below(2) as u32, 0);
-        self.carried.push(Leg { price: instrument.price(opened), ..leg });
-    }
-
-    /// Each later fill is a tick better than the one before.
-    fn place(&mut self, leg: Leg, status: Status, lots_filled: &[u32]) {
-        let instrument = leg.instrument;
-        let fills = (0..).zip(lots_filled).map(|(number, lots)| Fill {
-            quantity: lots * instrument.lot(),
-            price: instrument.on_tick(leg.price - leg.side.sign() * f64::from(number) * instrument.tick()),
-        });
-        let placed_at = Tick { minute: 0, ..self.tick }.time();
-        let trigger_price = (status == TriggerPending).then(|| instrument.on_tick(leg.price * 0.998));
-        let modified = status == Open && lots_filled.is_empty() && self.orders.len().is_multiple_of(10);
-        let first_price = modified.then(|| instrument.on_tick(leg.price * 0.99));
-        self.orders.push(Order {
-            id: 0,
-            leg,
-            trigger_price,
-            first_price,
-            status,
-            placed_at,
-            fills: fills.collect(),
-        });
-    }
-}
-
-fn named(exchange: Exchange, name: &str) -> &'static Asset {
-    universe().find(exchange, name).expect("listed")
 }

@@ -6,7 +6,6 @@ use axum::extract::rejection::{JsonRejection, QueryRejection};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::book::Book;
 use super::caller::Caller;
 use super::charges::Charges;
 use super::margin::Margin;
@@ -59,7 +58,7 @@ pub async fn basket_margins(
     let (Query(options), tick) = (options?, Tick::latest(caller.now));
     let legs = legs(&body?, &caller)?;
     let held = if options.consider_positions.eq_ignore_ascii_case("true") {
-        Position::all(&Book::of(&caller)).iter().filter_map(Position::open).collect()
+        Position::all(&caller.book()).iter().filter_map(Position::open).collect()
     } else {
         Vec::new()
     };
@@ -113,7 +112,7 @@ impl Proposal {
             return Err(Refusal::input("Invalid `quantity`."));
         }
         let price = match self.average_price.or(self.price).unwrap_or(0.0) {
-            0.0 => instrument.price(Tick::latest(caller.now)),
+            0.0 => caller.price(instrument),
             price @ 0.0..1e9 => price,
             _ => return Err(Refusal::input("Invalid `price`.")),
         };

@@ -6,7 +6,7 @@ use std::time::Instant;
 use axum::extract::{FromRequestParts, Query, Request};
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{Html, IntoResponse, Response};
 use chrono::NaiveDateTime;
@@ -14,6 +14,8 @@ use serde::Deserialize;
 
 use super::Kite;
 use super::account::owner_of;
+use super::book::Book;
+use super::conditions::Conditions;
 use super::reply::Refusal;
 use crate::sandbox::store::UserId;
 
@@ -53,10 +55,12 @@ pub fn user_named_by(request: &Request) -> Option<String> {
     Some(owner_of(&credentials.access_token)?.to_string())
 }
 
-/// A user with a live token, whose app is within its rate limit.
+/// A user with a live token, within the rate limits.
 pub struct Caller {
     pub user: UserId,
     pub now: NaiveDateTime,
+    pub market: Arc<Conditions>,
+    pub stored: Option<Arc<Book>>,
 }
 
 impl FromRequestParts<Arc<Kite>> for Caller {
@@ -66,13 +70,16 @@ impl FromRequestParts<Arc<Kite>> for Caller {
         let Credentials { api_key, access_token } = Credentials::from_headers(&parts.headers)
             .ok_or_else(|| Refusal::input("Invalid `api_key` or `access_token`."))?;
         let user = kite.app(&api_key).and(owner_of(&access_token)).ok_or_else(Refusal::dead_session)?;
-        let now = kite.now();
-        if kite.accounts.read(&user)?.live_token(&api_key, now) != Some(&access_token) {
-            return Err(Refusal::dead_session());
-        }
-        if !kite.throttle.admit(&api_key, parts.uri.path(), Instant::now()) {
+        let caller = kite.accounts.update(&user, |account| {
+            let live = account.live_token(&api_key, kite.now()) == Some(&access_token);
+            live.then(|| kite.admit(user.clone(), account)).ok_or_else(Refusal::dead_session)
+        })??;
+        let path = parts.uri.path();
+        if parts.method != Method::GET && path.starts_with("/orders/") {
+            kite.throttle.admit_order(&user, caller.now.date(), Instant::now())?;
+        } else if !kite.throttle.admit(&api_key, path, Instant::now()) {
             return Err(Refusal::too_many_requests());
         }
-        Ok(Self { user, now })
+        Ok(caller)
     }
 }

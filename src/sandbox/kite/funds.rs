@@ -1,27 +1,35 @@
 //! Cash and collateral, less what the positions and resting orders block.
 
+use std::collections::BTreeMap;
+
 use axum::extract::Path;
 use serde_json::{Value, json};
 
 use super::book::Book;
 use super::caller::Caller;
-use super::holdings::Holding;
 use super::margin::{Margin, paise, premium};
-use super::market::{Exchange, Tick};
-use super::order::{Leg, Order};
+use super::market::{Exchange, Instrument, Tick};
+use super::order::{Leg, Order, Product, Rejection, Side};
 use super::positions::Position;
 use super::reply::{Refusal, Reply, data};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Segment {
+pub enum Segment {
     Equity,
     Commodity,
 }
 
+impl Segment {
+    pub const BOTH: [Self; 2] = [Self::Equity, Self::Commodity];
+
+    pub fn of(instrument: Instrument) -> Self {
+        if instrument.exchange() == Exchange::Mcx { Self::Commodity } else { Self::Equity }
+    }
+}
+
 pub async fn both_segments(caller: Caller) -> Reply {
-    let book = Book::of(&caller);
-    let [equity, commodity] =
-        [Segment::Equity, Segment::Commodity].map(|segment| funds(&caller, &book, segment));
+    let book = caller.book();
+    let [equity, commodity] = Segment::BOTH.map(|segment| funds(&caller, &book, segment));
     data(json!({"equity": equity, "commodity": commodity}))
 }
 
@@ -31,43 +39,127 @@ pub async fn one_segment(caller: Caller, Path(segment): Path<String>) -> Reply {
         "commodity" => Segment::Commodity,
         _ => return Err(Refusal::input("Invalid `segment`.")),
     };
-    data(funds(&caller, &Book::of(&caller), segment))
+    data(funds(&caller, &caller.book(), segment))
+}
+
+/// By [`Segment`].
+pub fn opening_cash(caller: &Caller) -> [f64; 2] {
+    [2e6, 4e5]
+        .map(|usual| paise(usual * caller.scale().max(1) as f64 * caller.dice("cash").between(1.0, 1.5)))
 }
 
 /// What the equity segment has left for a new order.
-pub fn spendable(caller: &Caller, book: &Book) -> f64 {
-    Funds::of(caller, book, Segment::Equity).net()
+pub fn spendable(book: &Book, tick: Tick) -> f64 {
+    Funds::of(book, Segment::Equity, tick, None).net()
+}
+
+/// Why the account cannot afford `order`, in place of any order in the book with the same id.
+pub fn shortfall(book: &Book, order: &Order, tick: Tick) -> Option<Rejection> {
+    let leg = order.resting()?;
+    let mut funds = Funds::of(book, Segment::of(leg.instrument), tick, Some(order.id));
+    if leg.side == Side::Sell && matches!(leg.product, Product::Cnc | Product::Mtf) {
+        let available = funds.shares_for(leg, book);
+        return (available < leg.quantity.into()).then_some(Rejection::ShortOfShares { available });
+    }
+    let available = funds.net();
+    funds.resting.push(leg);
+    let required = paise(available - funds.net());
+    (required > available.max(0.0)).then_some(Rejection::ShortOfFunds { required, available })
+}
+
+/// Today's net premium and realised profit in one segment.
+pub fn takings(book: &Book, positions: &[Position], segment: Segment) -> (f64, f64) {
+    let traded =
+        book.orders.iter().flat_map(Order::trades).filter(|leg| Segment::of(leg.instrument) == segment);
+    let positions = positions.iter().filter(|position| Segment::of(position.instrument) == segment);
+    (premium(traded), paise(positions.map(Position::realised).sum()))
 }
 
 struct Funds {
+    /// Margins and collateral are valued at the previous close, so they hold through the session.
+    close: Tick,
     cash: f64,
     collateral: f64,
-    blocked: Margin,
+    /// Today's. Those of earlier days have already left the cash.
+    premium: f64,
+    realised: f64,
+    open: Vec<Leg>,
+    resting: Vec<Leg>,
 }
 
 impl Funds {
-    /// Margins and collateral are valued at the previous close, so they hold through the session.
-    fn of(caller: &Caller, book: &Book, segment: Segment) -> Self {
-        let close = Tick::close_before(book.tick.date);
-        let (usual_cash, collateral) = match segment {
-            Segment::Equity => {
-                (2e6, paise(Holding::all(caller).iter().map(|held| held.collateral(close)).sum()))
-            }
-            Segment::Commodity => (4e5, 0.0),
-        };
-        let cash = paise(usual_cash * caller.scale().max(1) as f64 * caller.dice("cash").between(1.0, 1.5));
-        Self { cash, collateral, blocked: blocked(book, segment, close) }
+    fn of(book: &Book, segment: Segment, tick: Tick, without_order: Option<u64>) -> Self {
+        let (close, positions) = (Tick::close_before(tick.date), Position::all(book));
+        let belongs = |leg: &Leg| Segment::of(leg.instrument) == segment;
+        let pledged = book.holdings.iter().filter(|_| segment == Segment::Equity);
+        let orders = book.orders.iter().filter(|order| Some(order.id) != without_order);
+        let (premium, realised) = takings(book, &positions, segment);
+        Self {
+            close,
+            cash: book.cash[segment as usize],
+            collateral: paise(pledged.map(|held| held.collateral(close)).sum()),
+            premium,
+            realised,
+            open: positions.iter().filter_map(Position::open).filter(belongs).collect(),
+            resting: orders.filter_map(Order::resting).filter(belongs).collect(),
+        }
     }
 
     fn net(&self) -> f64 {
-        self.cash + self.collateral - self.blocked.total()
+        self.cash + self.collateral - self.debits(self.blocked())
+    }
+
+    fn debits(&self, blocked: Margin) -> f64 {
+        blocked.total() - self.realised - self.holding_sales()
+    }
+
+    fn holding_sales(&self) -> f64 {
+        let sold = self.open.iter().filter(|leg| leg.product == Product::Cnc && leg.side == Side::Sell);
+        paise(sold.map(Leg::value).sum())
+    }
+
+    fn blocked(&self) -> Margin {
+        // Like orders are margined as one, so that a long book costs little to value.
+        let mut alike = BTreeMap::<_, Vec<Leg>>::new();
+        for leg in &self.resting {
+            alike.entry((leg.instrument.token(), leg.product, leg.side)).or_default().push(*leg);
+        }
+        let held = Margin { option_premium: self.premium, ..Margin::together(&self.open, self.close) };
+        alike.values().map(|legs| self.blocked_by(legs)).chain([held]).sum()
+    }
+
+    /// The part that closes a position blocks nothing, and the rest gains from any hedge that is held.
+    fn blocked_by(&self, alike: &[Leg]) -> Margin {
+        let leg = alike[0];
+        let quantity: f64 = alike.iter().map(|leg| f64::from(leg.quantity)).sum();
+        let price = alike.iter().map(Leg::value).sum::<f64>() / quantity / leg.instrument.multiplier();
+        let same_asset = |held: &&Leg| held.instrument.asset.position == leg.instrument.asset.position;
+        let mut held: Vec<_> = self.open.iter().filter(same_asset).copied().collect();
+        let closes = |held: &mut Leg| {
+            (held.instrument, held.product, held.side.opposite()) == (leg.instrument, leg.product, leg.side)
+        };
+        let closed: u32 = held.extract_if(.., closes).map(|held| held.quantity).sum();
+        let opening = Leg { quantity: (quantity as u32).saturating_sub(closed), price, ..leg };
+        let margin = Margin::added(&[opening], &held, self.close);
+        Margin { option_premium: margin.option_premium.max(0.0), ..margin }
+    }
+
+    /// The shares that are owned and not yet offered.
+    fn shares_for(&self, sale: Leg, book: &Book) -> i64 {
+        let holdings = book.holdings.iter().filter(|held| sale.product == Product::Cnc && held.is_of(&sale));
+        let offered = self.resting.iter().filter(|leg| leg.side == Side::Sell);
+        let alike = |leg: &&Leg| {
+            leg.product == sale.product && leg.instrument.asset.symbol == sale.instrument.asset.symbol
+        };
+        let changes = self.open.iter().chain(offered).filter(alike).map(Leg::signed);
+        holdings.map(|held| i64::from(held.sellable())).chain(changes).sum()
     }
 }
 
 fn funds(caller: &Caller, book: &Book, segment: Segment) -> Value {
-    let funds = Funds::of(caller, book, segment);
-    let Funds { cash, collateral, blocked } = funds;
-    let debits = blocked.total();
+    let funds = Funds::of(book, segment, caller.tick(), None);
+    let (Funds { cash, collateral, .. }, blocked) = (&funds, funds.blocked());
+    let debits = funds.debits(blocked);
     json!({
         "enabled": true,
         "net": funds.net(),
@@ -82,26 +174,17 @@ fn funds(caller: &Caller, book: &Book, segment: Segment) -> Value {
         "utilised": {
             "debits": debits,
             "exposure": blocked.exposure,
-            "m2m_realised": 0,
+            // A debit, so a loss is positive.
+            "m2m_realised": -funds.realised,
             "m2m_unrealised": 0,
             "option_premium": blocked.option_premium,
             "payout": 0,
             "span": blocked.span,
-            "holding_sales": 0,
+            "holding_sales": funds.holding_sales(),
             "turnover": 0,
             "liquid_collateral": 0,
             "stock_collateral": collateral,
             "delivery": blocked.var,
         },
     })
-}
-
-fn blocked(book: &Book, segment: Segment, close: Tick) -> Margin {
-    let belongs = |leg: &Leg| (leg.instrument.exchange() == Exchange::Mcx) == (segment == Segment::Commodity);
-    let open: Vec<_> = Position::all(book).iter().filter_map(Position::open).filter(belongs).collect();
-    // Premiums of earlier days have already left the opening balance.
-    let option_premium = premium(book.orders.iter().flat_map(Order::trades).filter(belongs));
-    let held = Margin { option_premium, ..Margin::together(&open, close) };
-    let resting = book.orders.iter().filter_map(Order::resting).filter(belongs);
-    resting.map(|leg| Margin::alone(leg, close)).chain([held]).sum()
 }

@@ -1,97 +1,169 @@
-//! Standing orders on an account's holdings: waiting, fired and withdrawn.
+//! Standing orders: waiting, fired and withdrawn.
+
+mod seed;
+mod writes;
 
 use axum::extract::Path;
-use chrono::{Days, Months};
+use chrono::{Months, NaiveDateTime};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+pub use writes::{create, delete, modify};
 
+use super::book::Book;
 use super::caller::Caller;
-use super::holdings::Holding;
-use super::market::{Instrument, Tick};
-use super::order::Side;
-use super::reply::{Reply, data, merged, row_with, timestamp};
+use super::matching::Moment;
+use super::order::{Leg, Order, Origin};
+use super::reply::{Refusal, Reply, data, merged, row_with, timestamp};
+use super::rules::check_price;
+use super::settlement::has_expired;
 
-/// Status, and triggers against the share's level: further out than its price wanders.
-const PLANS: [(&str, &[f64]); 5] = [
-    ("active", &[0.78, 1.28]),
-    ("active", &[0.8]),
-    ("active", &[1.25]),
-    ("triggered", &[]),
-    ("cancelled", &[0.75]),
-];
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Gtt {
+    id: u64,
+    status: Status,
+    /// Like a seeded order, it holds still until it is modified.
+    seeded: bool,
+    created_at: NaiveDateTime,
+    updated_at: NaiveDateTime,
+    last_price: f64,
+    /// One, or a lower and an upper.
+    triggers: Vec<Trigger>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Status {
+    Active,
+    Triggered,
+    Cancelled,
+    Expired,
+    Deleted,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Trigger {
+    price: f64,
+    order: Leg,
+    firing: Option<Firing>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Firing {
+    price: f64,
+    /// The order's id, or why it was refused.
+    outcome: Result<u64, String>,
+}
 
 pub async fn list(caller: Caller) -> Reply {
-    data(rows(&caller))
+    let book = caller.book();
+    let kept = book.gtts.iter().filter(|gtt| gtt.status != Status::Deleted);
+    data(kept.map(|gtt| gtt.row(&caller)).collect::<Value>())
 }
 
 pub async fn one(caller: Caller, Path(id): Path<String>) -> Reply {
-    row_with(rows(&caller), "id", &id)
+    row_with(caller.book().gtts.iter().map(|gtt| gtt.row(&caller)).collect(), "id", &id)
 }
 
-fn rows(caller: &Caller) -> Vec<Value> {
-    let sellable = Holding::all(caller).into_iter().filter(|holding| holding.free > 0);
-    let plans = PLANS.into_iter().cycle().take(PLANS.len() * caller.scale());
-    (0..)
-        .zip(sellable.zip(plans))
-        .map(|(number, (holding, plan))| row(caller, number, &holding, plan))
-        .collect()
+impl Book {
+    pub fn fire_gtts(&mut self, moment: &mut Moment) {
+        for index in 0..self.gtts.len() {
+            let gtt = &mut self.gtts[index];
+            if !gtt.is_armed() {
+                continue;
+            }
+            let leg = gtt.triggers[0].order;
+            if gtt.expires_at() <= moment.at || has_expired(leg, moment.at.date()) {
+                gtt.end(Status::Expired, moment.at);
+                continue;
+            }
+            let price = moment.price(leg.instrument);
+            if let Some(reached) = gtt.reached_by(price).filter(|_| !moment.caller.market.closed) {
+                gtt.end(Status::Triggered, moment.at);
+                let order = gtt.triggers[reached].order;
+                let outcome = self.place_for_gtt(order, moment).map_err(Refusal::into_message);
+                self.gtts[index].triggers[reached].firing = Some(Firing { price, outcome });
+            }
+        }
+    }
+
+    fn place_for_gtt(&mut self, leg: Leg, moment: &Moment) -> Result<u64, Refusal> {
+        check_price(moment.caller, moment.tick, leg.instrument, "price", leg.price)?;
+        self.submit(moment.caller, Order::new(leg, Origin::Broker, moment.at))
+    }
 }
 
-fn row(caller: &Caller, number: u64, holding: &Holding, (status, levels): (&str, &[f64])) -> Value {
-    let share = holding.share;
-    let created = Tick::close_before(caller.now.date() - Days::new(20 + number));
-    let ended = (status != "active").then(|| Tick::close_before(caller.now.date() - Days::new(7)));
-    let fired = ended.filter(|_| status == "triggered");
-    let last_price = share.price(created);
-    let waiting = levels.iter().map(|level| share.on_tick(share.asset.level * level));
-    let triggers: Vec<_> = waiting.chain(fired.map(|tick| share.price(tick))).collect();
-    let orders = triggers.iter().map(|trigger| {
-        let side = if triggers.len() == 1 && *trigger < last_price { Side::Buy } else { Side::Sell };
-        let order = limit_order(share, side, holding.free, *trigger);
-        let result = fired.map(|tick| merged(order.clone(), firing(caller, number, tick, *trigger)));
+impl Gtt {
+    pub fn is_armed(&self) -> bool {
+        self.status == Status::Active && !self.seeded
+    }
+
+    fn expires_at(&self) -> NaiveDateTime {
+        self.created_at + Months::new(12)
+    }
+
+    fn end(&mut self, status: Status, at: NaiveDateTime) {
+        (self.status, self.updated_at) = (status, at);
+    }
+
+    fn reached_by(&self, price: f64) -> Option<usize> {
+        self.triggers.iter().position(|trigger| {
+            if trigger.price > self.last_price { price >= trigger.price } else { price <= trigger.price }
+        })
+    }
+
+    fn row(&self, caller: &Caller) -> Value {
+        let instrument = self.triggers[0].order.instrument;
+        json!({
+            "id": self.id,
+            "user_id": caller.user.as_str(),
+            "parent_trigger": null,
+            "type": if self.triggers.len() == 2 { "two-leg" } else { "single" },
+            "created_at": timestamp(self.created_at),
+            "updated_at": timestamp(self.updated_at),
+            "expires_at": timestamp(self.expires_at()),
+            "status": self.status,
+            "condition": {
+                "exchange": instrument.exchange(),
+                "last_price": self.last_price,
+                "tradingsymbol": instrument.symbol(),
+                "trigger_values": self.triggers.iter().map(|trigger| trigger.price).collect::<Value>(),
+                "instrument_token": instrument.token(),
+            },
+            "orders": self.triggers.iter().map(|trigger| self.order_row(caller, trigger)).collect::<Value>(),
+            "meta": (self.status != Status::Triggered).then(|| json!({})),
+        })
+    }
+
+    fn order_row(&self, caller: &Caller, trigger: &Trigger) -> Value {
+        let Leg { instrument, product, side, quantity, price } = trigger.order;
+        let order = json!({
+            "exchange": instrument.exchange(),
+            "tradingsymbol": instrument.symbol(),
+            "product": product,
+            "order_type": "LIMIT",
+            "transaction_type": side,
+            "quantity": quantity,
+            "price": price,
+        });
+        let result = trigger.firing.as_ref().map(|firing| {
+            let (status, order_id, reason) = match &firing.outcome {
+                Ok(id) => ("success", id.to_string(), ""),
+                Err(reason) => ("failed", String::new(), reason.as_str()),
+            };
+            let fired = json!({
+                "account_id": caller.user.as_str(),
+                "validity": "DAY",
+                "meta": "{}",
+                "timestamp": timestamp(self.updated_at),
+                "triggered_at": firing.price,
+                "order_result": {"status": status, "order_id": order_id, "rejection_reason": reason},
+            });
+            merged(order.clone(), fired)
+        });
         merged(order, json!({"result": result}))
-    });
-    json!({
-        "id": 200_000_000 + caller.dice("gtts").below(90_000) * 1_000 + number,
-        "user_id": caller.user.as_str(),
-        "parent_trigger": null,
-        "type": if triggers.len() == 2 { "two-leg" } else { "single" },
-        "created_at": timestamp(created.time()),
-        "updated_at": timestamp(ended.unwrap_or(created).time()),
-        "expires_at": timestamp(created.time() + Months::new(12)),
-        "status": status,
-        "condition": {
-            "exchange": share.exchange(),
-            "last_price": last_price,
-            "tradingsymbol": share.symbol(),
-            "trigger_values": triggers,
-            "instrument_token": share.token(),
-        },
-        "orders": orders.collect::<Value>(),
-        "meta": fired.is_none().then(|| json!({})),
-    })
+    }
 }
 
-/// Its limit is a little past the trigger, so that it fills.
-fn limit_order(share: Instrument, side: Side, quantity: u32, trigger: f64) -> Value {
-    json!({
-        "exchange": share.exchange(),
-        "tradingsymbol": share.symbol(),
-        "product": "CNC",
-        "order_type": "LIMIT",
-        "transaction_type": side,
-        "quantity": quantity,
-        "price": share.on_tick(trigger * (1.0 + side.sign() * 0.005)),
-    })
-}
-
-fn firing(caller: &Caller, number: u64, tick: Tick, price: f64) -> Value {
-    let order_id = caller.first_order_id(tick.date) + 1_000 + number;
-    json!({
-        "account_id": caller.user.as_str(),
-        "validity": "DAY",
-        "meta": "{}",
-        "timestamp": timestamp(tick.time()),
-        "triggered_at": price,
-        "order_result": {"status": "success", "order_id": order_id.to_string(), "rejection_reason": ""},
-    })
+fn first_id(caller: &Caller) -> u64 {
+    200_000_000 + caller.dice("gtts").below(90_000) * 1_000
 }

@@ -1,10 +1,16 @@
-//! The shares in an account's demat. They are the same every day; only their prices move.
+//! The shares in an account's demat.
 
+use axum::extract::Form;
+use axum::extract::rejection::FormRejection;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use uuid::Uuid;
 
 use super::caller::Caller;
 use super::market::{Class, Exchange, Instrument, Tick, isin, universe};
-use super::reply::{Reply, data};
+use super::order::{Leg, Product};
+use super::positions::Position;
+use super::reply::{Reply, data, require};
 use crate::sandbox::dice::Dice;
 
 const ORDINARY_COUNT: usize = 60;
@@ -14,12 +20,30 @@ const PLEDGE_HAIRCUT: f64 = 0.2;
 pub const MTF_MARGIN: f64 = 0.3;
 
 pub async fn list(caller: Caller) -> Reply {
-    let tick = Tick::latest(caller.now);
-    let mut holdings = Holding::all(&caller);
+    let (mut holdings, positions) = match &caller.stored {
+        Some(book) => (book.holdings.clone(), Position::all(book)),
+        None => (Holding::seeded(&caller), Vec::new()),
+    };
+    let open: Vec<_> =
+        positions.iter().filter_map(Position::open).filter(|leg| leg.product == Product::Cnc).collect();
     holdings.sort_by_key(|holding| &holding.share.asset.symbol);
-    data(holdings.iter().map(|holding| holding.row(tick)).collect::<Value>())
+    let row = |holding: &Holding| {
+        let bought: i64 = open.iter().filter(|leg| holding.is_of(leg)).map(Leg::signed).sum();
+        holding.row(&caller, (-bought).max(0) as u32)
+    };
+    data(holdings.iter().map(row).collect::<Value>())
 }
 
+pub async fn authorise(_: Caller, form: Result<Form<Vec<(String, String)>>, FormRejection>) -> Reply {
+    // With no form at all, it asks for everything.
+    let fields = form.map(|Form(fields)| fields).unwrap_or_default();
+    let count = |wanted: &str| fields.iter().filter(|(name, _)| name == wanted).count();
+    require(count("isin") == count("quantity"), "Each `isin` needs a `quantity`.")?;
+    data(json!({"request_id": Uuid::new_v4().simple()}))
+}
+
+/// As it stood at the start of the day.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Holding {
     pub share: Instrument,
     pub free: u32,
@@ -32,7 +56,7 @@ pub struct Holding {
 
 impl Holding {
     /// Best known first.
-    pub fn all(caller: &Caller) -> Vec<Self> {
+    pub fn seeded(caller: &Caller) -> Vec<Self> {
         let (dice, count) = (caller.dice("holdings"), ORDINARY_COUNT * caller.scale());
         let shares = |exchange| universe().listed(exchange, Class::Share).filter_map(Instrument::spot);
         let mut ranks: Vec<usize> = (0..count * 4 / 3).collect();
@@ -65,14 +89,51 @@ impl Holding {
         Self { share, free: owned - t1 - pledged, t1, pledged, funded, average_price }
     }
 
+    pub fn empty(share: Instrument) -> Self {
+        Self { share, free: 0, t1: 0, pledged: 0, funded: 0, average_price: 0.0 }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.sellable() + self.pledged + self.funded == 0
+    }
+
+    /// A share is the same on either exchange.
+    pub fn is_of(&self, leg: &Leg) -> bool {
+        self.share.asset.symbol == leg.instrument.asset.symbol
+    }
+
+    pub fn sellable(&self) -> u32 {
+        self.free + self.t1
+    }
+
+    pub fn receive(&mut self, bought: Leg) {
+        let owned = f64::from(self.sellable() + self.pledged);
+        self.average_price = (owned * self.average_price + bought.value()) / (owned + bought.units());
+        self.t1 += bought.quantity;
+    }
+
+    pub fn give_up(&mut self, quantity: u32) {
+        let settled = quantity.min(self.free);
+        (self.free, self.t1) = (self.free - settled, self.t1.saturating_sub(quantity - settled));
+    }
+
+    pub fn settle(&mut self) {
+        (self.free, self.t1) = (self.sellable(), 0);
+    }
+
     /// The margin that its pledged shares raise.
     pub fn collateral(&self, tick: Tick) -> f64 {
+        if self.pledged == 0 {
+            return 0.0;
+        }
         f64::from(self.pledged) * self.share.price(tick) * (1.0 - PLEDGE_HAIRCUT)
     }
 
-    fn row(&self, tick: Tick) -> Value {
-        let share = self.share;
-        let (last, close) = (share.price(tick), share.price(Tick::close_before(tick.date)));
+    /// Its quantities are net of the shares `used` by today's sales.
+    fn row(&self, caller: &Caller, used: u32) -> Value {
+        let (share, tick, mut left) = (self.share, caller.tick(), self.clone());
+        left.give_up(used);
+        let (last, close) = (caller.price(share), share.price(Tick::close_before(tick.date)));
         let funded_price = if self.funded > 0 { share.on_tick(share.asset.level * 0.97) } else { 0.0 };
         let funded_value = funded_price * f64::from(self.funded);
         json!({
@@ -82,14 +143,14 @@ impl Holding {
             "isin": isin("INE", share.asset.dice),
             "product": "CNC",
             "price": 0,
-            "quantity": self.free,
-            "used_quantity": 0,
-            "t1_quantity": self.t1,
+            "quantity": left.free,
+            "used_quantity": used,
+            "t1_quantity": left.t1,
             "realised_quantity": self.free,
             "authorised_quantity": 0,
             "authorised_date": format!("{} 00:00:00", tick.date),
             "authorisation": {},
-            "opening_quantity": self.free + self.t1,
+            "opening_quantity": self.sellable(),
             "short_quantity": 0,
             "collateral_quantity": self.pledged,
             "collateral_type": if self.pledged > 0 { "pledge" } else { "" },
@@ -98,7 +159,7 @@ impl Holding {
             "last_price": last,
             "close_price": close,
             // Kite's own figure leaves out pledged and funded shares.
-            "pnl": (last - self.average_price) * f64::from(self.free + self.t1),
+            "pnl": (last - self.average_price) * f64::from(left.sellable()),
             "day_change": last - close,
             "day_change_percentage": (last - close) / close * 100.0,
             "mtf": {

@@ -110,7 +110,7 @@ fn exposure(legs: &[Leg], tick: Tick) -> f64 {
 fn share_margin(leg: &Leg) -> f64 {
     match (leg.product, leg.side) {
         _ if leg.instrument.contract.is_some() => 0.0,
-        (Product::Mis, _) => leg.value() * INTRADAY_MARGIN,
+        (Product::Mis | Product::Co, _) => leg.value() * INTRADAY_MARGIN,
         (_, Side::Sell) => 0.0,
         (Product::Mtf, Side::Buy) => leg.value() * MTF_MARGIN,
         (_, Side::Buy) => leg.value(),

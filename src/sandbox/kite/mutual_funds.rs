@@ -1,5 +1,9 @@
 //! Holdings of invented mutual funds, the last week's orders, and SIPs.
 
+mod writes;
+
+use std::collections::HashMap;
+
 use axum::extract::Path;
 use chrono::{Datelike, Days, Months, NaiveDate, NaiveTime, TimeDelta};
 use serde_json::{Value, json};
@@ -9,6 +13,7 @@ use super::caller::Caller;
 use super::market::{Tick, day_number, isin};
 use super::reply::{Reply, data, merged, row_with, timestamp};
 use crate::sandbox::dice::Dice;
+pub use writes::{Written, cancel_order, cancel_sip, create_sip, place_order};
 
 const HOUSES: [&str; 10] =
     ["Banyan", "Peepal", "Neem", "Teak", "Deodar", "Gulmohar", "Sal", "Tamarind", "Chinar", "Kadamba"];
@@ -45,14 +50,29 @@ fn order_rows(caller: &Caller) -> Vec<Value> {
     let outcomes = [("COMPLETE", 2), ("OPEN", 0), ("REJECTED", 1)];
     let order =
         |folio: Folio| outcomes.get(folio.scheme).map(|(status, age)| folio.order(caller, status, *age));
-    Folio::all(caller).filter_map(order).collect()
+    let written = caller.stored.iter().flat_map(|book| &book.mutual_funds.orders);
+    overlaid(Folio::all(caller).filter_map(order).collect(), written, "order_id")
 }
 
 fn sip_rows(caller: &Caller) -> Vec<Value> {
     let statuses = ["ACTIVE", "ACTIVE", "PAUSED"];
-    Folio::all(caller)
-        .filter_map(|folio| statuses.get(folio.scheme).map(|status| folio.sip(status)))
-        .collect()
+    let sip = |folio: Folio| statuses.get(folio.scheme).map(|status| folio.sip(status));
+    let written = caller.stored.iter().flat_map(|book| &book.mutual_funds.sips);
+    overlaid(Folio::all(caller).filter_map(sip).collect(), written, "sip_id")
+}
+
+/// A later row replaces an earlier one with the same id.
+fn overlaid<'a>(mut rows: Vec<Value>, later: impl Iterator<Item = &'a Value>, id: &str) -> Vec<Value> {
+    let mut places: HashMap<_, _> =
+        rows.iter().enumerate().map(|(place, row)| (row[id].clone(), place)).collect();
+    for row in later {
+        let place = *places.entry(row[id].clone()).or_insert(rows.len());
+        match rows.get_mut(place) {
+            Some(earlier) => earlier.clone_from(row),
+            None => rows.push(row.clone()),
+        }
+    }
+    rows
 }
 
 /// One account's stake in one fund.
@@ -66,7 +86,12 @@ struct Folio {
 
 impl Folio {
     fn all(caller: &Caller) -> impl Iterator<Item = Self> {
-        (0..SCHEMES.len() * caller.scale()).map(|number| {
+        Self::offered(caller).take(SCHEMES.len() * caller.scale())
+    }
+
+    /// Every fund, starting with those that the account holds.
+    fn offered(caller: &Caller) -> impl Iterator<Item = Self> {
+        (0..SCHEMES.len() * HOUSES.len()).map(|number| {
             let (round, scheme) = (number / SCHEMES.len(), number % SCHEMES.len());
             let first_house = caller.dice(SCHEMES[scheme].0).below(HOUSES.len() as u64) as usize;
             let house = HOUSES[(first_house + round) % HOUSES.len()];

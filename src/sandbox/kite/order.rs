@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::market::Instrument;
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Side {
     Buy,
@@ -13,6 +13,10 @@ pub enum Side {
 }
 
 impl Side {
+    pub fn opposite(self) -> Self {
+        if self == Self::Buy { Self::Sell } else { Self::Buy }
+    }
+
     pub fn sign(self) -> f64 {
         if self == Self::Buy { 1.0 } else { -1.0 }
     }
@@ -25,10 +29,11 @@ pub enum Product {
     Mtf,
     Nrml,
     Mis,
+    Co,
 }
 
 /// A quantity of one instrument at one price: an order's terms, or a position.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Leg {
     pub instrument: Instrument,
     pub product: Product,
@@ -42,12 +47,52 @@ impl Leg {
         f64::from(self.quantity) * self.instrument.multiplier()
     }
 
+    /// The quantity, negative for a sale.
+    pub fn signed(&self) -> i64 {
+        self.side.sign() as i64 * i64::from(self.quantity)
+    }
+
     pub fn value(&self) -> f64 {
         self.units() * self.price
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Variety {
+    Regular,
+    Amo,
+    Co,
+    Iceberg,
+    Auction,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum OrderType {
+    Market,
+    Limit,
+    #[serde(rename = "SL")]
+    StopLimit,
+    #[serde(rename = "SL-M")]
+    StopMarket,
+}
+
+impl OrderType {
+    pub fn is_stop(self) -> bool {
+        matches!(self, Self::StopLimit | Self::StopMarket)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Validity {
+    Day,
+    Ioc,
+    Ttl,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Status {
     Open,
     TriggerPending,
@@ -57,30 +102,130 @@ pub enum Status {
     Rejected(Rejection),
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Rejection {
-    ShortOfFunds,
+    ShortOfFunds { required: f64, available: f64 },
+    ShortOfShares { available: i64 },
     BelowCircuit,
 }
 
+impl Rejection {
+    /// Kite's message, and the risk system's own.
+    pub fn explain(self, leg: Leg) -> (String, &'static str) {
+        match self {
+            Self::ShortOfFunds { required, available } => {
+                let figures =
+                    format!("Required margin is {required:.2} but available margin is {available:.2}.");
+                (format!("Insufficient funds. {figures}"), "RMS:Margin Exceeds")
+            }
+            Self::ShortOfShares { available } => {
+                let figures = format!("Quantity to sell is {} but {available} is available.", leg.quantity);
+                (format!("Insufficient stock holding. {figures}"), "RMS:Check Holdings")
+            }
+            Self::BelowCircuit => {
+                (format!("The price, {}, is under the lower circuit limit.", leg.price), "RMS:Circuit Limit")
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Origin {
+    /// Part of the made-up book. It does not trade, so that the book holds still.
+    Seeded,
+    Api,
+    /// From a GTT, a cover order or an iceberg, or seeded and then modified.
+    Broker,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Order {
     pub id: u64,
     /// Its price is the limit.
     pub leg: Leg,
+    pub variety: Variety,
+    pub order_type: OrderType,
     pub trigger_price: Option<f64>,
-    /// The limit before it was modified.
-    pub first_price: Option<f64>,
+    pub validity: Validity,
     pub status: Status,
+    pub origin: Origin,
     pub placed_at: NaiveDateTime,
+    pub updated_at: NaiveDateTime,
+    pub tag: Option<String>,
     pub fills: Vec<Fill>,
+    /// What it was before each modification.
+    pub revisions: Vec<Revision>,
+    pub extras: Extras,
 }
 
+/// What only some orders have.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Extras {
+    pub parent: Option<u64>,
+    /// The percentage from which the limit was worked out.
+    pub protection: Option<f64>,
+    pub ttl_minutes: Option<u32>,
+    pub disclosed_quantity: Option<u32>,
+    pub iceberg: Option<Iceberg>,
+    pub auction_number: Option<String>,
+    /// Unset for an after-market order that has seen the market closed, and so goes when it reopens.
+    pub held_until: Option<NaiveDateTime>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Iceberg {
+    pub leg: u32,
+    pub legs: u32,
+    pub leg_quantity: u32,
+    pub total_quantity: u32,
+    /// For the legs after this one.
+    pub remaining_quantity: u32,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Fill {
     pub quantity: u32,
     pub price: f64,
+    pub at: NaiveDateTime,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Revision {
+    pub order_type: OrderType,
+    pub quantity: u32,
+    pub price: f64,
+    pub trigger_price: Option<f64>,
+    /// How many it had by the end.
+    pub fills: usize,
 }
 
 impl Order {
+    /// A regular limit order for the day. The book gives it its id.
+    pub fn new(leg: Leg, origin: Origin, now: NaiveDateTime) -> Self {
+        Self {
+            id: 0,
+            leg,
+            variety: Variety::Regular,
+            order_type: OrderType::Limit,
+            trigger_price: None,
+            validity: Validity::Day,
+            status: Status::Open,
+            origin,
+            placed_at: now,
+            updated_at: now,
+            tag: None,
+            fills: Vec::new(),
+            revisions: Vec::new(),
+            extras: Extras::default(),
+        }
+    }
+
+    pub fn revision(&self) -> Revision {
+        let Self { order_type, trigger_price, leg: Leg { quantity, price, .. }, .. } = *self;
+        Revision { order_type, quantity, price, trigger_price, fills: self.fills.len() }
+    }
+
     pub fn filled(&self) -> u32 {
         self.fills.iter().map(|fill| fill.quantity).sum()
     }
@@ -89,9 +234,27 @@ impl Order {
         self.fills.iter().map(|fill| Leg { quantity: fill.quantity, price: fill.price, ..self.leg })
     }
 
-    /// What still waits to trade.
+    pub fn is_waiting(&self) -> bool {
+        matches!(self.status, Status::Open | Status::TriggerPending | Status::AfterMarket)
+    }
+
+    pub fn is_cover_stop(&self) -> bool {
+        self.variety == Variety::Co && self.extras.parent.is_some()
+    }
+
+    /// What still waits to trade and needs funds or shares, with an iceberg's later legs.
     pub fn resting(&self) -> Option<Leg> {
-        let waiting = matches!(self.status, Status::Open | Status::TriggerPending | Status::AfterMarket);
-        waiting.then(|| Leg { quantity: self.leg.quantity - self.filled(), ..self.leg })
+        (self.is_waiting() && !self.is_cover_stop()).then(|| {
+            let later = self.extras.iceberg.map_or(0, |iceberg| iceberg.remaining_quantity);
+            Leg { quantity: self.leg.quantity - self.filled() + later, ..self.leg }
+        })
+    }
+
+    pub fn send_to_exchange(&mut self) {
+        self.status = if self.order_type.is_stop() { Status::TriggerPending } else { Status::Open };
+    }
+
+    pub fn end(&mut self, status: Status, at: NaiveDateTime) {
+        (self.status, self.updated_at) = (status, at);
     }
 }

@@ -11,16 +11,16 @@ use super::order::{Leg, Order, Product, Side};
 use super::reply::{Reply, data, merged};
 
 pub async fn list(caller: Caller) -> Reply {
-    let book = Book::of(&caller);
-    let positions = Position::all(&book);
-    let net: Vec<_> = positions.iter().map(|position| position.row(position.carried, book.tick)).collect();
+    let mut positions = Position::all(&caller.book());
+    positions.sort_by_cached_key(|position| (position.instrument.exchange(), position.instrument.symbol()));
+    let net: Vec<_> = positions.iter().map(|position| position.row(position.carried, &caller)).collect();
     let traded = positions.iter().filter(|position| !position.trades.is_empty());
-    let day: Vec<_> = traded.map(|position| position.row(None, book.tick)).collect();
+    let day: Vec<_> = traded.map(|position| position.row(None, &caller)).collect();
     data(json!({"net": net, "day": day}))
 }
 
 pub struct Position {
-    instrument: Instrument,
+    pub instrument: Instrument,
     product: Product,
     carried: Option<Leg>,
     trades: Vec<Leg>,
@@ -51,8 +51,7 @@ impl Position {
         for (leg, was_carried) in carried.chain(traded) {
             let Leg { instrument, product, .. } = leg;
             let empty = Self { instrument, product, carried: None, trades: Vec::new() };
-            let position =
-                positions.entry((instrument.exchange(), instrument.symbol(), product)).or_insert(empty);
+            let position = positions.entry((instrument.token(), product)).or_insert(empty);
             if was_carried { position.carried = Some(leg) } else { position.trades.push(leg) }
         }
         positions.into_values().collect()
@@ -67,10 +66,21 @@ impl Position {
         (quantity > 0).then(|| Leg { instrument, product, side, quantity, price: total(side).price })
     }
 
+    /// The profit on what was both bought and sold. An option has none, since its premiums move the cash.
+    pub fn realised(&self) -> f64 {
+        if self.instrument.strike().is_some() {
+            return 0.0;
+        }
+        let [buy, sell] =
+            [Side::Buy, Side::Sell].map(|side| Total::of(side, self.carried.iter().chain(&self.trades)));
+        buy.quantity.min(sell.quantity) * (sell.price - buy.price) * self.instrument.multiplier()
+    }
+
     /// The `day` view is the same row with nothing carried.
-    fn row(&self, carried: Option<Leg>, tick: Tick) -> Value {
+    fn row(&self, carried: Option<Leg>, caller: &Caller) -> Value {
         let instrument = self.instrument;
-        let (last, close) = (instrument.price(tick), instrument.price(Tick::close_before(tick.date)));
+        let (last, close) =
+            (caller.price(instrument), instrument.price(Tick::close_before(caller.tick().date)));
         let marked = carried.map(|leg| Leg { price: close, ..leg });
         let totals = |carried: Option<Leg>| {
             [Side::Buy, Side::Sell].map(|side| Total::of(side, carried.iter().chain(&self.trades)))

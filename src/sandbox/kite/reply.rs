@@ -21,7 +21,7 @@ pub fn data(data: impl Into<Value>) -> Reply {
 }
 
 /// Kite writes 161, never 161.0.
-fn drop_zero_fractions(value: &mut Value) {
+pub fn drop_zero_fractions(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(drop_zero_fractions),
         Value::Object(fields) => fields.values_mut().for_each(drop_zero_fractions),
@@ -60,11 +60,33 @@ pub struct Refusal {
     status: StatusCode,
     error_type: &'static str,
     message: String,
+    hint: Option<&'static str>,
 }
 
 impl Refusal {
+    pub fn new(status: StatusCode, error_type: &'static str, message: impl Into<String>) -> Self {
+        Self { status, error_type, message: message.into(), hint: None }
+    }
+
     pub fn input(message: impl Into<String>) -> Self {
-        Self { status: StatusCode::BAD_REQUEST, error_type: "InputException", message: message.into() }
+        Self::new(StatusCode::BAD_REQUEST, "InputException", message)
+    }
+
+    pub fn invalid(field: &str) -> Self {
+        Self::input(format!("Invalid `{field}`."))
+    }
+
+    pub fn market_closed() -> Self {
+        let message = "Your order could not be converted to a After Market Order (AMO).";
+        Self { hint: Some("switch_to_amo"), ..Self::input(message) }
+    }
+
+    pub fn order_quota_spent() -> Self {
+        Self { message: "Maximum allowed order requests exceeded.".into(), ..Self::too_many_requests() }
+    }
+
+    pub fn into_message(self) -> String {
+        self.message
     }
 
     pub fn unknown(field: &str) -> Self {
@@ -72,7 +94,7 @@ impl Refusal {
     }
 
     pub fn token(message: &str) -> Self {
-        Self { status: StatusCode::FORBIDDEN, error_type: "TokenException", message: message.into() }
+        Self::new(StatusCode::FORBIDDEN, "TokenException", message)
     }
 
     pub fn dead_session() -> Self {
@@ -80,18 +102,23 @@ impl Refusal {
     }
 
     pub fn too_many_requests() -> Self {
-        let message = "Too many requests".into();
-        Self { status: StatusCode::TOO_MANY_REQUESTS, error_type: "NetworkException", message }
+        Self::new(StatusCode::TOO_MANY_REQUESTS, "NetworkException", "Too many requests")
     }
 
     pub fn general(status: StatusCode, message: impl Into<String>) -> Self {
-        Self { status, error_type: "GeneralException", message: message.into() }
+        Self::new(status, "GeneralException", message)
     }
+}
+
+pub fn require(holds: bool, message: &str) -> Result<(), Refusal> {
+    if holds { Ok(()) } else { Err(Refusal::input(message)) }
 }
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        (self.status, Json(error_envelope(self.error_type, &self.message))).into_response()
+        let mut envelope = error_envelope(self.error_type, &self.message);
+        envelope["data"] = json!(self.hint.map(|hint| json!({"hints": [hint]})));
+        (self.status, Json(envelope)).into_response()
     }
 }
 

@@ -5,8 +5,13 @@ mod calculators;
 mod faults;
 mod logins;
 mod market;
+mod matching;
+mod order_rules;
 mod portfolio;
+mod properties;
 mod quotes;
+mod standing;
+mod trader;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -46,10 +51,7 @@ struct User {
 
 impl Rig {
     fn new() -> Self {
-        Self::with(
-            None,
-            RateLimits { quotes_per_second: 999, reads_per_second: 999, candles_per_second: 999 },
-        )
+        Self::with(None, RateLimits::times(999))
     }
 
     fn with(state_dir: Option<PathBuf>, rate_limits: RateLimits) -> Self {

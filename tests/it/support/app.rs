@@ -143,8 +143,7 @@ impl Setup {
 
     fn sandbox(&self, public_url: &str, clock: &Clock) -> Sandbox {
         let redirect_url = format!("{public_url}/broker/test/callback");
-        let ample =
-            RateLimits { quotes_per_second: 100_000, reads_per_second: 100_000, candles_per_second: 100_000 };
+        let ample = RateLimits::times(100_000);
         let clock = clock.clone();
         let options = SandboxOptions {
             apps: vec![SandboxApp {

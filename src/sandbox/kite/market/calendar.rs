@@ -1,6 +1,7 @@
 //! Trading days, expiries, and the minute that prices stand at.
 
 use chrono::{Datelike, Days, Months, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Weekday};
+use serde::{Deserialize, Serialize};
 
 /// Every exchange here trades from 09:15 to 15:30.
 pub const SESSION_MINUTES: u32 = 375;
@@ -69,7 +70,7 @@ fn trading_day_up_to(mut date: NaiveDate) -> NaiveDate {
     date
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Expiry {
     pub date: NaiveDate,
     /// The last of its month. Only these have futures.

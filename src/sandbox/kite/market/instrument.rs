@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use chrono::NaiveDate;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::calendar::{Expiry, day_number};
 use super::universe::{Asset, Class, Exchange, Terms, universe};
@@ -27,7 +28,7 @@ pub struct Contract {
 }
 
 /// An option's strike is counted in its asset's strike steps.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Payoff {
     Future,
     Call(u32),
@@ -98,6 +99,12 @@ impl Instrument {
                 Self::contract(asset, expiry, payoff).filter(|found| found.symbol() == symbol)
             })
         })
+    }
+
+    /// By a key such as `NSE:INFY`.
+    pub fn with_key(key: &str, today: NaiveDate) -> Option<Self> {
+        let (exchange, symbol) = key.split_once(':')?;
+        Self::find(Exchange::parse(exchange)?, symbol, today)
     }
 
     pub fn with_token(token: u32, today: NaiveDate) -> Option<Self> {
@@ -185,6 +192,38 @@ impl Instrument {
     pub fn on_tick(&self, price: f64) -> f64 {
         let ticks = (price / self.tick()).round().max(1.0);
         (ticks * self.tick() * 10_000.0).round() / 10_000.0
+    }
+}
+
+/// How an instrument is stored. Unlike a symbol or token, it can still be read after the expiry.
+type Stored = (u32, Option<(Expiry, Payoff)>);
+
+impl Instrument {
+    fn stored(&self) -> Stored {
+        (self.asset.position, self.contract.map(|contract| (contract.expiry, contract.payoff)))
+    }
+}
+
+impl PartialEq for Instrument {
+    fn eq(&self, other: &Self) -> bool {
+        self.stored() == other.stored()
+    }
+}
+
+impl Serialize for Instrument {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.stored().serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Instrument {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (position, contract) = Stored::deserialize(deserializer)?;
+        let listed = universe().assets.get(position as usize).and_then(|asset| match contract {
+            Some((expiry, payoff)) => Self::contract(asset, expiry, payoff),
+            None => Self::spot(asset),
+        });
+        listed.ok_or_else(|| de::Error::custom("an instrument that is not listed"))
     }
 }
 

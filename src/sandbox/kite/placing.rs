@@ -1,0 +1,122 @@
+//! Placing, modifying and cancelling orders.
+
+use std::sync::Arc;
+
+use axum::extract::{Path, State};
+use axum::http::StatusCode;
+use chrono::NaiveDateTime;
+use serde_json::json;
+
+use super::book::Book;
+use super::caller::Caller;
+use super::fields::{Fields, word};
+use super::funds::shortfall;
+use super::market::Tick;
+use super::order::{Leg, Order, OrderType, Product, Rejection, Side, Status, Variety};
+use super::reply::{Refusal, Reply, data, require};
+use super::{Kite, rules};
+
+const MAX_MODIFICATIONS: usize = 25;
+/// Holds even when the rates are lifted.
+const MAX_ORDERS_A_DAY: usize = 20_000;
+
+pub async fn place(
+    State(kite): State<Arc<Kite>>,
+    caller: Caller,
+    Path(variety): Path<String>,
+    fields: Fields,
+) -> Reply {
+    let variety = word("variety", &variety)?;
+    let order = rules::new_order(&caller, variety, &fields)?;
+    if caller.market.closed && variety != Variety::Amo {
+        return Err(Refusal::market_closed());
+    }
+    let stop = (variety == Variety::Co).then(|| rules::cover_stop(&caller, &order, &fields)).transpose()?;
+    receipt(kite.write(&caller, |book| {
+        let id = book.submit(&caller, order)?;
+        if let Some(mut stop) = stop.filter(|_| book.orders.last().is_some_and(Order::is_waiting)) {
+            stop.extras.parent = Some(id);
+            book.add(&caller, stop);
+        }
+        Ok(id)
+    })?)
+}
+
+pub async fn modify(
+    State(kite): State<Arc<Kite>>,
+    caller: Caller,
+    Path((variety, id)): Path<(String, String)>,
+    fields: Fields,
+) -> Reply {
+    receipt(kite.write(&caller, |book| {
+        let index = book.waiting(&variety, &id, "modified")?;
+        if book.orders[index].revisions.len() >= MAX_MODIFICATIONS {
+            let message = "Maximum allowed order modifications exceeded.";
+            return Err(Refusal::new(StatusCode::BAD_REQUEST, "NetworkException", message));
+        }
+        let order = rules::modified(&caller, &book.orders[index], &fields)?;
+        if let Some(rejection) = shortfall(book, &order, caller.tick()) {
+            let for_funds = matches!(rejection, Rejection::ShortOfFunds { .. });
+            let error_type = if for_funds { "MarginException" } else { "HoldingException" };
+            return Err(Refusal::new(StatusCode::BAD_REQUEST, error_type, rejection.explain(order.leg).0));
+        }
+        book.orders[index] = order;
+        Ok(book.orders[index].id)
+    })?)
+}
+
+pub async fn cancel(
+    State(kite): State<Arc<Kite>>,
+    caller: Caller,
+    Path((variety, id)): Path<(String, String)>,
+) -> Reply {
+    receipt(kite.write(&caller, |book| {
+        let index = book.waiting(&variety, &id, "cancelled")?;
+        book.cancel(index, caller.now);
+        Ok(book.orders[index].id)
+    })?)
+}
+
+fn receipt(id: u64) -> Reply {
+    data(json!({"order_id": id.to_string()}))
+}
+
+impl Book {
+    /// An order that the account cannot afford gets an id too, and is then rejected.
+    pub fn submit(&mut self, caller: &Caller, mut order: Order) -> Result<u64, Refusal> {
+        if self.orders.len() >= MAX_ORDERS_A_DAY {
+            return Err(Refusal::order_quota_spent());
+        }
+        let Leg { product, side, quantity, .. } = order.leg;
+        if (product, side) == (Product::Cnc, Side::Sell)
+            && caller.market.unauthorised.contains(caller.user.as_str())
+        {
+            let message = format!("{quantity} quantity needs authorisation at depository.");
+            return Err(Refusal::new(StatusCode::PRECONDITION_REQUIRED, "InputException", message));
+        }
+        if let Some(rejection) = shortfall(self, &order, Tick::latest(order.placed_at)) {
+            order.status = Status::Rejected(rejection);
+        }
+        Ok(self.add(caller, order))
+    }
+
+    fn waiting(&self, variety: &str, id: &str, verb: &str) -> Result<usize, Refusal> {
+        let index = self.place_of(id)?;
+        let order = &self.orders[index];
+        require(order.variety == word("variety", variety)?, "The `variety` is not the order's own.")?;
+        require(order.is_waiting(), &format!("Order cannot be {verb} as it is no longer open."))?;
+        Ok(index)
+    }
+
+    /// Cancelling a cover order's second leg is how it is exited: the entry stops, and what it filled is closed.
+    fn cancel(&mut self, index: usize, now: NaiveDateTime) {
+        let Some(entry) = self.covered_entry(index) else {
+            return self.orders[index].end(Status::Cancelled, now);
+        };
+        if self.orders[entry].is_waiting() {
+            self.orders[entry].end(Status::Cancelled, now);
+        }
+        self.orders[index].order_type = OrderType::Market;
+        self.orders[index].send_to_exchange();
+    }
+}
