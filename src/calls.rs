@@ -195,6 +195,17 @@ impl Call {
         }
     }
 
+    /// For a part that an answer can do without: its failure becomes a warning, unless the login is dead.
+    pub fn part<T>(&self, name: &str, result: Result<T, impl Into<Failure>>) -> Result<Option<T>, Failure> {
+        match result.map_err(Into::into) {
+            Err(failure) if !failure.needs_login() => {
+                self.warn([format!("{name} could not be read. {}", failure.message)]);
+                Ok(None)
+            }
+            result => result.map(Some),
+        }
+    }
+
     /// Carries no authority: whoever signs in there renews only their own login. Absent while our pages
     /// cannot be reached.
     pub fn login_url(&self) -> Option<String> {

@@ -79,6 +79,7 @@ pub struct OauthConfig {
 #[serde(default, deny_unknown_fields)]
 pub struct MarketConfig {
     pub share_quotes_ms: u16,
+    pub interest_rate_percent: f64,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -125,7 +126,7 @@ impl Default for OauthConfig {
 
 impl Default for MarketConfig {
     fn default() -> Self {
-        Self { share_quotes_ms: 1000 }
+        Self { share_quotes_ms: 1000, interest_rate_percent: 6.5 }
     }
 }
 
@@ -180,6 +181,10 @@ impl Config {
         );
         ensure!(self.oauth.grant_idle_days.get() <= 3650, "`grant_idle_days` must be at most 3650");
         ensure!(self.market.share_quotes_ms <= 1000, "`share_quotes_ms` must be at most 1000");
+        ensure!(
+            (0.0..=50.0).contains(&self.market.interest_rate_percent),
+            "`interest_rate_percent` must be from 0 to 50"
+        );
         ensure_distinct("egress name", self.egress.iter().map(|route| route.name.as_str()))?;
         ensure_distinct("broker id", self.brokers.iter().map(|broker| broker.id.as_str()))?;
         for route in &self.egress {

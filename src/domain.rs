@@ -1,6 +1,7 @@
 //! The trading vocabulary and its arithmetic. Pure: no I/O, and exact decimals throughout.
 
 pub mod calendar;
+pub mod candles;
 pub mod catalog;
 pub mod clock;
 pub mod funds;

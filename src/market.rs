@@ -2,8 +2,10 @@
 
 mod instrument_list;
 mod list_keeper;
+mod option_series;
 mod quote_cache;
 mod quote_desk;
+mod quote_sheet;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -14,17 +16,24 @@ use futures_util::future::try_join_all;
 pub use self::instrument_list::{InstrumentList, Unresolved};
 use self::list_keeper::ListKeeper;
 pub use self::list_keeper::Refresh;
+pub use self::option_series::{OptionSeries, SeriesModel, options_at};
 pub use self::quote_cache::Sighting;
 use self::quote_desk::QuoteDesk;
+pub use self::quote_sheet::QuoteSheet;
 use crate::broker::BrokerApp;
 use crate::config::MarketConfig;
 use crate::domain::calendar::Calendar;
+use crate::domain::candles::{Candle, CandleQuery};
+use crate::domain::clock::Clock;
 use crate::domain::instrument::InstrumentKey;
 use crate::domain::quote::Detail;
 use crate::logins::{AccessError, Foundation, Logins, Visit};
 
 pub struct Market {
     pub calendar: Calendar,
+    clock: Clock,
+    /// A fraction a year.
+    interest_rate: f64,
     logins: Arc<Logins>,
     desks: HashMap<Arc<str>, QuoteDesk>,
     /// By broker, since its apps all have the same list.
@@ -38,7 +47,8 @@ impl Market {
         let desks = logins.apps().iter().map(|app| (Arc::clone(&app.id), desk(app))).collect();
         let keeper = |app: &BrokerApp| ListKeeper::new(app.broker.clone(), base.clone(), Arc::clone(&logins));
         let keepers = logins.apps().iter().map(|app| (app.broker.clone(), Arc::new(keeper(app)))).collect();
-        Self { calendar, logins, desks, keepers }
+        let interest_rate = config.interest_rate_percent / 100.0;
+        Self { calendar, clock: base.clock.clone(), interest_rate, logins, desks, keepers }
     }
 
     /// Today's list, or failing that the last good one.
@@ -58,6 +68,11 @@ impl Market {
     /// Takes up the lists that other replicas have fetched.
     pub async fn follow_instruments(&self) -> sqlx::Result<()> {
         try_join_all(self.keepers.values().map(|keeper| keeper.follow())).await.map(drop)
+    }
+
+    /// Oldest first.
+    pub async fn candles(&self, visit: &Visit, query: CandleQuery<'_>) -> Result<Vec<Candle>, AccessError> {
+        self.logins.read(visit, |session| async move { session.candles(query).await }).await
     }
 
     /// One sighting for each key, in order. Only a user with a live login gets any.

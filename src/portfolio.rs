@@ -1,11 +1,13 @@
 //! Reads a user's account, afresh on every call.
 
 mod margin;
+mod risk;
 
 use std::cmp::Reverse;
 use std::sync::Arc;
 
 pub use self::margin::MarginError;
+pub use self::risk::Book;
 use crate::domain::funds::Funds;
 use crate::domain::gtt::Gtt;
 use crate::domain::holdings::Holding;

@@ -1,6 +1,7 @@
 //! The Kite Connect v3 protocol, and its BlinkX dialect.
 
 mod calculators;
+mod candles;
 mod gtts;
 pub mod instruments;
 mod order_book;
@@ -11,4 +12,5 @@ pub(super) mod transport;
 mod user;
 mod wire;
 
+pub use self::candles::max_candle_days;
 pub use self::quotes::QuoteBatch;

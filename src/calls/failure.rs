@@ -116,12 +116,16 @@ impl Failure {
         Self::new(Retryable, "gateway_unavailable", "The gateway cannot reach its database.", TRY_AGAIN)
     }
 
+    pub fn needs_login(&self) -> bool {
+        self.code == LOGIN_REQUIRED
+    }
+
     pub fn after(self, wait: Duration) -> Self {
         Self { retry_after: Some(wait), ..self }
     }
 
     pub(super) fn into_answer(self, call: &Call, correlation_id: CorrelationId) -> Answer {
-        let login_url = (self.code == LOGIN_REQUIRED).then(|| call.login_url());
+        let login_url = self.needs_login().then(|| call.login_url());
         let written = Written {
             error_type: self.error_type,
             code: self.code,

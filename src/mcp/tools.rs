@@ -1,13 +1,17 @@
 //! Every tool, in the order that clients list them.
 
 mod account;
+mod historical;
 mod holdings;
 mod instruments;
 pub mod lookup;
 mod margins;
+mod options;
 mod positions;
 mod quotes;
+mod risk;
 mod session;
+mod strategy;
 
 use std::sync::LazyLock;
 
@@ -33,6 +37,11 @@ static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         instruments::resolve_symbol(),
         instruments::search_instruments(),
         instruments::refresh_instruments(),
+        historical::get_historical(),
+        options::get_expiries(),
+        options::get_option_chain(),
+        risk::get_fno_risk(),
+        strategy::analyze_strategy(),
         margins::calculate_margin(),
         margins::calculate_basket_margin(),
     ]

@@ -1,7 +1,5 @@
 //! Margins for proposed orders: the broker's own, or where it has no calculator, a rough estimate.
 
-use std::collections::HashMap;
-
 use super::Portfolio;
 use crate::broker::{BrokerError, Session, Support};
 use crate::domain::catalog::Instrument;
@@ -52,11 +50,9 @@ impl Portfolio {
         let listed = |leg: &MarginLeg| list.catalog.get(leg.key.as_str());
         let with_spot =
             |one| [Some(one), Instrument::underlying(one).and_then(|underlying| underlying.spot())];
-        let keys: Vec<_> =
-            legs.iter().filter_map(listed).flat_map(with_spot).flatten().map(Instrument::to_key).collect();
-        let sightings = self.market.quotes(visit, &keys, Detail::LastPrice).await?;
-        let quotes: HashMap<_, _> = keys.into_iter().zip(sightings).collect();
-        let last_price = |one: Instrument<'_>| quotes.get(one.key())?.quote.as_ref()?.last_price;
+        let wanted: Vec<_> = legs.iter().filter_map(listed).flat_map(with_spot).flatten().collect();
+        let sheet = self.market.quote_sheet(visit, &wanted, Detail::LastPrice).await?;
+        let last_price = |one: Instrument<'_>| sheet.last_price(one);
         let estimate = |leg: &MarginLeg| {
             let required = listed(leg).and_then(|instrument| leg.rough_margin(instrument, last_price));
             let required = required.ok_or_else(|| MarginError::NoEstimate(leg.key.clone()))?;

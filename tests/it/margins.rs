@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::support::{App, Setup};
 
-fn order(side: &str, quantity: u32, name: &str, price: f64) -> Value {
+pub fn order(side: &str, quantity: u32, name: &str, price: f64) -> Value {
     json!({"tradingsymbol": name, "transaction_type": side, "quantity": quantity, "price": price})
 }
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::it::support::App;
 use crate::sample;
 
-async fn read(file: &str, path: &str, tool: &str, arguments: Value) -> Value {
+pub async fn read(file: &str, path: &str, tool: &str, arguments: Value) -> Value {
     let (app, user) = App::with_user().await;
     let body = String::from_utf8(sample(&format!("kite/{file}.json"))).unwrap();
     app.sandbox.inject(Fault::on(

@@ -3,6 +3,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod calculators;
 mod instruments;
 mod kite;
 #[path = "../it"]

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::calls::{Call, Failure};
-use crate::domain::catalog::Instrument;
+use crate::domain::catalog::{Instrument, Underlying};
 use crate::domain::clock::to_ist;
 use crate::market::InstrumentList;
 
@@ -21,6 +21,24 @@ pub struct InstrumentName {
 impl InstrumentName {
     pub fn find<'a>(&self, list: &'a InstrumentList, call: &Call) -> Result<Instrument<'a>, Failure> {
         Ok(list.find(self.exchange.as_deref(), &self.tradingsymbol, call.services.clock.today())?)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct UnderlyingName {
+    /// Such as NIFTY, "bank nifty", INFY or MCX:GOLD.
+    underlying: String,
+}
+
+impl UnderlyingName {
+    pub fn find<'a>(&self, list: &'a InstrumentList, call: &Call) -> Result<Underlying<'a>, Failure> {
+        if let Some(underlying) = list.catalog.underlying(&self.underlying) {
+            return Ok(underlying);
+        }
+        let instrument = list.find(None, &self.underlying, call.services.clock.today())?;
+        instrument.underlying().ok_or_else(|| {
+            Failure::invalid_field("underlying", "one that has futures or options", &instrument.key().into())
+        })
     }
 }
 

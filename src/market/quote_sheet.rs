@@ -1,0 +1,64 @@
+//! Quotes fetched together, to be looked up by instrument.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use chrono::{DateTime, FixedOffset};
+
+use super::Market;
+use crate::domain::catalog::Instrument;
+use crate::domain::instrument::InstrumentKey;
+use crate::domain::money::Price;
+use crate::domain::options::usable_price;
+use crate::domain::quote::{Detail, Quote};
+use crate::logins::{AccessError, Visit};
+
+#[derive(Default)]
+pub struct QuoteSheet {
+    quotes: HashMap<InstrumentKey, Arc<Quote>>,
+    latest_trade: Option<DateTime<FixedOffset>>,
+}
+
+impl Market {
+    pub async fn quote_sheet(
+        &self,
+        visit: &Visit,
+        instruments: &[Instrument<'_>],
+        detail: Detail,
+    ) -> Result<QuoteSheet, AccessError> {
+        let keys = Vec::from_iter(instruments.iter().map(|one| one.to_key()).collect::<BTreeSet<_>>());
+        let sightings = self.quotes(visit, &keys, detail).await?;
+        let found =
+            keys.into_iter().zip(sightings).filter_map(|(key, sighting)| Some((key, sighting.quote?)));
+        let quotes: HashMap<_, _> = found.collect();
+        // Commodities and currencies trade later, and would hide when the equity session ended.
+        let equities = instruments.iter().filter(|one| one.underlying().is_none_or(|of| of.is_equity()));
+        let latest_trade = equities.filter_map(|one| quotes.get(one.key())?.last_trade_time).max();
+        Ok(QuoteSheet { quotes, latest_trade })
+    }
+}
+
+impl QuoteSheet {
+    pub fn get(&self, instrument: Instrument<'_>) -> Option<&Quote> {
+        self.quotes.get(instrument.key()).map(Arc::as_ref)
+    }
+
+    pub fn last_price(&self, instrument: Instrument<'_>) -> Option<Price> {
+        self.get(instrument)?.last_price
+    }
+
+    /// Among shares and their derivatives.
+    pub fn latest_trade(&self) -> Option<DateTime<FixedOffset>> {
+        self.latest_trade
+    }
+
+    /// The middle of a tight quote, or else a trade of the latest session. A thin option's last may be weeks old.
+    pub fn usable_price(&self, instrument: Instrument<'_>) -> Option<Price> {
+        let quote = self.get(instrument)?;
+        let is_recent = match quote.last_trade_time.zip(self.latest_trade) {
+            Some((own, latest)) => own.date_naive() >= latest.date_naive(),
+            None => quote.volume.is_some_and(|volume| volume > 0),
+        };
+        usable_price(quote.bid(), quote.ask(), quote.last_price.filter(|_| is_recent))
+    }
+}

@@ -1,0 +1,177 @@
+//! Price history.
+
+use std::sync::Arc;
+
+use chrono::{DateTime, Days, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, SubsecRound};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use super::Named;
+use super::lookup::{InstrumentName, instrument_list};
+use crate::broker::kite::max_candle_days;
+use crate::calls::page::{PageInfo, PageRequest};
+use crate::calls::{Call, Failure, Tool};
+use crate::domain::candles::{Candle, CandleQuery, CandlesSummary, Interval};
+use crate::domain::catalog::{Instrument, Kind};
+use crate::domain::clock::{IST, from_ist, to_ist};
+use crate::domain::money::Price;
+
+const END_OF_DAY: NaiveTime = NaiveTime::from_hms_opt(23, 59, 59).expect("a time of day");
+
+pub fn get_historical() -> Tool {
+    Tool::new(
+        "get_historical",
+        "Price history",
+        "Candles, oldest first. `summary` covers the whole range, so do not page for a high, low or return. At most \
+         300 days of minute candles, more of longer ones.",
+        run,
+    )
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Input {
+    #[serde(flatten)]
+    name: InstrumentName,
+    /// YYYY-MM-DD, with an optional time (IST unless it has an offset), or "today".
+    from: String,
+    /// Inclusive. Default: now.
+    to: Option<String>,
+    /// Default: day.
+    interval: Option<Interval>,
+    /// Add open interest.
+    oi: Option<bool>,
+    /// Join expired futures (day candles).
+    continuous: Option<bool>,
+    #[serde(flatten)]
+    page: PageRequest,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+struct History {
+    #[serde(flatten)]
+    name: Named,
+    interval: Interval,
+    from: DateTime<FixedOffset>,
+    to: DateTime<FixedOffset>,
+    /// Absent when the range has no candles.
+    summary: Option<CandlesSummary>,
+    #[serde(flatten)]
+    page: PageInfo,
+    candles: Vec<Row>,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+struct Row {
+    /// When it opened. A day's candle has only the date.
+    time: String,
+    /// Open, high, low and close.
+    ohlc: [Price; 4],
+    volume: Option<i64>,
+    oi: Option<i64>,
+}
+
+async fn run(call: Arc<Call>, input: Input) -> Result<History, Failure> {
+    let interval = input.interval.unwrap_or_default();
+    let (from, to) =
+        input.range(interval, to_ist(call.services.clock.now()).naive_local().trunc_subsecs(0))?;
+    let list = instrument_list(&call).await?;
+    let instrument = input.name.find(&list, &call)?;
+    let (with_open_interest, continuous) = (input.oi == Some(true), input.continuous == Some(true));
+    let query = CandleQuery { token: instrument.token(), interval, from, to, with_open_interest, continuous };
+    check_flags(&query, instrument)?;
+
+    let mut all = call.services.market.candles(call.visit()?, query).await?;
+    if instrument.kind() == Kind::Index {
+        // An index is not traded, so the broker's 0 is no volume.
+        all.iter_mut().for_each(|candle| candle.volume = None);
+    }
+    if all.is_empty() {
+        call.warn([
+            "The broker has no candles in this range: the market was shut, or the instrument did not trade."
+                .into(),
+        ]);
+    }
+    let (rows, page) = input.page.select(&all, |candle| candle.time.timestamp().to_string())?;
+    Ok(History {
+        name: Named::from(&instrument.to_key()),
+        interval,
+        from: from_ist(from),
+        to: from_ist(to),
+        summary: CandlesSummary::of(&all),
+        page,
+        candles: rows.iter().map(|candle| row(candle, interval)).collect(),
+    })
+}
+
+fn row(candle: &Candle, interval: Interval) -> Row {
+    let Candle { time, open, high, low, close, volume, open_interest } = *candle;
+    let time = if interval == Interval::Day { time.date_naive().to_string() } else { time.to_rfc3339() };
+    Row { time, ohlc: [open, high, low, close], volume, oi: open_interest }
+}
+
+fn check_flags(query: &CandleQuery<'_>, instrument: Instrument<'_>) -> Result<(), Failure> {
+    if query.with_open_interest && !instrument.kind().is_derivative() {
+        return Err(Failure::invalid_field("oi", "false except for a future or an option", &true.into()));
+    }
+    if query.continuous && (instrument.kind() != Kind::Future || query.interval != Interval::Day) {
+        return Err(Failure::invalid_field(
+            "continuous",
+            "false except for a future's day candles",
+            &true.into(),
+        ));
+    }
+    Ok(())
+}
+
+impl Input {
+    /// In Indian time, and never past `now`.
+    fn range(
+        &self,
+        interval: Interval,
+        now: NaiveDateTime,
+    ) -> Result<(NaiveDateTime, NaiveDateTime), Failure> {
+        let read = |field, text: &str, time_of_day| {
+            let rule = "a date such as 2026-08-17, a time such as 2026-08-17 09:15, or \"today\"";
+            read_time(text, now.date(), time_of_day)
+                .ok_or_else(|| Failure::invalid_field(field, rule, &text.into()))
+        };
+        let from = read("from", &self.from, NaiveTime::MIN)?;
+        let to = self.to.as_deref().map_or(Ok(now), |to| read("to", to, END_OF_DAY))?.min(now);
+        let refuse = |rule: String| Err(Failure::invalid_field("from", &rule, &self.from.as_str().into()));
+        if from > to {
+            return refuse(format!("no later than the end of the range, {to} IST"));
+        }
+        let days = max_candle_days(interval);
+        if let Some(earliest) = to.date().checked_sub_days(Days::new(days - 1))
+            && from.date() < earliest
+        {
+            let to = to.date();
+            return refuse(format!(
+                "{earliest} or later, as a call covers {days} days of this interval and this one ends on {to}"
+            ));
+        }
+        // A day's candle is stamped at midnight, and would fall outside a range that starts later.
+        Ok((if interval == Interval::Day { from.date().and_time(NaiveTime::MIN) } else { from }, to))
+    }
+}
+
+/// `time_of_day` completes a bare date.
+fn read_time(text: &str, today: NaiveDate, time_of_day: NaiveTime) -> Option<NaiveDateTime> {
+    let text = text.to_uppercase();
+    if text == "TODAY" {
+        return Some(today.and_time(time_of_day));
+    }
+    // With a short year, 17-08-26 would be read as a day in the year 17.
+    text.get(..4).filter(|year| year.bytes().all(|digit| digit.is_ascii_digit()))?;
+    let text = text.replace('T', " ");
+    let in_format = |format: &str| {
+        let with_offset = DateTime::parse_from_str(&text, &format!("{format}%#z"));
+        let in_india = with_offset.map(|time| time.with_timezone(&IST).naive_local());
+        in_india.or_else(|_| NaiveDateTime::parse_from_str(&text, format)).ok()
+    };
+    let time = ["%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M"].into_iter().find_map(in_format);
+    time.or_else(|| Some(text.parse::<NaiveDate>().ok()?.and_time(time_of_day)))
+}

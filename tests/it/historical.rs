@@ -1,0 +1,110 @@
+//! Candles: Indian time, long ranges, and a summary of all pages.
+
+use broker_mcp::sandbox::{Effect, Fault};
+use serde_json::{Value, json};
+
+use crate::support::App;
+
+const PATH: &str = "/instruments/historical";
+
+/// The `from` and `to` of each request, in order of time.
+fn ranges_asked(app: &App) -> Vec<[String; 2]> {
+    let range = |query: &str| {
+        let pairs: Vec<(String, String)> = serde_urlencoded::from_str(query).unwrap();
+        ["from", "to"].map(|name| pairs.iter().find(|pair| pair.0 == name).unwrap().1.clone())
+    };
+    let mut ranges: Vec<_> = app.broker_requests(PATH).iter().map(|request| range(&request.query)).collect();
+    ranges.sort();
+    ranges
+}
+
+#[tokio::test]
+async fn s10_every_spelling_of_a_time_reaches_the_broker_in_indian_time() {
+    let (app, user) = App::with_user().await;
+    let spellings = [
+        "2026-08-17T03:45:00Z",
+        "2026-08-17 09:15",
+        "2026-08-17T09:15:00.000+05:30",
+        "2026-08-16T23:45-0400",
+    ];
+    for from in spellings {
+        let asked = json!({"tradingsymbol": "infy", "interval": "minute", "from": from, "to": "2026-08-17"});
+        let history = user.data("get_historical", asked).await;
+        assert_eq!(history["candles"][0]["time"], "2026-08-17T09:15:00+05:30");
+    }
+    assert_eq!(ranges_asked(&app), [["2026-08-17 09:15:00", "2026-08-17 23:59:59"]; 4]);
+
+    // It is still the 18th in UTC.
+    app.clock.set(crate::support::ist("2026-08-19 01:00"));
+    let user = app.sign_in(App::USER).await;
+    let answer = user
+        .call("get_historical", json!({"tradingsymbol": "infy", "interval": "minute", "from": "today"}))
+        .await
+        .unwrap();
+    assert_eq!(ranges_asked(&app)[4][0], "2026-08-19 00:00:00");
+    assert_eq!((&answer["data"]["total_count"], answer["data"].get("summary")), (&json!(0), None));
+    assert!(answer["warnings"].to_string().contains("no candles"));
+}
+
+#[tokio::test]
+async fn s11_a_range_that_is_too_long_is_refused_with_one_that_works() {
+    let (app, user) = App::with_user().await;
+    let since = |from| json!({"tradingsymbol": "infy", "interval": "minute", "from": from});
+    let failure = user.failure("get_historical", since("2000-01-01")).await;
+    assert!(failure["message"].as_str().unwrap().contains("2025-10-23 or later"), "{failure}");
+    for from in ["2025-10-22", "17-08-26", "2026-02-30", "2026-08-19"] {
+        assert!(
+            user.failure("get_historical", since(from)).await["message"]
+                .as_str()
+                .unwrap()
+                .starts_with("`from`")
+        );
+    }
+    assert!(app.broker_requests("/instruments").is_empty());
+
+    user.data("resolve_symbol", json!({"query": "infy"})).await;
+    app.broker_answers(PATH, json!({"candles": []}));
+    user.data("get_historical", since("2025-10-23")).await;
+    let ranges = ranges_asked(&app);
+    assert_eq!(ranges.len(), 5);
+    assert_eq!([&ranges[0][1], &ranges[1][0]], ["2025-12-21 23:59:59", "2025-12-22 00:00:00"]);
+}
+
+#[tokio::test]
+async fn the_summary_covers_every_page_and_a_split_range_is_whole_or_an_error() {
+    let (app, user) = App::with_user().await;
+    let mut asked = json!({"tradingsymbol": "infy", "from": "2026-01-01", "limit": 100});
+    let first = user.data("get_historical", asked.clone()).await;
+    asked["cursor"] = first["next_cursor"].clone();
+    let second = user.data("get_historical", asked).await;
+    let candles: Vec<&Value> =
+        [&first, &second].iter().flat_map(|page| page["candles"].as_array().unwrap()).collect();
+    let prices = |index: usize| candles.iter().map(move |candle| candle["ohlc"][index].as_f64().unwrap());
+    let summary = |name: &str| first["summary"][name].as_f64();
+    assert_eq!(first["total_count"], candles.len());
+    assert_eq!([summary("open"), summary("close")], [prices(0).next(), prices(3).next_back()]);
+    assert_eq!([summary("high"), summary("low")], [prices(1).reduce(f64::max), prices(2).reduce(f64::min)]);
+    assert_eq!(
+        first["summary"]["volume"],
+        candles.iter().map(|candle| candle["volume"].as_i64().unwrap()).sum::<i64>()
+    );
+
+    let long = json!({"tradingsymbol": "nifty", "from": "2016-01-04"});
+    let decade = user.data("get_historical", long.clone()).await;
+    assert_eq!(
+        (&decade["candles"][0]["time"], decade["candles"][0].get("volume")),
+        (&json!("2016-01-04"), None)
+    );
+    assert_eq!(decade["summary"]["last_candle_at"], "2026-08-18T00:00:00+05:30");
+    app.sandbox.inject(Fault::on(PATH, Effect::data(json!({"candles": null}))).times(1));
+    assert_eq!(user.failure("get_historical", long).await["code"], "broker_bad_reply");
+}
+
+#[tokio::test]
+async fn a_future_has_open_interest_and_a_history_from_before_it_was_listed() {
+    let (_app, user) = App::with_user().await;
+    let of = |name| json!({"tradingsymbol": name, "from": "2025-01-02", "oi": true, "continuous": true});
+    let first = user.data("get_historical", of("nifty aug fut")).await["candles"][0].take();
+    assert!(first["time"] == "2025-01-02" && first["oi"].as_i64().unwrap() > 0, "{first}");
+    assert_eq!(user.failure("get_historical", of("infy")).await["code"], "invalid_input");
+}
