@@ -125,3 +125,42 @@ check_with_pytest() {
     use_binary
     pytest --quiet -p no:cacheprovider "$root/tests/python/$1" "${@:2}"
 }
+
+has_node() { [[ $(node --version 2>/dev/null) == v24.* ]]; }
+
+# Puts Node 24 and the packages of tests/node on PATH. Several checkouts can share one BROKER_MCP_NODE.
+use_node() {
+    local store=${BROKER_MCP_NODE:-$root/.node} source=$root/tests/node packages
+    has_node || PATH=$store/runtime/bin:$PATH
+    if ! has_node; then
+        has micromamba || fail "Missing: Node.js 24. Install it or micromamba, and run this again."
+        say "Missing: Node.js 24."
+        agreed "Install it from conda-forge into $store?" || fail "Nothing was installed."
+        micromamba create --quiet --yes --prefix "$store/runtime" --channel conda-forge nodejs=24 >&2
+        hash -r
+    fi
+    packages=$store/packages-$(cksum <"$source/package-lock.json" | cut -d' ' -f1)
+    if [[ ! -e $packages/installed ]]; then
+        mkdir -p "$packages"
+        cp "$source"/{package.json,package-lock.json,.npmrc} "$packages"
+        (cd "$packages" && npm ci --loglevel=error >&2 && touch installed)
+    fi
+    [[ -L $source/node_modules ]] || rm -rf "$source/node_modules"
+    ln -sfn "$packages/node_modules" "$source/node_modules"
+    PATH=$source/node_modules/.bin:$PATH
+}
+
+# Exports BROKER_MCP_CHROMIUM, finding the browser unless that is set already.
+use_chromium() {
+    [[ -z ${BROKER_MCP_CHROMIUM:-} ]] || return 0
+    need Chromium chromium chromium has chromium
+    BROKER_MCP_CHROMIUM=$(command -v chromium)
+    export BROKER_MCP_CHROMIUM
+}
+
+# check_with_node FILE ARGUMENTS...: runs a file of tests/node against the binary.
+check_with_node() {
+    use_node
+    use_binary
+    node --test --test-reporter=spec --test-timeout=300000 "${@:2}" "$root/tests/node/$1"
+}

@@ -1,0 +1,81 @@
+// Signing in without a browser: just cookies, redirects and forms.
+
+import assert from "node:assert/strict";
+import { createHash, randomBytes } from "node:crypto";
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { parse } from "node-html-parser";
+import type { Demo } from "./demo.ts";
+
+/** Nothing listens here: the code is read from the redirect. */
+export const REDIRECT_URI = "http://127.0.0.1/callback";
+
+/** Allows all that the consent page offers, signs in at the sandbox, and gives the URL that holds the code. */
+export async function consent(authorizationUrl: string | URL, userId: string): Promise<URL> {
+  const gateway = new URL(authorizationUrl).origin;
+  const cookies = new Map<string, string>();
+
+  async function visit(url: URL, body?: URLSearchParams): Promise<Response | URL> {
+    if (url.origin !== gateway) return url;
+    const headers = { cookie: [...cookies.values()].join("; ") };
+    const response = await fetch(url, { method: body ? "POST" : "GET", body, headers, redirect: "manual" });
+    for (const [pair] of response.headers.getSetCookie().map((cookie) => cookie.split(";"))) {
+      cookies.set(pair.split("=")[0], pair);
+    }
+    const next = response.headers.get("location");
+    return next ? visit(new URL(next, url)) : response;
+  }
+
+  async function submit(page: Response | URL, typed: Record<string, string>): Promise<Response | URL> {
+    assert(page instanceof Response, `Sent back early, to ${page}`);
+    const html = await page.text();
+    const form = parse(html).querySelector("form");
+    assert(form, `${page.url} has no form:\n${html}`);
+    const inputs = form.querySelectorAll("input[name]").map((input) => input.attributes);
+    const given = Object.fromEntries(inputs.map(({ name, value }) => [name, value ?? ""]));
+    const action = new URL(form.getAttribute("action") ?? "", page.url);
+    return visit(action, new URLSearchParams({ ...given, ...typed }));
+  }
+
+  const brokersPage = await submit(await visit(new URL(authorizationUrl)), { decision: "allow" });
+  const end = await submit(brokersPage, { user_id: userId });
+  if (end instanceof Response) assert.fail(`The sign-in stopped at ${end.url}:\n${await end.text()}`);
+  return end;
+}
+
+/** Registers a public client, and gives its id. */
+export async function register(demo: Demo, name: string, redirectUri = REDIRECT_URI): Promise<string> {
+  const body = JSON.stringify({ client_name: name, redirect_uris: [redirectUri] });
+  return (await post(`${demo.url}/register`, body)).client_id;
+}
+
+/** The access token of a new client that this user has allowed. */
+export async function signIn(demo: Demo, userId: string, clientName = "Test assistant"): Promise<string> {
+  const client_id = await register(demo, clientName);
+  const code_verifier = randomBytes(32).toString("base64url");
+  const query = new URLSearchParams({
+    client_id,
+    response_type: "code",
+    code_challenge: createHash("sha256").update(code_verifier).digest("base64url"),
+    code_challenge_method: "S256",
+  });
+  const code = (await consent(`${demo.url}/authorize?${query}`, userId)).searchParams.get("code") ?? "";
+  const form = new URLSearchParams({ grant_type: "authorization_code", client_id, code, code_verifier });
+  return (await post(`${demo.url}/token`, form)).access_token;
+}
+
+/** The official SDK's client, signed in as this user. */
+export async function connect(demo: Demo, userId: string, clientName?: string): Promise<Client> {
+  const headers = { authorization: `Bearer ${await signIn(demo, userId, clientName)}` };
+  const client = new Client({ name: "checks", version: "1" });
+  await client.connect(
+    new StreamableHTTPClientTransport(new URL(demo.connectorUrl), { requestInit: { headers } }),
+  );
+  return client;
+}
+
+async function post(url: string, body: string | URLSearchParams): Promise<Record<string, string>> {
+  const response = await fetch(url, { method: "POST", body });
+  const text = await response.text();
+  assert(response.ok, `${url} answered ${response.status}: ${text}`);
+  return JSON.parse(text);
+}
