@@ -1,6 +1,7 @@
 //! The write-once record of every call, sign-in, consent and revocation.
 
 mod flood;
+mod usage;
 mod writer;
 
 use std::net::IpAddr;
@@ -13,6 +14,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
 use self::flood::Floods;
+pub use self::usage::ToolUsage;
 use self::writer::{Pending, Writer};
 use crate::domain::clock::Clock;
 use crate::domain::ids::{CorrelationId, GrantId, UserId};
@@ -20,6 +22,7 @@ use crate::domain::ids::{CorrelationId, GrantId, UserId};
 const MAX_QUEUED: usize = 10_000;
 
 pub struct Audit {
+    pool: PgPool,
     queue: mpsc::Sender<Pending>,
     floods: Floods,
     clock: Clock,
@@ -110,8 +113,8 @@ impl Record {
 impl Audit {
     pub fn start(pool: PgPool, clock: Clock) -> Self {
         let (queue, pending) = mpsc::channel(MAX_QUEUED);
-        let writer = AbortOnDropHandle::new(tokio::spawn(Writer::new(pool).run(pending)));
-        Self { queue, floods: Floods::default(), clock, _writer: writer }
+        let writer = AbortOnDropHandle::new(tokio::spawn(Writer::new(pool.clone()).run(pending)));
+        Self { pool, queue, floods: Floods::default(), clock, _writer: writer }
     }
 
     /// Returns once the row is committed. Concurrent callers share a commit.

@@ -2,6 +2,7 @@
 
 mod app;
 mod error;
+mod health;
 pub mod kite;
 mod profile;
 mod sign_in;
@@ -13,6 +14,7 @@ use tokio::time::Instant;
 
 pub use self::app::{BrokerApp, Budget};
 pub use self::error::BrokerError;
+pub use self::health::Health;
 pub use self::profile::{LoginStyle, Profile, Support};
 pub use self::sign_in::BrokerLogin;
 use crate::domain::ids::UserId;

@@ -11,6 +11,7 @@ pub mod ids;
 pub mod instrument;
 pub mod margin;
 pub mod money;
+pub mod mutual_funds;
 pub mod options;
 pub mod order;
 pub mod order_book;

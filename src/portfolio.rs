@@ -11,6 +11,7 @@ pub use self::risk::Book;
 use crate::domain::funds::Funds;
 use crate::domain::gtt::Gtt;
 use crate::domain::holdings::Holding;
+use crate::domain::mutual_funds::{FundHolding, FundOrder, Sip};
 use crate::domain::order_book::{Order, Trade};
 use crate::domain::positions::Position;
 use crate::domain::profile::UserProfile;
@@ -79,5 +80,27 @@ impl Portfolio {
         let mut gtts = self.logins.read(visit, |session| async move { session.gtts().await }).await?;
         gtts.sort_by(|a, b| (b.is_active(), b.created_at, &b.id).cmp(&(a.is_active(), a.created_at, &a.id)));
         Ok(gtts)
+    }
+
+    /// Largest cost first.
+    pub async fn fund_holdings(&self, visit: &Visit) -> Result<Vec<FundHolding>, AccessError> {
+        let mut rows =
+            self.logins.read(visit, |session| async move { session.fund_holdings().await }).await?;
+        rows.sort_by_cached_key(|row| (Reverse(row.invested()), row.tradingsymbol.clone()));
+        Ok(rows)
+    }
+
+    /// Newest first.
+    pub async fn fund_orders(&self, visit: &Visit) -> Result<Vec<FundOrder>, AccessError> {
+        let mut rows = self.logins.read(visit, |session| async move { session.fund_orders().await }).await?;
+        rows.sort_by_cached_key(|row| (Reverse(row.placed_at), row.order_id.clone()));
+        Ok(rows)
+    }
+
+    /// Active ones first, by fund.
+    pub async fn sips(&self, visit: &Visit) -> Result<Vec<Sip>, AccessError> {
+        let mut sips = self.logins.read(visit, |session| async move { session.sips().await }).await?;
+        sips.sort_by(|a, b| (!a.is_active(), &a.fund, &a.sip_id).cmp(&(!b.is_active(), &b.fund, &b.sip_id)));
+        Ok(sips)
     }
 }

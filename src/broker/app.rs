@@ -9,6 +9,7 @@ use secrecy::SecretString;
 use url::{Position, Url};
 
 use super::Profile;
+use super::health::RecentRequests;
 use crate::config::{BrokerConfig, ProfileName, PublicUrl};
 use crate::egress::{Egress, Route};
 use crate::limits::{Limits, Pacer};
@@ -24,6 +25,7 @@ pub struct BrokerApp {
     pub callback_url: String,
     /// The routes that new accounts are spread over. Never empty.
     pub routes: Vec<Arc<Route>>,
+    pub recent_requests: RecentRequests,
     pinned: HashMap<String, Arc<Route>>,
     allowed_users: Option<Vec<String>>,
     pub(super) api_key: String,
@@ -100,6 +102,7 @@ impl BrokerApp {
             is_sandbox: config.is_sandbox(),
             callback_url: public_url.join(&format!("/broker/{}/callback", config.id)),
             routes,
+            recent_requests: RecentRequests::default(),
             pinned: pinned.collect::<Result<_>>()?,
             allowed_users: config
                 .allowed_users

@@ -4,6 +4,7 @@ mod calculators;
 mod candles;
 mod gtts;
 pub mod instruments;
+mod mutual_funds;
 mod order_book;
 mod portfolio;
 mod quotes;

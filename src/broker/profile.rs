@@ -22,6 +22,7 @@ pub struct Profile {
     pub may_expire_at_midnight: bool,
     /// The margin calculators.
     pub margins: Support,
+    pub has_mutual_funds: bool,
     pub quotes_per_second: NonZeroU32,
     /// Absent where one budget covers every kind of request.
     pub reads_per_second: Option<NonZeroU32>,
@@ -56,6 +57,7 @@ const KITE: Profile = Profile {
     has_untyped_errors: false,
     may_expire_at_midnight: false,
     margins: Support::Served,
+    has_mutual_funds: true,
     quotes_per_second: positive(1),
     reads_per_second: Some(positive(10)),
     candles_per_second: Some(positive(3)),
@@ -71,6 +73,7 @@ const BLINKX: Profile = Profile {
     has_untyped_errors: true,
     may_expire_at_midnight: true,
     margins: Support::Unconfirmed,
+    has_mutual_funds: false,
     // It publishes no limits, so all requests share a cautious one.
     quotes_per_second: positive(3),
     reads_per_second: None,

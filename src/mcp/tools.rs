@@ -1,17 +1,24 @@
 //! Every tool, in the order that clients list them.
 
 mod account;
+mod book_filter;
+mod gtts;
 mod historical;
 mod holdings;
 mod instruments;
 pub mod lookup;
 mod margins;
+mod mutual_funds;
 mod options;
+mod orders;
+mod overview;
 mod positions;
 mod quotes;
 mod risk;
 mod session;
+mod status;
 mod strategy;
+mod trades;
 
 use std::sync::LazyLock;
 
@@ -27,10 +34,19 @@ static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         session::complete_login(),
         session::session_status(),
         session::logout(),
+        status::server_status(),
         account::get_profile(),
         account::get_margins(),
+        overview::get_portfolio_overview(),
         holdings::get_holdings(),
         positions::get_positions(),
+        orders::get_orders(),
+        orders::get_order(),
+        trades::get_trades(),
+        gtts::get_gtts(),
+        mutual_funds::get_mf_holdings(),
+        mutual_funds::get_mf_orders(),
+        mutual_funds::get_sips(),
         quotes::get_ltp(),
         quotes::get_ohlc(),
         quotes::get_quote(),
@@ -51,7 +67,7 @@ pub fn all() -> &'static [Tool] {
     &TOOLS
 }
 
-/// How every row names its instrument, so that it can be passed straight to another tool.
+// How every row names its instrument, so that it can be passed straight to another tool.
 #[derive(Serialize, JsonSchema)]
 struct Named {
     exchange: String,

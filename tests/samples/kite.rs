@@ -8,11 +8,17 @@ use crate::sample;
 
 pub async fn read(file: &str, path: &str, tool: &str, arguments: Value) -> Value {
     let (app, user) = App::with_user().await;
+pub fn serve(app: &App, file: &str, path: &str) {
     let body = String::from_utf8(sample(&format!("kite/{file}.json"))).unwrap();
     app.sandbox.inject(Fault::on(
         path,
         Effect::Reply { status: 200, content_type: "application/json".into(), body },
     ));
+}
+
+pub async fn read(file: &str, path: &str, tool: &str, arguments: Value) -> Value {
+    let (app, user) = App::with_user().await;
+    serve(&app, file, path);
     user.data(tool, arguments).await
 }
 

@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod calculators;
+mod books;
 mod instruments;
 mod kite;
 #[path = "../it"]

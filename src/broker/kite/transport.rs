@@ -41,6 +41,12 @@ impl BrokerApp {
 
     /// One request and its reply. `secret` is kept out of any text that is taken from the reply.
     pub(super) async fn send(&self, request: RequestBuilder, secret: &str) -> Result<Reply, BrokerError> {
+        let result = self.round_trip(request, secret).await;
+        self.recent_requests.note(result.as_ref().err());
+        result
+    }
+
+    async fn round_trip(&self, request: RequestBuilder, secret: &str) -> Result<Reply, BrokerError> {
         let response = request.send().await?;
         let status = response.status().as_u16();
         let retry_after =

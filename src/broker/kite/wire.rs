@@ -1,6 +1,6 @@
 //! Kite's numbers and times, read without passing through a float.
 
-use chrono::{DateTime, Datelike, FixedOffset, NaiveDateTime};
+use chrono::{DateTime, Datelike, FixedOffset, NaiveDate, NaiveDateTime};
 use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
 use serde::de::Error;
@@ -56,6 +56,10 @@ pub fn known_text(text: Option<String>) -> Option<String> {
 pub fn known_time(text: Option<&str>) -> Option<DateTime<FixedOffset>> {
     let time = NaiveDateTime::parse_from_str(text?, "%Y-%m-%d %H:%M:%S").ok()?;
     (time.year() > 1970).then(|| from_ist(time))
+}
+
+pub fn known_date(text: Option<&str>) -> Option<NaiveDate> {
+    text?.parse().ok().filter(|date: &NaiveDate| date.year() > 1970)
 }
 
 impl<'de> Deserialize<'de> for Number {

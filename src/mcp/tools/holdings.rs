@@ -60,7 +60,7 @@ struct Funded {
 
 #[skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
-struct Worth {
+pub struct Worth {
     current_value: Option<Money>,
     pnl: Option<Money>,
     pnl_percent: Option<Percent>,
@@ -93,7 +93,7 @@ fn row(holding: &Holding) -> Row {
     }
 }
 
-fn worth(valuation: Option<Valuation>) -> Worth {
+pub fn worth(valuation: Option<Valuation>) -> Worth {
     Worth {
         current_value: valuation.map(|valuation| valuation.current_value),
         pnl: valuation.map(|valuation| valuation.pnl()),

@@ -1,0 +1,110 @@
+//! Mutual funds: units held, recent orders and instalment plans (SIPs).
+
+use chrono::{DateTime, FixedOffset, NaiveDate};
+use rust_decimal::{Decimal, dec};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+
+use super::holdings::{Totals, Valuation};
+use super::money::{Figure, Money, Price};
+use super::text::warning_about;
+
+pub type Units = Figure<4>;
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct FundHolding {
+    pub fund: String,
+    /// The fund's ISIN.
+    pub tradingsymbol: String,
+    pub quantity: Units,
+    pub pledged_quantity: Option<Units>,
+    pub average_price: Option<Price>,
+    /// The latest published NAV.
+    pub last_price: Option<Price>,
+    pub last_price_date: Option<NaiveDate>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct FundOrder {
+    pub order_id: String,
+    pub fund: String,
+    pub tradingsymbol: String,
+    pub transaction_type: String,
+    pub status: String,
+    pub status_message: Option<String>,
+    pub amount: Option<Money>,
+    /// Units. For a purchase, absent until they are allotted.
+    pub quantity: Option<Units>,
+    pub average_price: Option<Price>,
+    pub placed_at: Option<DateTime<FixedOffset>>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Sip {
+    pub sip_id: String,
+    pub fund: String,
+    pub tradingsymbol: String,
+    pub status: String,
+    pub frequency: String,
+    pub instalment_amount: Money,
+    pub completed_instalments: Option<i64>,
+    /// Absent when the plan has no end.
+    pub pending_instalments: Option<i64>,
+    /// Only while the plan is active.
+    pub next_instalment: Option<NaiveDate>,
+}
+
+impl FundHolding {
+    pub fn invested(&self) -> Option<Money> {
+        Some(self.average_price?.times(self.quantity.0))
+    }
+
+    /// Worked out here, since the broker leaves its own P&L at 0.
+    pub fn valuation(&self) -> Option<Valuation> {
+        let current_value = self.last_price?.times(self.quantity.0);
+        Some(Valuation { invested: self.invested()?, current_value, day_pnl: None })
+    }
+}
+
+impl Sip {
+    pub fn is_active(&self) -> bool {
+        self.status.eq_ignore_ascii_case("active")
+    }
+
+    fn instalments_a_year(&self) -> Option<Decimal> {
+        match self.frequency.to_ascii_lowercase().as_str() {
+            "weekly" => Some(dec!(52)),
+            "monthly" => Some(dec!(12)),
+            "quarterly" => Some(dec!(4)),
+            _ => None,
+        }
+    }
+}
+
+pub fn totals(holdings: &[FundHolding]) -> Totals {
+    Totals { day_pnl: None, ..Totals::of(holdings.iter().map(FundHolding::valuation)) }
+}
+
+/// What the active plans take in an average month. Absent if one has a frequency that we do not know.
+pub fn monthly_amount(sips: &[Sip]) -> Option<Money> {
+    let yearly = |sip: &Sip| Some(sip.instalment_amount.times(sip.instalments_a_year()?));
+    let total: Option<Money> = sips.iter().filter(|sip| sip.is_active()).map(yearly).sum();
+    Some(Figure(total?.0 / dec!(12)))
+}
+
+/// What the reader must know before trusting the totals.
+pub fn warnings(holdings: &[FundHolding]) -> Vec<String> {
+    let warn = |doubt: &str, applies: fn(&FundHolding) -> bool| {
+        warning_about(doubt, holdings.iter().filter(|row| applies(row)).map(|row| row.fund.as_str()))
+    };
+    let unvalued =
+        warn("Left out of the totals, as the broker has no NAV or no cost", |row| row.valuation().is_none());
+    let pledged = warn("The value may be too low, as pledged units may not be in `quantity`", |row| {
+        row.pledged_quantity.is_some()
+    });
+    unvalued.into_iter().chain(pledged).collect()
+}

@@ -1,0 +1,56 @@
+//! Narrows a list of orders, trades or GTTs to one instrument or exchange.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::lookup::{InstrumentName, instrument_list};
+use crate::calls::page::PageRequest;
+use crate::calls::{Call, Failure};
+use crate::domain::instrument::InstrumentKey;
+use crate::domain::text::clip;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct BookRequest {
+    /// Only this instrument, by any name.
+    tradingsymbol: Option<String>,
+    /// Only this exchange.
+    exchange: Option<String>,
+    #[serde(flatten)]
+    pub page: PageRequest,
+}
+
+impl BookRequest {
+    /// With no exchange named, a share's rows on every exchange are kept.
+    pub async fn narrow<Row>(
+        &self,
+        call: &Call,
+        mut rows: Vec<Row>,
+        key: fn(&Row) -> &InstrumentKey,
+    ) -> Result<Vec<Row>, Failure> {
+        let given = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
+        let exchange = given(&self.exchange);
+        if let Some(exchange) = &exchange {
+            rows.retain(|row| key(row).exchange().eq_ignore_ascii_case(exchange));
+            call.warn(rows.is_empty().then(|| format!("No row has the exchange {:?}.", clip(exchange, 20))));
+        }
+        let Some(mut name) = given(&self.tradingsymbol) else { return Ok(rows) };
+        // A name as the book spells it needs no list, so it works for an expired contract too.
+        if !rows.iter().any(|row| is_named(key(row), &name)) {
+            let names_exchange = name.contains(':');
+            let list = instrument_list(call).await?;
+            let found = InstrumentName { tradingsymbol: name, exchange }.find(&list, call)?;
+            name = if names_exchange { found.key() } else { found.tradingsymbol() }.to_owned();
+        }
+        rows.retain(|row| is_named(key(row), &name));
+        call.warn(
+            rows.is_empty().then(|| {
+                format!("No row is for exactly {name}. Each future and option has a name of its own.")
+            }),
+        );
+        Ok(rows)
+    }
+}
+
+fn is_named(key: &InstrumentKey, name: &str) -> bool {
+    [key.as_str(), key.tradingsymbol()].iter().any(|own| own.eq_ignore_ascii_case(name))
+}

@@ -1,0 +1,75 @@
+//! Standing orders that wait for a price.
+
+use std::sync::Arc;
+
+use chrono::{DateTime, FixedOffset};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+
+use super::Named;
+use super::book_filter::BookRequest;
+use crate::calls::page::PageInfo;
+use crate::calls::{Call, Failure, Tool};
+use crate::domain::gtt::{Gtt, GttKind, GttLeg};
+use crate::domain::money::Price;
+
+pub fn get_gtts() -> Tool {
+    Tool::new(
+        "get_gtts",
+        "GTTs",
+        "Good-till-triggered orders, active first. `triggered` does not mean filled: see each leg's `result`.",
+        run,
+    )
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Gtts {
+    summary: Summary,
+    #[serde(flatten)]
+    page: PageInfo,
+    gtts: Vec<Row>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Summary {
+    active_count: usize,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+struct Row {
+    trigger_id: String,
+    #[serde(flatten)]
+    name: Named,
+    status: String,
+    kind: GttKind,
+    /// One for each leg, in the same order.
+    trigger_values: Vec<Price>,
+    legs: Vec<GttLeg>,
+    created_at: Option<DateTime<FixedOffset>>,
+    updated_at: Option<DateTime<FixedOffset>>,
+    expires_at: Option<DateTime<FixedOffset>>,
+}
+
+async fn run(call: Arc<Call>, request: BookRequest) -> Result<Gtts, Failure> {
+    let all = call.services.portfolio.gtts(call.visit()?).await?;
+    let kept = request.narrow(&call, all, |gtt| &gtt.key).await?;
+    let (rows, page) = request.page.select(&kept, |gtt| gtt.id.clone())?;
+    let summary = Summary { active_count: kept.iter().filter(|gtt| gtt.is_active()).count() };
+    Ok(Gtts { summary, page, gtts: rows.iter().cloned().map(row).collect() })
+}
+
+fn row(gtt: Gtt) -> Row {
+    Row {
+        expires_at: gtt.expires_at.filter(|_| gtt.is_active()),
+        trigger_id: gtt.id,
+        name: Named::from(&gtt.key),
+        status: gtt.status,
+        kind: gtt.kind,
+        trigger_values: gtt.trigger_values,
+        legs: gtt.legs,
+        created_at: gtt.created_at,
+        updated_at: gtt.updated_at.filter(|updated| Some(*updated) != gtt.created_at),
+    }
+}

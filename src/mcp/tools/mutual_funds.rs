@@ -1,0 +1,112 @@
+//! Mutual funds, at brokers that offer them.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+
+use super::holdings::{Worth, worth};
+use super::orders::StatusCounts;
+use crate::calls::page::{PageInfo, PageRequest};
+use crate::calls::{Call, Caller, Failure, Services, Tool};
+use crate::domain::holdings::Totals;
+use crate::domain::money::Money;
+use crate::domain::mutual_funds::{self, FundHolding, FundOrder, Sip};
+use crate::domain::order_book::StatusClass;
+
+pub fn get_mf_holdings() -> Tool {
+    Tool::new(
+        "get_mf_holdings",
+        "Mutual fund holdings",
+        "Mutual funds owned, largest cost first, with value and P&L at the latest NAV. `summary` covers all.",
+        holdings,
+    )
+    .only_if(is_served)
+}
+
+pub fn get_mf_orders() -> Tool {
+    Tool::new(
+        "get_mf_orders",
+        "Mutual fund orders",
+        "Mutual fund purchases and redemptions of the last 7 days, newest first.",
+        orders,
+    )
+    .only_if(is_served)
+}
+
+pub fn get_sips() -> Tool {
+    Tool::new("get_sips", "SIPs", "Mutual fund SIPs, active first, and what they take a month.", sips)
+        .only_if(is_served)
+}
+
+fn is_served(services: &Services, caller: &Caller) -> bool {
+    services.app_of(caller).profile.has_mutual_funds
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Holdings {
+    summary: Totals,
+    #[serde(flatten)]
+    page: PageInfo,
+    holdings: Vec<HoldingRow>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct HoldingRow {
+    #[serde(flatten)]
+    holding: FundHolding,
+    #[serde(flatten)]
+    worth: Worth,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Orders {
+    covers: &'static str,
+    summary: StatusCounts,
+    #[serde(flatten)]
+    page: PageInfo,
+    orders: Vec<FundOrder>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Sips {
+    summary: SipsSummary,
+    #[serde(flatten)]
+    page: PageInfo,
+    sips: Vec<Sip>,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+struct SipsSummary {
+    active_count: usize,
+    /// A twelfth of a year of the active plans, at today's instalments.
+    monthly_amount: Option<Money>,
+}
+
+async fn holdings(call: Arc<Call>, request: PageRequest) -> Result<Holdings, Failure> {
+    let all = call.services.portfolio.fund_holdings(call.visit()?).await?;
+    let (rows, page) = request.select(&all, |row| format!("{} {}", row.tradingsymbol, row.quantity))?;
+    call.warn(mutual_funds::warnings(&all));
+    let row =
+        |holding: &FundHolding| HoldingRow { worth: worth(holding.valuation()), holding: holding.clone() };
+    Ok(Holdings { summary: mutual_funds::totals(&all), page, holdings: rows.iter().map(row).collect() })
+}
+
+async fn orders(call: Arc<Call>, request: PageRequest) -> Result<Orders, Failure> {
+    let all = call.services.portfolio.fund_orders(call.visit()?).await?;
+    let (rows, page) = request.select(&all, |order| order.order_id.clone())?;
+    let summary = StatusCounts::of(all.iter().map(|order| StatusClass::of(&order.status)));
+    Ok(Orders { covers: "the last 7 days only", summary, page, orders: rows.to_vec() })
+}
+
+async fn sips(call: Arc<Call>, request: PageRequest) -> Result<Sips, Failure> {
+    let all = call.services.portfolio.sips(call.visit()?).await?;
+    let (rows, page) = request.select(&all, |sip| sip.sip_id.clone())?;
+    let summary = SipsSummary {
+        active_count: all.iter().filter(|sip| sip.is_active()).count(),
+        monthly_amount: mutual_funds::monthly_amount(&all),
+    };
+    Ok(Sips { summary, page, sips: rows.to_vec() })
+}

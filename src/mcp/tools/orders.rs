@@ -1,0 +1,241 @@
+//! Today's orders: the book, and one order's story.
+
+use std::sync::Arc;
+
+use chrono::{DateTime, FixedOffset};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use super::Named;
+use super::book_filter::BookRequest;
+use super::trades::{Fill, TODAY_ONLY};
+use crate::calls::page::PageInfo;
+use crate::calls::{Call, Failure, Tool};
+use crate::domain::money::Price;
+use crate::domain::order::TransactionType;
+use crate::domain::order_book::{self, Order, StatusClass};
+use crate::domain::text::warning_about;
+
+/// Of one order's states, and of its fills.
+const MAX_SHOWN: usize = 50;
+
+pub fn get_orders() -> Tool {
+    Tool::new(
+        "get_orders",
+        "Orders",
+        "Today's orders from every app, newest first. `status_message` says why one was rejected. A cancelled \
+         order may be partly filled.",
+        list,
+    )
+}
+
+pub fn get_order() -> Tool {
+    Tool::new("get_order", "One order", "One of today's orders, with its history and fills.", one)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ListInput {
+    /// `open` is any that may still trade.
+    status: Option<Stage>,
+    #[serde(flatten)]
+    book: BookRequest,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Stage {
+    Open,
+    Complete,
+    Cancelled,
+    Rejected,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct OneInput {
+    /// From get_orders.
+    #[schemars(length(min = 1, max = 64))]
+    order_id: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Orders {
+    covers: &'static str,
+    summary: StatusCounts,
+    #[serde(flatten)]
+    page: PageInfo,
+    orders: Vec<Row>,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+pub struct StatusCounts {
+    open_count: usize,
+    complete_count: usize,
+    cancelled_count: usize,
+    rejected_count: usize,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+struct Row {
+    order_id: String,
+    #[serde(flatten)]
+    name: Named,
+    transaction_type: TransactionType,
+    order_type: String,
+    product: String,
+    variety: String,
+    validity: String,
+    /// Minutes.
+    validity_ttl: Option<i64>,
+    quantity: i64,
+    disclosed_quantity: Option<i64>,
+    /// What may still trade.
+    pending_quantity: i64,
+    #[serde(flatten)]
+    state: State,
+    /// Of what has been filled.
+    average_price: Option<Price>,
+    parent_order_id: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tags: Vec<String>,
+    placed_at: Option<DateTime<FixedOffset>>,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+struct State {
+    filled_quantity: i64,
+    price: Option<Price>,
+    trigger_price: Option<Price>,
+    status: String,
+    status_message: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Story {
+    order: Row,
+    /// Oldest first.
+    history: Vec<Step>,
+    fills: Vec<Fill>,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+struct Step {
+    at: Option<DateTime<FixedOffset>>,
+    quantity: i64,
+    #[serde(flatten)]
+    state: State,
+}
+
+impl From<StatusClass> for Stage {
+    fn from(class: StatusClass) -> Self {
+        match class {
+            StatusClass::Complete => Self::Complete,
+            StatusClass::Cancelled => Self::Cancelled,
+            StatusClass::Rejected => Self::Rejected,
+            StatusClass::Resting | StatusClass::Passing | StatusClass::Unknown => Self::Open,
+        }
+    }
+}
+
+impl StatusCounts {
+    pub fn of(classes: impl Iterator<Item = StatusClass>) -> Self {
+        let mut counts = Self::default();
+        for class in classes {
+            *match class.into() {
+                Stage::Open => &mut counts.open_count,
+                Stage::Complete => &mut counts.complete_count,
+                Stage::Cancelled => &mut counts.cancelled_count,
+                Stage::Rejected => &mut counts.rejected_count,
+            } += 1;
+        }
+        counts
+    }
+}
+
+async fn list(call: Arc<Call>, input: ListInput) -> Result<Orders, Failure> {
+    let all = call.services.portfolio.orders(call.visit()?).await?;
+    let mut kept = input.book.narrow(&call, all, |order| &order.key).await?;
+    kept.retain(|order| input.status.is_none_or(|wanted| wanted == order.class().into()));
+    let (rows, page) = input.book.page.select(&kept, |order| order.order_id.clone())?;
+    warn_of_unknown_statuses(&call, &kept);
+    let summary = StatusCounts::of(kept.iter().map(Order::class));
+    Ok(Orders { covers: TODAY_ONLY, summary, page, orders: rows.iter().map(row).collect() })
+}
+
+async fn one(call: Arc<Call>, OneInput { order_id }: OneInput) -> Result<Story, Failure> {
+    if !order_id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
+        return Err(Failure::invalid_field("order_id", "an id from get_orders", &order_id.into()));
+    }
+    let (portfolio, visit) = (&call.services.portfolio, call.visit()?);
+    let (states, fills) = tokio::try_join!(
+        portfolio.order_history(visit, &order_id),
+        portfolio.order_trades(visit, &order_id)
+    )?;
+    let mut order = Row { placed_at: states[0].placed_at, ..row(&states[states.len() - 1]) };
+    // The broker rounds its own average.
+    if fills.iter().map(|fill| fill.quantity).sum::<i64>() == order.state.filled_quantity {
+        order.average_price = order_book::average_price(fills.iter());
+    } else {
+        call.warn(["The fills do not add up to filled_quantity. The order may be trading now.".to_owned()]);
+    }
+    warn_of_unknown_statuses(&call, &states[states.len() - 1..]);
+    Ok(Story {
+        order,
+        history: latest(&call, "states", &states).iter().map(step).collect(),
+        fills: latest(&call, "fills", &fills).iter().map(Fill::from).collect(),
+    })
+}
+
+fn latest<'a, Item>(call: &Call, what: &str, items: &'a [Item]) -> &'a [Item] {
+    let count = items.len();
+    call.warn((count > MAX_SHOWN).then(|| format!("Only the last {MAX_SHOWN} of {count} {what} are shown.")));
+    &items[count.saturating_sub(MAX_SHOWN)..]
+}
+
+pub fn warn_of_unknown_statuses(call: &Call, orders: &[Order]) {
+    let unknown = orders.iter().filter(|order| order.class() == StatusClass::Unknown);
+    call.warn(warning_about(
+        "Counted as open, as the broker's status is one that we do not know",
+        unknown.map(|order| order.order_id.as_str()),
+    ));
+}
+
+fn row(order: &Order) -> Row {
+    Row {
+        order_id: order.order_id.clone(),
+        name: Named::from(&order.key),
+        transaction_type: order.transaction_type,
+        order_type: order.order_type.clone(),
+        product: order.product.clone(),
+        variety: order.variety.clone(),
+        validity: order.validity.clone(),
+        validity_ttl: order.validity_ttl,
+        quantity: order.quantity,
+        disclosed_quantity: order.disclosed_quantity,
+        pending_quantity: order.pending_quantity(),
+        state: state(order),
+        average_price: order.average_price,
+        parent_order_id: order.parent_order_id.clone(),
+        tags: order.tags.clone(),
+        placed_at: order.placed_at,
+    }
+}
+
+fn step(order: &Order) -> Step {
+    Step { at: order.placed_at.max(order.updated_at), quantity: order.quantity, state: state(order) }
+}
+
+fn state(order: &Order) -> State {
+    let unexplained =
+        (order.class() == StatusClass::Rejected).then(|| "The broker gave no reason.".to_owned());
+    State {
+        filled_quantity: order.filled_quantity,
+        price: order.price,
+        trigger_price: order.trigger_price,
+        status: order.status.clone(),
+        status_message: order.status_message.clone().or(unexplained),
+    }
+}

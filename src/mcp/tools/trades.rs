@@ -1,0 +1,86 @@
+//! Today's fills.
+
+use std::sync::Arc;
+
+use chrono::{DateTime, FixedOffset};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+
+use super::Named;
+use super::book_filter::BookRequest;
+use crate::calls::page::PageInfo;
+use crate::calls::{Call, Failure, Tool};
+use crate::domain::money::Price;
+use crate::domain::order::TransactionType;
+use crate::domain::order_book::Trade;
+
+pub const TODAY_ONLY: &str = "today only: earlier days are in the broker's own reports";
+
+pub fn get_trades() -> Tool {
+    Tool::new("get_trades", "Trades", "Today's fills, newest first. Earlier days are not available.", run)
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Trades {
+    covers: &'static str,
+    summary: Summary,
+    #[serde(flatten)]
+    page: PageInfo,
+    trades: Vec<Row>,
+}
+
+/// No turnover, since a fill does not say how many units a commodity lot holds.
+#[derive(Serialize, JsonSchema)]
+struct Summary {
+    buy_count: usize,
+    sell_count: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Row {
+    order_id: String,
+    #[serde(flatten)]
+    name: Named,
+    transaction_type: TransactionType,
+    product: String,
+    #[serde(flatten)]
+    fill: Fill,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+pub struct Fill {
+    trade_id: String,
+    quantity: i64,
+    price: Price,
+    filled_at: Option<DateTime<FixedOffset>>,
+}
+
+impl From<&Trade> for Fill {
+    fn from(trade: &Trade) -> Self {
+        let Trade { quantity, price, filled_at, .. } = *trade;
+        Self { trade_id: trade.trade_id.clone(), quantity, price, filled_at }
+    }
+}
+
+async fn run(call: Arc<Call>, request: BookRequest) -> Result<Trades, Failure> {
+    let all = call.services.portfolio.trades(call.visit()?).await?;
+    let kept = request.narrow(&call, all, |trade| &trade.key).await?;
+    // A trade's id is the exchange's, and can repeat between instruments.
+    let (rows, page) =
+        request.page.select(&kept, |trade| format!("{} {}", trade.order_id, trade.trade_id))?;
+    let buy_count = kept.iter().filter(|trade| trade.transaction_type == TransactionType::Buy).count();
+    let summary = Summary { buy_count, sell_count: kept.len() - buy_count };
+    Ok(Trades { covers: TODAY_ONLY, summary, page, trades: rows.iter().map(row).collect() })
+}
+
+fn row(trade: &Trade) -> Row {
+    Row {
+        order_id: trade.order_id.clone(),
+        name: Named::from(&trade.key),
+        transaction_type: trade.transaction_type,
+        product: trade.product.clone(),
+        fill: trade.into(),
+    }
+}

@@ -1,0 +1,107 @@
+//! The tool definitions: their size, and the reference page that is made from them.
+
+use broker_mcp::calls::Tool;
+use broker_mcp::mcp::tools;
+use serde_json::{Value, json};
+
+use crate::support::App;
+
+const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/tools.md");
+
+#[tokio::test]
+async fn the_read_tools_definitions_fit_in_20_kb() {
+    let (_app, user) = App::with_user().await;
+    let (_, reply) = user.rpc("tools/list", json!({})).await;
+    let size =
+        |tool: &Value| json!([tool["name"], tool["description"], tool["inputSchema"]]).to_string().len();
+    let sizes: Vec<_> = reply["result"]["tools"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|tool| (tool["name"].as_str(), size(tool)))
+        .collect();
+    let total: usize = sizes.iter().map(|(_, size)| size).sum();
+    assert!(total <= 20_000, "{total} bytes: {sizes:?}");
+}
+
+#[test]
+fn the_reference_page_is_current() {
+    let index: Vec<_> = tools::all().iter().map(|tool| format!("[`{0}`](#{0})", tool.name)).collect();
+    let sections: String = tools::all().iter().map(section).collect();
+    let page =
+        format!("{}\n## All tools\n\n{}\n{sections}", include_str!("tool_docs/head.md"), index.join(", "));
+    if std::env::var("UPDATE_DOCS").is_ok_and(|value| value == "1") {
+        std::fs::write(PAGE, &page).unwrap();
+    }
+    let is_current = std::fs::read_to_string(PAGE).unwrap() == page;
+    assert!(is_current, "docs/tools.md is stale: run `UPDATE_DOCS=1 cargo test --test it tool_docs`");
+}
+
+fn section(tool: &Tool) -> String {
+    let inputs = match input_rows("", &json!(tool.input_schema)) {
+        rows if rows.is_empty() => "No input.\n".to_owned(),
+        rows => format!("| Input | Type | Notes |\n|---|---|---|\n{rows}"),
+    };
+    let outputs = output_lines(0, &tool.output_schema["properties"]["data"]);
+    format!(
+        "\n### {}\n\n{}\n\n{inputs}\n<details><summary>Fields of <code>data</code></summary>\n\n{outputs}\n</details>\n",
+        tool.name, tool.description
+    )
+}
+
+/// The fields of an object, or of a list's objects, and whether each is required.
+fn fields(schema: &Value) -> impl Iterator<Item = (&String, &Value, bool)> {
+    let object = schema.get("items").unwrap_or(schema);
+    let is_required =
+        |name: &str| object["required"].as_array().is_some_and(|names| names.contains(&json!(name)));
+    let fields = object["properties"].as_object().into_iter().flatten();
+    fields.map(move |(name, field)| (name, field, is_required(name)))
+}
+
+fn input_rows(prefix: &str, schema: &Value) -> String {
+    let row = |(name, field, is_required): (&String, &Value, bool)| {
+        let required = if is_required { ", required" } else { "" };
+        let notes = field["description"].as_str().unwrap_or_default().replace('|', "\\|");
+        let nested = input_rows(&format!("{prefix}{name}."), field);
+        format!("| `{prefix}{name}` | {}{}{required} | {notes} |\n{nested}", kind(field), bounds(field))
+    };
+    fields(schema).map(row).collect()
+}
+
+/// A field with a note or with fields of its own gets a line. The others share one.
+fn output_lines(depth: usize, schema: &Value) -> String {
+    let indent = "  ".repeat(depth);
+    let (mut plain, mut lines) = (Vec::new(), String::new());
+    for (name, field, _) in fields(schema) {
+        let name = format!("`{name}{}`", if field["type"] == "array" { "[]" } else { "" });
+        let note = field["description"].as_str().map(|note| format!(": {note}")).unwrap_or_default();
+        match output_lines(depth + 1, field) {
+            nested if nested.is_empty() && note.is_empty() => plain.push(name),
+            nested => lines += &format!("{indent}- {name}{note}\n{nested}"),
+        }
+    }
+    if plain.is_empty() { lines } else { format!("{indent}- {}\n{lines}", plain.join(", ")) }
+}
+
+fn kind(field: &Value) -> String {
+    match (field["enum"].as_array(), field.get("items")) {
+        (Some(choices), _) => choices
+            .iter()
+            .map(|choice| format!("`{}`", choice.as_str().unwrap()))
+            .collect::<Vec<_>>()
+            .join(" or "),
+        (_, Some(item)) => format!("list of {}", kind(item)),
+        _ => field.get("format").unwrap_or(&field["type"]).as_str().unwrap().to_owned(),
+    }
+}
+
+fn bounds(field: &Value) -> String {
+    let first_of = |keys: [&str; 3]| keys.into_iter().find_map(|key| field.get(key));
+    let unit = if field["type"] == "string" { " characters" } else { "" };
+    match (first_of(["minimum", "minItems", "minLength"]), first_of(["maximum", "maxItems", "maxLength"])) {
+        (Some(min), Some(max)) => format!(" ({min} to {max}{unit})"),
+        (Some(min), None) => format!(" (at least {min}{unit})"),
+        (None, Some(max)) => format!(" (at most {max}{unit})"),
+        (None, None) => String::new(),
+    }
+}
