@@ -6,8 +6,6 @@ use serde_json::{Value, json};
 use crate::it::support::App;
 use crate::sample;
 
-pub async fn read(file: &str, path: &str, tool: &str, arguments: Value) -> Value {
-    let (app, user) = App::with_user().await;
 pub fn serve(app: &App, file: &str, path: &str) {
     let body = String::from_utf8(sample(&format!("kite/{file}.json"))).unwrap();
     app.sandbox.inject(Fault::on(

@@ -3,8 +3,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
-mod calculators;
 mod books;
+mod calculators;
 mod instruments;
 mod kite;
 #[path = "../it"]
