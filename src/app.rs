@@ -31,6 +31,7 @@ use crate::logins::{Foundation, Logins};
 use crate::market::Market;
 use crate::oauth::Oauth;
 use crate::portfolio::Portfolio;
+use crate::trading::Trading;
 use crate::{admin, mcp, web};
 
 pub struct Gateway {
@@ -74,11 +75,23 @@ impl Gateway {
         };
         let logins = Arc::new(Logins::open(base.clone(), apps, egress).await?);
         let market = Arc::new(Market::start(&base, Arc::clone(&logins), calendar, &config.market));
-        let services = Arc::new(Services {
-            oauth: Oauth::open(base.clone(), Arc::clone(&logins), Arc::clone(&limits), &config).await?,
+        let portfolio = Arc::new(Portfolio::new(Arc::clone(&logins), Arc::clone(&market)));
+        let in_flight = TaskTracker::new();
+        let trading = Arc::new(Trading {
+            config: config.trading.clone(),
+            base: base.clone(),
+            public_url: config.public_url.clone(),
+            logins: Arc::clone(&logins),
             market: Arc::clone(&market),
-            portfolio: Arc::new(Portfolio::new(Arc::clone(&logins), market)),
-            in_flight: TaskTracker::new(),
+            portfolio: Arc::clone(&portfolio),
+            in_flight: in_flight.clone(),
+        });
+        let services = Arc::new(Services {
+            trading,
+            oauth: Oauth::open(base.clone(), Arc::clone(&logins), Arc::clone(&limits), &config).await?,
+            market,
+            portfolio,
+            in_flight,
             hosting,
             config,
             clock,

@@ -35,6 +35,10 @@ pub enum Kind {
     SignIn,
     Consent,
     Revocation,
+    /// A step in the story of an order request.
+    Order,
+    /// A halt, or a change to a user's limits.
+    Control,
 }
 
 /// Where an action came from.
@@ -78,6 +82,8 @@ impl Kind {
             Self::SignIn => "sign_in",
             Self::Consent => "consent",
             Self::Revocation => "revocation",
+            Self::Order => "order",
+            Self::Control => "control",
         }
     }
 }

@@ -4,6 +4,7 @@ mod app;
 mod error;
 mod health;
 pub mod kite;
+mod permit;
 mod profile;
 mod sign_in;
 
@@ -12,9 +13,10 @@ use std::sync::Arc;
 use secrecy::SecretString;
 use tokio::time::Instant;
 
-pub use self::app::{BrokerApp, Budget};
+pub use self::app::{BrokerApp, Budget, OrderRates};
 pub use self::error::BrokerError;
 pub use self::health::Health;
+pub use self::permit::{Permit, Sent};
 pub use self::profile::{LoginStyle, Profile, Support};
 pub use self::sign_in::BrokerLogin;
 use crate::domain::ids::UserId;
@@ -28,4 +30,6 @@ pub struct Session {
     pub token: Arc<SecretString>,
     pub route: Arc<Route>,
     pub deadline: Instant,
+    /// On the way to a write, so it is not turned away when reads have filled the queue.
+    pub is_urgent: bool,
 }

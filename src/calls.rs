@@ -35,6 +35,7 @@ use crate::logins::{AccessError, Account, Logins, Visit};
 use crate::market::Market;
 use crate::oauth::{Grant, Oauth};
 use crate::portfolio::Portfolio;
+use crate::trading::Trading;
 use crate::vault::sha256;
 
 pub type Arguments = Map<String, Value>;
@@ -53,6 +54,7 @@ pub struct Services {
     pub oauth: Oauth,
     pub market: Arc<Market>,
     pub portfolio: Arc<Portfolio>,
+    pub trading: Arc<Trading>,
     /// Work that a shutdown waits for, even if its client has gone.
     pub in_flight: TaskTracker,
 }
@@ -66,6 +68,8 @@ pub struct Caller {
     pub grant: Option<GrantId>,
     pub may_trade: bool,
     pub source: Option<IpAddr>,
+    /// The request whose link the client has just shown, when it repeats the call that made it.
+    pub resumes: Option<String>,
 }
 
 /// One call in progress.
@@ -73,7 +77,9 @@ pub struct Call {
     pub services: Arc<Services>,
     pub caller: Caller,
     pub origin: Origin,
+    pub tool: &'static str,
     visit: Option<Visit>,
+    request_id: Mutex<Option<String>>,
     warnings: Mutex<Vec<String>>,
 }
 
@@ -98,6 +104,7 @@ impl Caller {
             grant: Some(grant.id),
             may_trade: grant.may_trade,
             source,
+            resumes: None,
         }
     }
 }
@@ -114,10 +121,17 @@ impl Services {
         let _tracked = self.in_flight.token();
         let started = Instant::now();
         let deadline = started + self.config.limits.call_deadline();
+        let visit = caller.account.clone().map(|account| Visit::new(account, deadline - WRAP_UP));
         let call = Arc::new(Call {
             services: Arc::clone(self),
             origin: Origin::new(&self.clock, caller.source),
-            visit: caller.account.clone().map(|account| Visit::new(account, deadline - WRAP_UP)),
+            tool: tool.map_or("", |tool| tool.name),
+            visit: if tool.is_some_and(|tool| tool.effect == Effect::Proposes) {
+                visit.map(Visit::urgent)
+            } else {
+                visit
+            },
+            request_id: Mutex::default(),
             caller,
             warnings: Mutex::default(),
         });
@@ -145,6 +159,7 @@ impl Services {
         record.outcome = answer.outcome;
         record.result_digest = Some(sha256(&answer.text));
         record.egress = call.visit.as_ref().and_then(Visit::route_used);
+        record.request_id = call.request_id.lock().take();
         record.latency = Some(latency);
         match self.audit.record(record).await {
             Ok(()) => answer,
@@ -184,6 +199,11 @@ impl Call {
     /// The caller's account, for reaching the broker.
     pub fn visit(&self) -> Result<&Visit, AccessError> {
         self.visit.as_ref().ok_or(AccessError::LoginRequired)
+    }
+
+    /// Ties this call's audit row to an order request.
+    pub fn note_request(&self, id: &str) {
+        *self.request_id.lock() = Some(id.to_owned());
     }
 
     pub fn warn(&self, warnings: impl IntoIterator<Item = String>) {

@@ -4,6 +4,7 @@ mod brokers;
 mod egress;
 mod environment;
 mod public_url;
+mod trading;
 
 use std::collections::HashSet;
 use std::net::SocketAddr;
@@ -20,6 +21,7 @@ pub use self::brokers::{BrokerConfig, ProfileName};
 pub use self::egress::EgressConfig;
 pub use self::environment::Environment;
 pub use self::public_url::{PublicUrl, is_loopback};
+pub use self::trading::{Caps, TradingConfig, TradingMode};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -80,20 +82,6 @@ pub struct OauthConfig {
 pub struct MarketConfig {
     pub share_quotes_ms: u16,
     pub interest_rate_percent: f64,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct TradingConfig {
-    pub mode: TradingMode,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum TradingMode {
-    #[default]
-    Off,
-    Approval,
 }
 
 impl Default for LimitsConfig {

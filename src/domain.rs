@@ -19,3 +19,4 @@ pub mod positions;
 pub mod profile;
 pub mod quote;
 pub mod text;
+pub mod write;

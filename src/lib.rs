@@ -18,5 +18,6 @@ pub mod oauth;
 pub mod portfolio;
 pub mod sandbox;
 pub mod telemetry;
+pub mod trading;
 pub mod vault;
 pub mod web;

@@ -1,6 +1,7 @@
 //! The public endpoints other than `/mcp`: OAuth for clients, and pages for people.
 
 mod anonymous;
+mod approval;
 mod browser;
 mod consent;
 mod metadata;
@@ -65,6 +66,7 @@ fn with_own_pages(others: Router<Arc<Services>>, services: Arc<Services>) -> Rou
         .route("/reconnect", get(sign_in::show).post(sign_in::begin))
         .route("/broker/{app}/callback", get(sign_in::callback))
         .route("/connected", get(sign_in::connected))
+        .route("/approve/{id}", get(approval::show).post(approval::decide))
         .route_layer(from_fn_with_state(Arc::clone(&services), anonymous::limit))
         .route("/assets/style.css", get(page::stylesheet))
         .merge(others)

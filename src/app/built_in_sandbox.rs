@@ -33,6 +33,9 @@ impl BuiltInSandbox {
             r#"
             public_url = "{public_url}"
 
+            [trading]
+            mode = "approval"
+
             [[brokers]]
             id = "sandbox"
             profile = "sandbox"

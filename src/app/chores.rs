@@ -35,6 +35,12 @@ pub fn start(services: &Arc<Services>, changes: &Arc<Changes>, replicas: &Arc<Re
     chores.spawn(every(SWEEP_INTERVAL, "follow the instrument list", services, |services| async move {
         services.market.follow_instruments().await
     }));
+    chores.spawn(every(
+        Duration::from_secs(1),
+        "reconcile orders",
+        &services.trading,
+        |trading| async move { trading.reconcile().await },
+    ));
     chores.spawn(every(Duration::from_secs(1), "record floods", services, |services| async move {
         services.audit.flush_floods(false).await;
         anyhow::Ok(())

@@ -10,7 +10,7 @@ use url::{Position, Url};
 
 use super::Profile;
 use super::health::RecentRequests;
-use crate::config::{BrokerConfig, ProfileName, PublicUrl};
+use crate::config::{BrokerConfig, ProfileName, PublicUrl, positive};
 use crate::egress::{Egress, Route};
 use crate::limits::{Limits, Pacer};
 use crate::vault::sha256_text;
@@ -26,6 +26,8 @@ pub struct BrokerApp {
     /// The routes that new accounts are spread over. Never empty.
     pub routes: Vec<Arc<Route>>,
     pub recent_requests: RecentRequests,
+    pub order_rates: OrderRates,
+    pub(super) algo_id: Option<String>,
     pinned: HashMap<String, Arc<Route>>,
     allowed_users: Option<Vec<String>>,
     pub(super) api_key: String,
@@ -35,6 +37,13 @@ pub struct BrokerApp {
     quotes: Arc<Pacer>,
     reads: Arc<Pacer>,
     candles: Arc<Pacer>,
+}
+
+/// How many writes the broker takes from one account.
+pub struct OrderRates {
+    pub per_second: NonZeroU32,
+    pub per_minute: NonZeroU32,
+    pub per_day: NonZeroU32,
 }
 
 /// The broker counts these kinds of request apart.
@@ -103,6 +112,13 @@ impl BrokerApp {
             callback_url: public_url.join(&format!("/broker/{}/callback", config.id)),
             routes,
             recent_requests: RecentRequests::default(),
+            // Ten a second is also the most that the exchanges allow without registration.
+            order_rates: OrderRates {
+                per_second: config.limits.orders_per_second.unwrap_or(positive(10)),
+                per_minute: config.limits.orders_per_minute.unwrap_or(positive(400)),
+                per_day: config.limits.orders_per_day.unwrap_or(positive(5000)),
+            },
+            algo_id: config.algo_id.clone(),
             pinned: pinned.collect::<Result<_>>()?,
             allowed_users: config
                 .allowed_users

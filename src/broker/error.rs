@@ -13,7 +13,12 @@ pub enum BrokerError {
     #[error("something in front of the broker answered HTTP {0}")]
     Blocked(u16),
     #[error("the broker refused (HTTP {status}): {message}")]
-    Refused { status: u16, message: String },
+    Refused {
+        status: u16,
+        message: String,
+        /// False where the broker may have acted all the same, as when its own order system timed out.
+        is_definite: bool,
+    },
     #[error("the broker's rate limit was hit")]
     RateLimited { retry_after: Option<Duration> },
     #[error("the broker's request budget is spent")]

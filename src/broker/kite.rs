@@ -12,6 +12,7 @@ mod reply;
 pub(super) mod transport;
 mod user;
 mod wire;
+mod writes;
 
 pub use self::candles::max_candle_days;
 pub use self::quotes::QuoteBatch;

@@ -20,6 +20,7 @@ pub struct Profile {
     /// Some brokers leave the error's type out, so a 403 in their JSON is all that marks a dead token.
     pub has_untyped_errors: bool,
     pub may_expire_at_midnight: bool,
+    pub takes_fund_orders: bool,
     /// The margin calculators.
     pub margins: Support,
     pub has_mutual_funds: bool,
@@ -56,6 +57,7 @@ const KITE: Profile = Profile {
     version_headers: &["x-kite-version"],
     has_untyped_errors: false,
     may_expire_at_midnight: false,
+    takes_fund_orders: false,
     margins: Support::Served,
     has_mutual_funds: true,
     quotes_per_second: positive(1),
@@ -88,6 +90,7 @@ const SANDBOX: Profile = Profile {
     login_url: None,
     login_path: "/oauth/authorize",
     login_style: LoginStyle::Oauth2,
+    takes_fund_orders: true,
     ..KITE
 };
 

@@ -76,7 +76,7 @@ impl BrokerApp {
         visitor: UserId,
     ) -> Result<BrokerLogin, BrokerError> {
         let deadline = Instant::now() + EXCHANGE_PATIENCE;
-        self.wait_for_budget(Budget::Reads, visitor, deadline).await?;
+        self.wait_for_budget(Budget::Reads, visitor, deadline, false).await?;
         match self.profile.login_style {
             LoginStyle::Kite => self.exchange_request_token(code).await?.checked(),
             LoginStyle::Oauth2 => {
@@ -97,8 +97,14 @@ impl BrokerApp {
             return Err(BrokerError::Malformed("the token is empty or not plain text".into()));
         }
         let route = Arc::clone(self.first_route());
-        let session =
-            Session { app: Arc::clone(self), user: visitor, token: Arc::new(token.clone()), route, deadline };
+        let session = Session {
+            app: Arc::clone(self),
+            user: visitor,
+            token: Arc::new(token.clone()),
+            route,
+            deadline,
+            is_urgent: false,
+        };
         BrokerLogin { broker_user_id: session.profile().await?.user_id, token }.checked()
     }
 
@@ -136,6 +142,7 @@ impl BrokerApp {
                 BasicErrorResponseType::InvalidGrant => BrokerError::TokenDead,
                 _ => BrokerError::Refused {
                     status: 400,
+                    is_definite: true,
                     message: "it does not accept this app's key or secret".into(),
                 },
             }),

@@ -15,6 +15,7 @@ use crate::logins::{AccessError, SignInError};
 use crate::market::Unresolved;
 use crate::oauth::OauthError;
 use crate::portfolio::MarginError;
+use crate::trading::{Denial, Rule, TradeError};
 
 use ErrorType::{Fatal, Retryable, UserFixable};
 
@@ -284,6 +285,30 @@ impl From<Unresolved> for Failure {
         let suggestion =
             "Ask the user which instrument they mean, or use search_instruments. Do not pick one.";
         Self::new(UserFixable, "instrument_not_resolved", error.to_string(), suggestion)
+    }
+}
+
+impl From<TradeError> for Failure {
+    fn from(error: TradeError) -> Self {
+        match error {
+            TradeError::Denied(Denial { rule: rule @ Rule::RequestRate, message }) => {
+                let suggestion = "Nothing was sent. Wait for retry_after_ms, or use place_basket.";
+                Self::new(Retryable, rule.code(), message, suggestion).after(Duration::from_secs(60))
+            }
+            TradeError::Denied(Denial { rule, message }) => {
+                let suggestion = "Nothing was sent. Tell the user why. Do not split or reword the order to get around this.";
+                Self::new(UserFixable, rule.code(), message, suggestion)
+            }
+            TradeError::NoSuchRequest => Self::new(
+                UserFixable,
+                "no_such_request",
+                "This account has no request with that id.",
+                "List them with get_order_requests.",
+            ),
+            TradeError::Unresolved(error) => error.into(),
+            TradeError::Access(error) => error.into(),
+            TradeError::NotRecorded(error) => error.into(),
+        }
     }
 }
 

@@ -33,6 +33,8 @@ pub enum Effect {
     Reads,
     RenewsLogin,
     EndsLogin,
+    /// Stores an order request for the user to approve.
+    Proposes,
 }
 
 impl Tool {

@@ -27,6 +27,8 @@ pub struct BrokerConfig {
     pub egress: Option<Vec<String>>,
     #[serde(default)]
     pub pinned: BTreeMap<String, String>,
+    /// Sent with every order, where the exchange has issued one.
+    pub algo_id: Option<String>,
     pub allowed_users: Option<Vec<String>>,
     #[serde(default)]
     pub limits: BudgetConfig,
@@ -47,6 +49,9 @@ pub struct BudgetConfig {
     pub quotes_per_second: Option<NonZeroU32>,
     pub reads_per_second: Option<NonZeroU32>,
     pub candles_per_second: Option<NonZeroU32>,
+    pub orders_per_second: Option<NonZeroU32>,
+    pub orders_per_minute: Option<NonZeroU32>,
+    pub orders_per_day: Option<NonZeroU32>,
 }
 
 impl BrokerConfig {

@@ -47,6 +47,17 @@ impl<const PLACES: u32> Figure<PLACES> {
     }
 }
 
+impl Money {
+    /// For a page, with India's grouping: ₹12,34,567.50.
+    pub fn rupees(self) -> String {
+        let mut text = format!("{:.2}", self.rounded().abs());
+        for comma in (1..text.len().saturating_sub(5)).rev().step_by(2) {
+            text.insert(comma, ',');
+        }
+        format!("{}₹{text}", if self.rounded() < Decimal::ZERO { "-" } else { "" })
+    }
+}
+
 impl<const PLACES: u32> Serialize for Figure<PLACES> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let rounded = self.rounded();
@@ -132,6 +143,13 @@ mod tests {
         assert_eq!(written(Figure::<2>(dec!(-0.005))), "-0.01");
         assert_eq!(written(Figure::<2>(dec!(-0.004))), "0");
         assert_eq!(written(Figure::<4>(dec!(88.083333))), "88.0833");
+    }
+
+    #[test]
+    fn groups_rupees_in_lakhs_and_crores() {
+        let shown =
+            [dec!(5), dec!(999.995), dec!(-123456), dec!(12345678.9)].map(|amount| Figure(amount).rupees());
+        assert_eq!(shown, ["₹5.00", "₹1,000.00", "-₹1,23,456.00", "₹1,23,45,678.90"]);
     }
 
     #[test]

@@ -8,6 +8,7 @@ use serde_with::skip_serializing_none;
 
 use super::holdings::{Totals, Valuation};
 use super::money::{Figure, Money, Price};
+use super::order_book::StatusClass;
 use super::text::warning_about;
 
 pub type Units = Figure<4>;
@@ -40,6 +41,8 @@ pub struct FundOrder {
     pub quantity: Option<Units>,
     pub average_price: Option<Price>,
     pub placed_at: Option<DateTime<FixedOffset>>,
+    #[serde(skip)]
+    pub tag: Option<String>,
 }
 
 #[skip_serializing_none]
@@ -67,6 +70,12 @@ impl FundHolding {
     pub fn valuation(&self) -> Option<Valuation> {
         let current_value = self.last_price?.times(self.quantity.0);
         Some(Valuation { invested: self.invested()?, current_value, day_pnl: None })
+    }
+}
+
+impl FundOrder {
+    pub fn is_open(&self) -> bool {
+        !StatusClass::of(&self.status).is_final()
     }
 }
 

@@ -45,6 +45,14 @@ impl TransactionType {
 }
 
 impl OrderType {
+    pub fn has_limit(self) -> bool {
+        matches!(self, Self::Limit | Self::StopLimit)
+    }
+
+    pub fn has_trigger(self) -> bool {
+        matches!(self, Self::StopLimit | Self::StopMarket)
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Market => "MARKET",
@@ -56,6 +64,11 @@ impl OrderType {
 }
 
 impl Product {
+    /// Shares that go to the demat account, and so cannot be sold short.
+    pub fn is_delivery(self) -> bool {
+        matches!(self, Self::Cnc | Self::Mtf)
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Cnc => "CNC",

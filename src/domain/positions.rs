@@ -7,6 +7,7 @@ use serde_with::skip_serializing_none;
 
 use super::instrument::InstrumentKey;
 use super::money::{Money, Price};
+use super::order::TransactionType;
 use super::text::warning_about;
 
 #[derive(Clone, Debug)]
@@ -23,6 +24,8 @@ pub struct Position {
     pub proceeds: Money,
     /// The same, with what was carried overnight taken at the previous close.
     pub day_proceeds: Option<Money>,
+    pub bought_today: Option<i64>,
+    pub sold_today: Option<i64>,
 }
 
 #[skip_serializing_none]
@@ -39,6 +42,10 @@ pub struct PositionsSummary {
 impl Position {
     pub fn is_open(&self) -> bool {
         self.quantity != 0
+    }
+
+    pub fn traded_today(&self, side: TransactionType) -> Option<i64> {
+        if side == TransactionType::Buy { self.bought_today } else { self.sold_today }
     }
 
     pub fn pnl(&self) -> Option<Money> {

@@ -11,11 +11,13 @@ use crate::broker::{BrokerError, Session};
 
 /// A new sign-in kills the old token a moment before its own is stored.
 const RENEWAL_GAP: Duration = Duration::from_millis(250);
+const BRIEFLY: Duration = Duration::from_secs(3);
 
 /// One call's dealings with the broker.
 pub struct Visit {
     pub account: Account,
     pub deadline: Instant,
+    is_urgent: bool,
     route_used: Mutex<Option<Arc<str>>>,
 }
 
@@ -39,7 +41,17 @@ impl From<sqlx::Error> for AccessError {
 
 impl Visit {
     pub fn new(account: Account, deadline: Instant) -> Self {
-        Self { account, deadline, route_used: Mutex::default() }
+        Self { account, deadline, is_urgent: false, route_used: Mutex::default() }
+    }
+
+    /// For the reads that a write depends on.
+    pub fn urgent(self) -> Self {
+        Self { is_urgent: true, ..self }
+    }
+
+    /// For a read that the answer can do without, and so must not use up its time.
+    pub fn briefly(&self) -> Self {
+        Self::new(self.account.clone(), self.deadline.min(Instant::now() + BRIEFLY))
     }
 
     pub fn route_used(&self) -> Option<Arc<str>> {
@@ -89,6 +101,7 @@ impl Logins {
             token,
             route,
             deadline: visit.deadline,
+            is_urgent: visit.is_urgent,
         })
     }
 

@@ -162,6 +162,7 @@ async fn turn_away(app: &Arc<BrokerApp>, login: BrokerLogin) -> SignInError {
         token: Arc::new(login.token),
         route: Arc::clone(app.first_route()),
         deadline: Instant::now() + Duration::from_secs(3),
+        is_urgent: false,
     };
     _ = session.end().await;
     SignInError::NotAllowed(login.broker_user_id)

@@ -15,6 +15,12 @@ use crate::egress::Route;
 type LoginRow = (Uuid, Option<Vec<u8>>, DateTime<Utc>, DateTime<Utc>, Option<String>);
 
 impl Logins {
+    pub async fn find_account(&self, user: UserId, app_id: &str) -> sqlx::Result<Option<Account>> {
+        let query = sqlx::query_scalar("SELECT broker_user_id FROM users WHERE id = $1").bind(user);
+        let broker_user_id: String = within(PATIENCE, query.fetch_one(&self.base.pool)).await?;
+        Ok(self.account(user, &broker_user_id, app_id))
+    }
+
     /// At most a second old. Nothing if the user has logged out.
     pub async fn current(&self, account: &Account) -> sqlx::Result<Option<Login>> {
         match self.cache.get(&(account.user, Arc::clone(&account.app.id))).await {

@@ -111,7 +111,8 @@ impl Clerk {
         loop {
             if turn.is_terminated() && !self.waiting.is_empty() && self.flights.len() < MAX_FLIGHTS {
                 let deadline = tokio::time::Instant::now() + Duration::from_secs(60);
-                turn.set(app.wait_for_budget(Budget::Quotes, UserId::nil(), deadline).fuse());
+                let is_urgent = self.waiting.iter().any(|want| want.session.is_urgent);
+                turn.set(app.wait_for_budget(Budget::Quotes, UserId::nil(), deadline, is_urgent).fuse());
             }
             let room = MAX_WAITING.saturating_sub(self.waiting.len());
             tokio::select! {
@@ -173,7 +174,7 @@ impl Clerk {
         self.waiting.sort_by_cached_key(|want| {
             let asked = asked_by.entry(want.session.user).or_default();
             *asked += want.unfilled().count();
-            *asked / FAIR_SHARE
+            (!want.session.is_urgent, *asked / FAIR_SHARE)
         });
     }
 

@@ -19,6 +19,7 @@ mod session;
 mod status;
 mod strategy;
 mod trades;
+mod trading;
 
 use std::sync::LazyLock;
 
@@ -60,6 +61,19 @@ static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         strategy::analyze_strategy(),
         margins::calculate_margin(),
         margins::calculate_basket_margin(),
+        trading::orders::place_order(),
+        trading::orders::modify_order(),
+        trading::orders::cancel_order(),
+        trading::orders::place_basket(),
+        trading::orders::exit_positions(),
+        trading::gtts::create_gtt(),
+        trading::gtts::modify_gtt(),
+        trading::gtts::delete_gtt(),
+        trading::funds::place_mf_order(),
+        trading::funds::cancel_mf_order(),
+        trading::funds::create_sip(),
+        trading::funds::cancel_sip(),
+        trading::requests::get_order_requests(),
     ]
 });
 

@@ -67,6 +67,20 @@ impl Oauth {
         Ok(Some(grant))
     }
 
+    /// The assistant behind a grant, in words. With no grant it is the local one.
+    pub async fn describe_client(&self, grant: Option<GrantId>) -> sqlx::Result<String> {
+        let query = sqlx::query_as(
+            "SELECT name, redirect_uri FROM grants JOIN clients ON clients.id = client_id WHERE grants.id = $1",
+        );
+        let found: Option<(String, String)> = query.bind(grant).fetch_optional(&self.base.pool).await?;
+        let host = |uri: &str| {
+            url::Url::parse(uri).ok().and_then(|url| url.host_str().map(String::from)).unwrap_or_default()
+        };
+        Ok(found.map_or("the assistant on this computer".into(), |(name, uri)| {
+            format!("{name} ({})", host(&uri))
+        }))
+    }
+
     fn live_grant(&self, row: &GrantRow) -> Option<Grant> {
         let account = self.logins.account(row.user_id, &row.broker_user_id, &row.app_id)?;
         (row.revoked_at.is_none() && row.expires_at > self.base.clock.now()).then(|| Grant {

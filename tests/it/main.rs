@@ -29,3 +29,4 @@ mod status;
 mod stdio;
 mod support;
 mod tool_docs;
+mod trading;

@@ -12,7 +12,7 @@ const ID: &str = "2095446703975997440";
 const LISTS: [(&str, &str, &str, &str); 6] = [
     ("get_orders", "/orders", "orders", "order_id"),
     ("get_trades", "/trades", "trades", "trade_id"),
-    ("get_gtts", "/gtt/triggers", "gtts", "trigger_id"),
+    ("get_gtts", "/gtt/triggers", "gtts", "gtt_id"),
     ("get_mf_holdings", "/mf/holdings", "holdings", "tradingsymbol"),
     ("get_mf_orders", "/mf/orders", "orders", "order_id"),
     ("get_sips", "/mf/sips", "sips", "sip_id"),

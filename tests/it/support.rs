@@ -10,6 +10,7 @@ mod process;
 mod redis;
 mod relay;
 mod stdio;
+mod trader;
 mod user;
 
 use std::time::{Duration, Instant};

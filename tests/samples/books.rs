@@ -61,7 +61,7 @@ async fn trades_are_read() {
 #[tokio::test]
 async fn a_triggered_gtt_shows_that_its_order_failed() {
     let gtts = read("gtt_get_orders", "/gtt/triggers", "get_gtts", json!({})).await["gtts"].take();
-    assert_eq!(pick(&gtts[0], "trigger_id kind trigger_values"), json!(["112127", "single", [702]]));
+    assert_eq!(pick(&gtts[0], "gtt_id kind trigger_values"), json!(["112127", "single", [702]]));
     assert_eq!(pick(&gtts[1], "status kind trigger_values"), json!(["triggered", "two-leg", [102, 103.7]]));
     let result = &gtts[1]["legs"][1]["result"];
     assert_eq!(pick(result, "status order_id"), json!(["failed", null]));

@@ -50,6 +50,7 @@ impl LocalUser {
             may_trade: self.services.config.trading.mode == TradingMode::Approval
                 && self.services.hosting.pages_are_reachable(),
             source: None,
+            resumes: None,
         })
     }
 

@@ -33,6 +33,7 @@ struct WireOrder {
     quantity: Option<Number>,
     average_price: Option<Number>,
     order_timestamp: Option<String>,
+    tag: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -87,6 +88,7 @@ fn order(wire: WireOrder) -> FundOrder {
         quantity: known_price(wire.quantity),
         average_price: known_price(wire.average_price),
         placed_at: known_time(wire.order_timestamp.as_deref()),
+        tag: wire.tag,
     }
 }
 

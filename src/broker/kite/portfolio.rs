@@ -50,6 +50,8 @@ struct WirePosition {
     sell_value: Number,
     buy_m2m: Option<Number>,
     sell_m2m: Option<Number>,
+    day_buy_quantity: Option<Count>,
+    day_sell_quantity: Option<Count>,
 }
 
 impl Session {
@@ -100,6 +102,8 @@ fn position(wire: WirePosition) -> Result<Position, BrokerError> {
         average_price: known_price(wire.average_price),
         last_price: known_price(wire.last_price),
         proceeds: Figure(wire.sell_value.0 - wire.buy_value.0),
+        bought_today: count(wire.day_buy_quantity),
+        sold_today: count(wire.day_sell_quantity),
         day_proceeds: wire.sell_m2m.zip(wire.buy_m2m).map(|(sold, bought)| Figure(sold.0 - bought.0)),
     })
 }

@@ -73,6 +73,11 @@ impl Reply {
         };
         let (about_address, about_plan) =
             (mentions(&["ip", "ips"]), mentions(&["permission", "plan", "subscription"]));
+        let is_systems_fault =
+            matches!(error_type, Some("NetworkException" | "DataException" | "GeneralException"));
+        let is_definite = self.status != 408
+            && !mentions(&["timed", "timeout"])
+            && (!is_systems_fault || mentions(&["exceeded"]));
         match (self.status, error_type, message) {
             (429, ..) => BrokerError::RateLimited { retry_after: self.retry_after },
             (status @ 500.., ..) => BrokerError::Unavailable(status),
@@ -84,7 +89,9 @@ impl Reply {
             (403, None, Some(message)) if about_plan => BrokerError::NotPermitted(message),
             (403, None, Some(_)) if profile.has_untyped_errors => BrokerError::TokenDead,
             (status @ 403, None, _) | (status, None, None) => BrokerError::Blocked(status),
-            (status, _, message) => BrokerError::Refused { status, message: message.unwrap_or_default() },
+            (status, _, message) => {
+                BrokerError::Refused { status, message: message.unwrap_or_default(), is_definite }
+            }
         }
     }
 }

@@ -28,9 +28,15 @@ impl BrokerApp {
         budget: Budget,
         user: UserId,
         deadline: Instant,
+        is_urgent: bool,
     ) -> Result<(), BrokerError> {
-        let latest = (deadline - REPLY_ALLOWANCE).min(Instant::now() + QUEUE_PATIENCE);
-        let turn = self.pacer(budget).wait_for_turn(user, latest).await;
+        let latest = deadline - REPLY_ALLOWANCE;
+        // An urgent request has a place of its own, and may book a turn beyond the end of the queue.
+        let (place, latest) = match is_urgent {
+            true => (UserId::from_u128(!user.as_u128()), latest),
+            false => (user, latest.min(Instant::now() + QUEUE_PATIENCE)),
+        };
+        let turn = self.pacer(budget).wait_for_turn(place, latest).await;
         turn.map_err(|refused| BrokerError::BudgetSpent { retry_after: refused.retry_after })
     }
 
@@ -64,6 +70,10 @@ impl BrokerApp {
 }
 
 impl Session {
+    pub async fn wait_for_budget(&self, budget: Budget) -> Result<(), BrokerError> {
+        self.app.wait_for_budget(budget, self.user, self.deadline, self.is_urgent).await
+    }
+
     pub(super) async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T, BrokerError> {
         self.read(Budget::Reads, || self.request(Method::GET, self.app.endpoint(path))).await?.data()
     }
@@ -83,7 +93,7 @@ impl Session {
         request: impl Fn() -> RequestBuilder,
     ) -> Result<Reply, BrokerError> {
         let attempt = || async {
-            self.app.wait_for_budget(budget, self.user, self.deadline).await?;
+            self.wait_for_budget(budget).await?;
             self.send(request()).await
         };
         self.with_retries(attempt).await

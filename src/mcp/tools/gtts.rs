@@ -39,7 +39,7 @@ struct Summary {
 #[skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 struct Row {
-    trigger_id: String,
+    gtt_id: String,
     #[serde(flatten)]
     name: Named,
     status: String,
@@ -63,7 +63,7 @@ async fn run(call: Arc<Call>, request: BookRequest) -> Result<Gtts, Failure> {
 fn row(gtt: Gtt) -> Row {
     Row {
         expires_at: gtt.expires_at.filter(|_| gtt.is_active()),
-        trigger_id: gtt.id,
+        gtt_id: gtt.id,
         name: Named::from(&gtt.key),
         status: gtt.status,
         kind: gtt.kind,

@@ -1,0 +1,193 @@
+//! Every request that changes something at the broker. Each is sent once, and never again.
+
+use reqwest::Method;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::broker::{BrokerError, Budget, Permit, Sent, Session};
+use crate::domain::write::{
+    FundOrderSize, FundOrderTerms, GttTerms, OrderChange, OrderTerms, SipTerms, Write, word,
+};
+
+#[derive(Default)]
+struct Form(Vec<(&'static str, String)>);
+
+#[derive(Deserialize)]
+struct Receipt {
+    order_id: Option<Value>,
+    trigger_id: Option<Value>,
+    sip_id: Option<Value>,
+}
+
+#[derive(Deserialize)]
+struct Authorisation {
+    request_id: String,
+}
+
+impl Form {
+    fn with(self, name: &'static str, value: impl ToString) -> Self {
+        self.maybe(name, Some(value))
+    }
+
+    fn maybe(mut self, name: &'static str, value: Option<impl ToString>) -> Self {
+        self.0.extend(value.map(|value| (name, value.to_string())));
+        self
+    }
+}
+
+impl Session {
+    pub async fn write(&self, permit: Permit, write: &Write) -> Sent {
+        let tag = permit.into_tag();
+        let algo_id = self.app.algo_id.as_ref();
+        let variety;
+        let (method, path, form) = match write {
+            Write::PlaceOrder(terms) => {
+                variety = word(terms.variety);
+                (
+                    Method::POST,
+                    vec!["orders", &variety],
+                    order_form(terms).with("tag", tag).maybe("algo_id", algo_id),
+                )
+            }
+            Write::ModifyOrder { order, change } => {
+                let form = change_form(change).maybe("parent_order_id", order.parent_order_id.as_ref());
+                (Method::PUT, vec!["orders", &order.variety, &order.order_id], form)
+            }
+            Write::CancelOrder { order } => {
+                let query = Form::default().maybe("parent_order_id", order.parent_order_id.as_ref());
+                (Method::DELETE, vec!["orders", &order.variety, &order.order_id], query)
+            }
+            Write::CreateGtt(terms) => (Method::POST, vec!["gtt", "triggers"], gtt_form(terms)),
+            Write::ModifyGtt { gtt_id, terms, .. } => {
+                (Method::PUT, vec!["gtt", "triggers", gtt_id], gtt_form(terms))
+            }
+            Write::DeleteGtt { gtt_id, .. } => {
+                (Method::DELETE, vec!["gtt", "triggers", gtt_id], Form::default())
+            }
+            Write::PlaceFundOrder(terms) => {
+                (Method::POST, vec!["mf", "orders"], fund_form(terms).with("tag", tag))
+            }
+            Write::CancelFundOrder { order_id, .. } => {
+                (Method::DELETE, vec!["mf", "orders", order_id], Form::default())
+            }
+            Write::CreateSip(terms) => (Method::POST, vec!["mf", "sips"], sip_form(terms).with("tag", tag)),
+            Write::CancelSip { sip_id, .. } => (Method::DELETE, vec!["mf", "sips", sip_id], Form::default()),
+        };
+        let request = self.request(method.clone(), self.app.endpoint(&path));
+        let request = if method == Method::DELETE { request.query(&form.0) } else { request.form(&form.0) };
+        match self.send(request).await.and_then(|reply| receipt(write, reply.data()?)) {
+            Ok(broker_id) => Sent::Accepted { broker_id },
+            Err(error) => judge(error),
+        }
+    }
+
+    /// The depository's page, where the user allows today's sales. Asking for it moves nothing.
+    pub async fn authorisation_url(&self) -> Result<String, BrokerError> {
+        let url = self.app.endpoint(&["portfolio", "holdings", "authorise"]);
+        let request = || self.request(Method::POST, url.clone()).form(&Form::default().0);
+        let Authorisation { request_id } = self.read(Budget::Reads, request).await?.data()?;
+        let mut page = self.app.login_url.clone();
+        page.set_query(None);
+        let path = ["connect", "portfolio", "authorise", "holdings", &self.app.api_key, &request_id];
+        page.path_segments_mut().expect("an http URL has a path").pop_if_empty().pop().pop().extend(path);
+        Ok(page.into())
+    }
+}
+
+/// Only an answer that clearly says no is a refusal. Brokers have placed orders behind every other kind.
+fn judge(error: BrokerError) -> Sent {
+    use BrokerError::*;
+    match &error {
+        Unreachable | BudgetSpent { .. } => Sent::NotSent(error),
+        Refused { status: 428, .. } => Sent::NeedsAuthorisation(error),
+        Refused { is_definite: true, .. }
+        | TokenDead
+        | AddressNotAllowed(_)
+        | NotPermitted(_)
+        | RateLimited { .. }
+        | Blocked(403) => Sent::Refused(error),
+        Refused { .. } | Blocked(_) | Unavailable(_) | ConnectionLost | TimedOut | Malformed(_) => {
+            Sent::Unknown(error)
+        }
+    }
+}
+
+fn receipt(write: &Write, receipt: Receipt) -> Result<String, BrokerError> {
+    let named = match receipt.sip_id.or(receipt.trigger_id).or(receipt.order_id) {
+        Some(Value::String(id)) if !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_graphic()) => {
+            Some(id)
+        }
+        Some(Value::Number(id)) if id.is_u64() => Some(id.to_string()),
+        _ => None,
+    };
+    write
+        .target()
+        .map(String::from)
+        .or(named)
+        .ok_or_else(|| BrokerError::Malformed("it names no order".into()))
+}
+
+fn order_form(terms: &OrderTerms) -> Form {
+    let iceberg_legs = terms.iceberg_quantity.map(|part| (terms.quantity + part - 1) / part);
+    Form::default()
+        .with("exchange", terms.key.exchange())
+        .with("tradingsymbol", terms.key.tradingsymbol())
+        .with("transaction_type", terms.transaction_type.as_str())
+        .with("order_type", terms.order_type.as_str())
+        .with("product", terms.product.as_str())
+        .with("quantity", terms.quantity)
+        .with("validity", word(terms.validity))
+        .maybe("price", terms.price)
+        .maybe("trigger_price", terms.trigger_price)
+        .maybe("market_protection", terms.market_protection)
+        .maybe("validity_ttl", terms.validity_ttl)
+        .maybe("disclosed_quantity", terms.disclosed_quantity)
+        .maybe("iceberg_legs", iceberg_legs)
+        .maybe("iceberg_quantity", terms.iceberg_quantity)
+        .maybe("auction_number", terms.auction_number.as_ref())
+}
+
+fn change_form(change: &OrderChange) -> Form {
+    Form::default()
+        .maybe("order_type", change.order_type.map(word))
+        .maybe("quantity", change.quantity)
+        .maybe("price", change.price)
+        .maybe("trigger_price", change.trigger_price)
+        .maybe("disclosed_quantity", change.disclosed_quantity)
+        .maybe("validity", change.validity.map(word))
+        .maybe("market_protection", change.market_protection)
+}
+
+/// The condition and the orders are JSON text inside the form.
+fn gtt_form(terms: &GttTerms) -> Form {
+    let (exchange, tradingsymbol) = (terms.key.exchange(), terms.key.tradingsymbol());
+    let triggers: Vec<_> = terms.triggers.iter().map(|leg| leg.trigger_price).collect();
+    let condition = json!({"exchange": exchange, "tradingsymbol": tradingsymbol, "trigger_values": triggers, "last_price": terms.last_price});
+    let orders = terms.triggers.iter().map(|leg| {
+        json!({
+            "exchange": exchange, "tradingsymbol": tradingsymbol, "transaction_type": terms.transaction_type,
+            "quantity": leg.quantity, "order_type": "LIMIT", "product": terms.product, "price": leg.price,
+        })
+    });
+    Form::default()
+        .with("type", if triggers.len() == 1 { "single" } else { "two-leg" })
+        .with("condition", condition)
+        .with("orders", orders.collect::<Value>())
+}
+
+fn fund_form(terms: &FundOrderTerms) -> Form {
+    let form = Form::default().with("tradingsymbol", &terms.isin);
+    match terms.size {
+        FundOrderSize::Buy(amount) => form.with("transaction_type", "BUY").with("amount", amount),
+        FundOrderSize::SellUnits(units) => form.with("transaction_type", "SELL").with("quantity", units),
+    }
+}
+
+fn sip_form(terms: &SipTerms) -> Form {
+    Form::default()
+        .with("tradingsymbol", &terms.isin)
+        .with("amount", terms.amount)
+        .with("frequency", word(terms.frequency))
+        .with("instalments", terms.instalments.map_or(-1, i32::from))
+        .maybe("instalment_day", terms.instalment_day)
+}

@@ -1,0 +1,80 @@
+//! The `[trading]` table.
+
+use std::num::{NonZeroU32, NonZeroU64};
+
+use serde::{Deserialize, Serialize};
+
+use super::positive;
+use crate::domain::order::Product;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TradingConfig {
+    pub mode: TradingMode,
+    pub guardrails: Caps,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TradingMode {
+    #[default]
+    Off,
+    Approval,
+}
+
+/// The limits on orders that add risk. The operator sets them, and a user may keep tighter ones.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Caps {
+    /// In rupees, with futures and short options at notional.
+    pub max_order_value: NonZeroU64,
+    pub max_day_value: NonZeroU64,
+    pub max_lots: NonZeroU32,
+    pub max_price_distance_percent: NonZeroU32,
+    pub requests_per_minute: NonZeroU32,
+    pub exchanges: Vec<String>,
+    pub products: Vec<Product>,
+}
+
+impl Default for Caps {
+    fn default() -> Self {
+        Self {
+            max_order_value: positive(500_000).into(),
+            max_day_value: positive(2_000_000).into(),
+            max_lots: positive(10),
+            max_price_distance_percent: positive(10),
+            requests_per_minute: positive(10),
+            exchanges: ["NSE", "BSE", "NFO", "BFO"].map(String::from).into(),
+            products: vec![Product::Cnc, Product::Mis, Product::Nrml],
+        }
+    }
+}
+
+impl Caps {
+    pub fn allows_exchange(&self, exchange: &str) -> bool {
+        self.exchanges.iter().any(|allowed| allowed.eq_ignore_ascii_case(exchange))
+    }
+
+    /// The tighter of each pair.
+    pub fn tightened_by(&self, other: &Self) -> Self {
+        Self {
+            max_order_value: self.max_order_value.min(other.max_order_value),
+            max_day_value: self.max_day_value.min(other.max_day_value),
+            max_lots: self.max_lots.min(other.max_lots),
+            max_price_distance_percent: self.max_price_distance_percent.min(other.max_price_distance_percent),
+            requests_per_minute: self.requests_per_minute.min(other.requests_per_minute),
+            exchanges: self
+                .exchanges
+                .iter()
+                .filter(|exchange| other.allows_exchange(exchange))
+                .cloned()
+                .collect(),
+            products: self
+                .products
+                .iter()
+                .filter(|product| other.products.contains(product))
+                .copied()
+                .collect(),
+        }
+    }
+}

@@ -1,0 +1,297 @@
+//! Everything that can be changed at a broker, as exact terms. This is what a user approves.
+
+pub mod evidence;
+mod state;
+mod words;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+pub use self::state::WriteState;
+use super::gtt::{Gtt, GttLeg};
+use super::instrument::InstrumentKey;
+use super::money::{Figure, Money, Percent, Price};
+use super::order::{OrderType, Product, TransactionType};
+use super::order_book::Order;
+
+/// Stored in the ledger, so a name here may be added but never changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case")]
+pub enum Write {
+    PlaceOrder(OrderTerms),
+    ModifyOrder { order: WorkingOrder, change: OrderChange },
+    CancelOrder { order: WorkingOrder },
+    CreateGtt(GttTerms),
+    ModifyGtt { gtt_id: String, before: GttTerms, terms: GttTerms },
+    DeleteGtt { gtt_id: String, key: InstrumentKey },
+    PlaceFundOrder(FundOrderTerms),
+    CancelFundOrder { order_id: String, fund: String },
+    CreateSip(SipTerms),
+    CancelSip { sip_id: String, fund: String },
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OrderTerms {
+    pub key: InstrumentKey,
+    pub variety: Variety,
+    pub transaction_type: TransactionType,
+    pub order_type: OrderType,
+    pub product: Product,
+    pub quantity: i64,
+    pub price: Option<Price>,
+    pub trigger_price: Option<Price>,
+    /// How far past the market a MARKET or SL-M order may fill.
+    pub market_protection: Option<Percent>,
+    pub validity: Validity,
+    pub validity_ttl: Option<i64>,
+    pub disclosed_quantity: Option<i64>,
+    pub iceberg_quantity: Option<i64>,
+    pub auction_number: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Variety {
+    #[default]
+    Regular,
+    Amo,
+    Co,
+    Iceberg,
+    Auction,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Validity {
+    #[default]
+    Day,
+    Ioc,
+    Ttl,
+}
+
+/// An order at the broker, as it stood when a change to it was proposed.
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WorkingOrder {
+    pub order_id: String,
+    pub parent_order_id: Option<String>,
+    pub key: InstrumentKey,
+    pub variety: String,
+    pub transaction_type: TransactionType,
+    pub order_type: String,
+    pub product: String,
+    pub quantity: i64,
+    pub price: Option<Price>,
+    pub trigger_price: Option<Price>,
+    pub validity: String,
+}
+
+/// Only what changes. Nothing else is sent, so nothing else can change.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct OrderChange {
+    pub order_type: Option<OrderType>,
+    pub quantity: Option<i64>,
+    pub price: Option<Price>,
+    pub trigger_price: Option<Price>,
+    pub disclosed_quantity: Option<i64>,
+    pub validity: Option<Validity>,
+    pub market_protection: Option<Percent>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GttTerms {
+    pub key: InstrumentKey,
+    pub transaction_type: TransactionType,
+    pub product: Product,
+    /// One, or the lower and then the upper.
+    pub triggers: Vec<GttTrigger>,
+    /// The broker wants the market price beside the triggers. Filled in just before sending.
+    pub last_price: Option<Price>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GttTrigger {
+    pub trigger_price: Price,
+    pub price: Price,
+    pub quantity: i64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FundOrderTerms {
+    pub isin: String,
+    pub size: FundOrderSize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FundOrderSize {
+    Buy(Money),
+    SellUnits(Figure<4>),
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SipTerms {
+    pub isin: String,
+    pub amount: Money,
+    pub frequency: Frequency,
+    pub instalment_day: Option<u8>,
+    /// Absent for a SIP that runs until it is cancelled.
+    pub instalments: Option<u16>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Frequency {
+    Weekly,
+    Monthly,
+    Quarterly,
+}
+
+impl Write {
+    pub fn instrument(&self) -> Option<&InstrumentKey> {
+        match self {
+            Self::PlaceOrder(OrderTerms { key, .. })
+            | Self::ModifyOrder { order: WorkingOrder { key, .. }, .. }
+            | Self::CancelOrder { order: WorkingOrder { key, .. } }
+            | Self::CreateGtt(GttTerms { key, .. })
+            | Self::ModifyGtt { terms: GttTerms { key, .. }, .. }
+            | Self::DeleteGtt { key, .. } => Some(key),
+            Self::PlaceFundOrder(_)
+            | Self::CancelFundOrder { .. }
+            | Self::CreateSip(_)
+            | Self::CancelSip { .. } => None,
+        }
+    }
+
+    /// The broker's id of what is changed, for a write that makes nothing new.
+    pub fn target(&self) -> Option<&str> {
+        match self {
+            Self::ModifyOrder { order, .. } | Self::CancelOrder { order } => Some(&order.order_id),
+            Self::ModifyGtt { gtt_id: id, .. }
+            | Self::DeleteGtt { gtt_id: id, .. }
+            | Self::CancelFundOrder { order_id: id, .. }
+            | Self::CancelSip { sip_id: id, .. } => Some(id),
+            Self::PlaceOrder(_) | Self::CreateGtt(_) | Self::PlaceFundOrder(_) | Self::CreateSip(_) => None,
+        }
+    }
+
+    /// Whether it goes to the order book, which has rate limits of its own.
+    pub fn is_order(&self) -> bool {
+        matches!(self, Self::PlaceOrder(_) | Self::ModifyOrder { .. } | Self::CancelOrder { .. })
+    }
+
+    pub fn is_cancel(&self) -> bool {
+        matches!(
+            self,
+            Self::CancelOrder { .. }
+                | Self::DeleteGtt { .. }
+                | Self::CancelFundOrder { .. }
+                | Self::CancelSip { .. }
+        )
+    }
+}
+
+impl OrderTerms {
+    /// A plain day order, for the caller to refine.
+    pub fn new(
+        key: InstrumentKey,
+        side: TransactionType,
+        order_type: OrderType,
+        product: Product,
+        quantity: i64,
+    ) -> Self {
+        Self {
+            key,
+            variety: Variety::Regular,
+            transaction_type: side,
+            order_type,
+            product,
+            quantity,
+            price: None,
+            trigger_price: None,
+            market_protection: None,
+            validity: Validity::Day,
+            validity_ttl: None,
+            disclosed_quantity: None,
+            iceberg_quantity: None,
+            auction_number: None,
+        }
+    }
+}
+
+impl From<&Order> for WorkingOrder {
+    fn from(order: &Order) -> Self {
+        // Rounded as the ledger stores them, so that an unchanged order compares equal.
+        let stored = |price: Option<Price>| price.map(|price| Figure(price.rounded()));
+        Self {
+            order_id: order.order_id.clone(),
+            parent_order_id: order.parent_order_id.clone(),
+            key: order.key.clone(),
+            variety: order.variety.clone(),
+            transaction_type: order.transaction_type,
+            order_type: order.order_type.clone(),
+            product: order.product.clone(),
+            quantity: order.quantity,
+            price: stored(order.price),
+            trigger_price: stored(order.trigger_price),
+            validity: order.validity.clone(),
+        }
+    }
+}
+
+impl WorkingOrder {
+    /// The whole order as it would stand. Nothing if the broker's words for it are not ones that we trade in.
+    pub fn changed_by(&self, change: &OrderChange) -> Option<OrderTerms> {
+        let order_type = change.order_type.or_else(|| from_word(&self.order_type))?;
+        let product = if self.product == "CO" { Product::Mis } else { from_word(&self.product)? };
+        let quantity = change.quantity.unwrap_or(self.quantity);
+        Some(OrderTerms {
+            price: change.price.or(self.price).filter(|_| order_type.has_limit()),
+            trigger_price: change.trigger_price.or(self.trigger_price).filter(|_| order_type.has_trigger()),
+            market_protection: change.market_protection,
+            disclosed_quantity: change.disclosed_quantity,
+            ..OrderTerms::new(self.key.clone(), self.transaction_type, order_type, product, quantity)
+        })
+    }
+}
+
+impl GttTerms {
+    /// Nothing if the broker's GTT is not one that these terms can describe.
+    pub fn of(gtt: &Gtt) -> Option<Self> {
+        let first = gtt.legs.first()?;
+        let trigger = |(leg, trigger_price): (&GttLeg, &Price)| {
+            let is_alike = leg.transaction_type == first.transaction_type && leg.product == first.product;
+            Some(GttTrigger {
+                trigger_price: *trigger_price,
+                price: leg.price.filter(|_| is_alike)?,
+                quantity: leg.quantity,
+            })
+        };
+        Some(Self {
+            key: gtt.key.clone(),
+            transaction_type: first.transaction_type,
+            product: from_word(&first.product)?,
+            triggers: gtt.legs.iter().zip(&gtt.trigger_values).map(trigger).collect::<Option<_>>()?,
+            last_price: None,
+        })
+    }
+
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        Self { last_price: other.last_price, ..self.clone() } == *other
+    }
+}
+
+/// Reads one of the enums here from its name on the wire.
+pub fn from_word<T: serde::de::DeserializeOwned>(word: &str) -> Option<T> {
+    serde_json::from_value(word.into()).ok()
+}
+
+/// The name that one of the enums here has on the wire.
+pub fn word(value: impl Serialize) -> String {
+    serde_json::to_value(value).ok().and_then(|value| value.as_str().map(String::from)).unwrap_or_default()
+}

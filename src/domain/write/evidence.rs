@@ -1,0 +1,135 @@
+//! Reads the outcome of a write out of the broker's books. Absence proves nothing, so it settles nothing.
+
+use super::{GttTerms, OrderChange, Write, word};
+use crate::domain::gtt::Gtt;
+use crate::domain::money::Price;
+use crate::domain::mutual_funds::{FundOrder, Sip};
+use crate::domain::order::OrderType;
+use crate::domain::order_book::{Order, StatusClass};
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Finding {
+    Applied {
+        broker_id: String,
+    },
+    /// The order has ended as it was, so the change can never apply.
+    TooLate {
+        status: String,
+    },
+    Unseen,
+}
+
+/// The list in which a write shows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum BookKind {
+    Orders,
+    Gtts,
+    FundOrders,
+    Sips,
+}
+
+pub enum Book {
+    Orders(Vec<Order>),
+    Gtts(Vec<Gtt>),
+    FundOrders(Vec<FundOrder>),
+    Sips(Vec<Sip>),
+}
+
+impl Write {
+    pub fn shows_in(&self) -> BookKind {
+        match self {
+            Self::PlaceOrder(_) | Self::ModifyOrder { .. } | Self::CancelOrder { .. } => BookKind::Orders,
+            Self::CreateGtt(_) | Self::ModifyGtt { .. } | Self::DeleteGtt { .. } => BookKind::Gtts,
+            Self::PlaceFundOrder(_) | Self::CancelFundOrder { .. } => BookKind::FundOrders,
+            Self::CreateSip(_) | Self::CancelSip { .. } => BookKind::Sips,
+        }
+    }
+
+    /// What carries no tag is known only by being new.
+    pub fn needs_ids_before(&self) -> bool {
+        matches!(self, Self::CreateGtt(_) | Self::CreateSip(_))
+    }
+}
+
+impl Book {
+    pub fn ids(&self) -> Vec<String> {
+        match self {
+            Self::Orders(rows) => rows.iter().map(|row| row.order_id.clone()).collect(),
+            Self::Gtts(rows) => rows.iter().map(|row| row.id.clone()).collect(),
+            Self::FundOrders(rows) => rows.iter().map(|row| row.order_id.clone()).collect(),
+            Self::Sips(rows) => rows.iter().map(|row| row.sip_id.clone()).collect(),
+        }
+    }
+
+    /// `others` are ids that are known not to be this write's.
+    pub fn find(&self, write: &Write, tag: &str, others: &[String]) -> Finding {
+        let has_terms =
+            |gtt: &Gtt, terms: &GttTerms| GttTerms::of(gtt).is_some_and(|found| found.is_same_as(terms));
+        let is_withdrawn =
+            |status: &str| ["cancelled", "deleted"].iter().any(|word| status.eq_ignore_ascii_case(word));
+        let applied = match (self, write) {
+            (Self::Orders(rows), Write::PlaceOrder(_)) => {
+                // A cover order's stop and an iceberg's later legs repeat the tag.
+                let tagged = rows.iter().filter(|row| row.has_tag(tag));
+                tagged
+                    .min_by_key(|row| (row.parent_order_id.is_some(), row.placed_at))
+                    .map(|row| &row.order_id)
+            }
+            (Self::Orders(rows), Write::ModifyOrder { order, .. } | Write::CancelOrder { order }) => {
+                let found = rows.iter().find(|row| row.order_id == order.order_id);
+                return found.map_or(Finding::Unseen, |found| judge_change(found, write));
+            }
+            (Self::Gtts(rows), Write::CreateGtt(terms)) => {
+                rows.iter().find(|row| !others.contains(&row.id) && has_terms(row, terms)).map(|row| &row.id)
+            }
+            (Self::Gtts(rows), Write::ModifyGtt { gtt_id, terms, .. }) => {
+                rows.iter().any(|row| row.id == *gtt_id && has_terms(row, terms)).then_some(gtt_id)
+            }
+            (Self::Gtts(rows), Write::DeleteGtt { gtt_id, .. }) => {
+                rows.iter().all(|row| row.id != *gtt_id || is_withdrawn(&row.status)).then_some(gtt_id)
+            }
+            (Self::FundOrders(rows), Write::PlaceFundOrder(_)) => {
+                rows.iter().find(|row| row.tag.as_deref() == Some(tag)).map(|row| &row.order_id)
+            }
+            (Self::FundOrders(rows), Write::CancelFundOrder { order_id, .. }) => rows
+                .iter()
+                .any(|row| row.order_id == *order_id && is_withdrawn(&row.status))
+                .then_some(order_id),
+            (Self::Sips(rows), Write::CreateSip(terms)) => {
+                let is_alike =
+                    |row: &&Sip| row.tradingsymbol == terms.isin && row.instalment_amount == terms.amount;
+                rows.iter().filter(is_alike).map(|row| &row.sip_id).find(|id| !others.contains(id))
+            }
+            (Self::Sips(rows), Write::CancelSip { sip_id, .. }) => {
+                rows.iter().all(|row| row.sip_id != *sip_id || is_withdrawn(&row.status)).then_some(sip_id)
+            }
+            _ => None,
+        };
+        applied.map_or(Finding::Unseen, |id| Finding::Applied { broker_id: id.clone() })
+    }
+}
+
+fn judge_change(order: &Order, write: &Write) -> Finding {
+    let is_applied = match write {
+        Write::ModifyOrder { change, order: before } => shows(order, change, before.price),
+        _ => order.class() == StatusClass::Cancelled,
+    };
+    match (is_applied, order.class().is_final()) {
+        (true, _) => Finding::Applied { broker_id: order.order_id.clone() },
+        (false, true) => Finding::TooLate { status: order.status.clone() },
+        (false, false) => Finding::Unseen,
+    }
+}
+
+fn shows(order: &Order, change: &OrderChange, price_before: Option<Price>) -> bool {
+    // A protected market order is listed as a limit order, at a price of the broker's choosing.
+    let has_type = |kind: OrderType| {
+        order.order_type == kind.as_str() || !kind.has_limit() && order.price != price_before
+    };
+    change.order_type.is_none_or(has_type)
+        && change.quantity.is_none_or(|quantity| quantity == order.quantity)
+        && change.price.is_none_or(|price| order.price == Some(price))
+        && change.trigger_price.is_none_or(|trigger| order.trigger_price == Some(trigger))
+        && change.disclosed_quantity.is_none_or(|shown| order.disclosed_quantity == Some(shown))
+        && change.validity.is_none_or(|validity| word(validity) == order.validity)
+}

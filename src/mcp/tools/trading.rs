@@ -1,0 +1,62 @@
+//! The write tools. None of them sends anything: each stores a request for the user to approve.
+
+pub mod funds;
+pub mod gtts;
+pub mod orders;
+pub mod requests;
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::lookup::InstrumentName;
+use crate::calls::{Call, Caller, Effect, Failure, Services, Tool};
+use crate::trading::{Asker, RequestView, Target, Wish};
+
+#[derive(Deserialize, JsonSchema)]
+struct Proposal<Terms> {
+    #[serde(flatten)]
+    terms: Terms,
+    /// Only preview; store no request.
+    #[serde(default)]
+    dry_run: bool,
+}
+
+/// A write tool's own arguments.
+trait Terms: serde::de::DeserializeOwned + JsonSchema + Send + 'static {
+    fn into_wish(self) -> Result<Wish, Failure>;
+}
+
+fn write_tool<T: Terms>(name: &'static str, title: &'static str, description: &'static str) -> Tool {
+    Tool::new(name, title, description, propose::<T>).with_effect(Effect::Proposes).only_if(may_trade)
+}
+
+fn may_trade(services: &Services, caller: &Caller) -> bool {
+    services.trading.is_on() && caller.may_trade
+}
+
+async fn propose<T: Terms>(call: Arc<Call>, proposal: Proposal<T>) -> Result<RequestView, Failure> {
+    let (trading, visit) = (&call.services.trading, call.visit()?);
+    let asker = Asker {
+        account: visit.account.clone(),
+        client_id: Arc::clone(&call.caller.client_id),
+        grant: call.caller.grant,
+    };
+    let request = match &call.caller.resumes {
+        // The client is back from showing the link, and the user may have approved: never a second request.
+        Some(request_id) => trading.request(visit.account.user, request_id).await?,
+        None if proposal.dry_run => {
+            return Ok(trading.dry_run(&asker, visit, proposal.terms.into_wish()?).await?);
+        }
+        None => trading.propose(&asker, visit, call.tool, proposal.terms.into_wish()?, call.origin).await?,
+    };
+    call.note_request(&request.id);
+    Ok(trading.views(visit, &[request]).await?.remove(0))
+}
+
+impl From<InstrumentName> for Target {
+    fn from(name: InstrumentName) -> Self {
+        Self { exchange: name.exchange, name: name.tradingsymbol }
+    }
+}

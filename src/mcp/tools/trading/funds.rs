@@ -1,0 +1,133 @@
+//! Mutual fund orders and SIPs, for the brokers that still take them.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Terms, may_trade, write_tool};
+use crate::calls::{Failure, Tool};
+use crate::domain::money::Money;
+use crate::domain::mutual_funds::Units;
+use crate::domain::order::TransactionType;
+use crate::domain::write::{Frequency, FundOrderSize, FundOrderTerms, SipTerms};
+use crate::trading::Wish;
+
+pub fn place_mf_order() -> Tool {
+    fund_tool::<NewOrder>(
+        "place_mf_order",
+        "Propose a fund order",
+        "Proposes buying a mutual fund by `amount` or selling it by `quantity`, for the user to approve at `approval_url`.",
+    )
+}
+
+pub fn cancel_mf_order() -> Tool {
+    fund_tool::<OrderCancellation>(
+        "cancel_mf_order",
+        "Propose cancelling a fund order",
+        "Proposes cancelling an open fund order, for the user to approve at `approval_url`.",
+    )
+}
+
+pub fn create_sip() -> Tool {
+    fund_tool::<NewSip>(
+        "create_sip",
+        "Propose a SIP",
+        "Proposes a SIP in a mutual fund, for the user to approve at `approval_url`.",
+    )
+}
+
+pub fn cancel_sip() -> Tool {
+    fund_tool::<SipCancellation>(
+        "cancel_sip",
+        "Propose ending a SIP",
+        "Proposes ending a SIP, for the user to approve at `approval_url`.",
+    )
+}
+
+fn fund_tool<T: Terms>(name: &'static str, title: &'static str, description: &'static str) -> Tool {
+    write_tool::<T>(name, title, description).only_if(|services, caller| {
+        may_trade(services, caller) && services.app_of(caller).profile.takes_fund_orders
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct NewOrder {
+    /// The fund's ISIN.
+    tradingsymbol: String,
+    /// The side.
+    transaction_type: TransactionType,
+    /// Rupees, to buy.
+    #[schemars(range(min = 1, max = 1_000_000_000))]
+    amount: Option<Money>,
+    /// Units, to sell.
+    #[schemars(range(min = 0.001, max = 1_000_000_000))]
+    quantity: Option<Units>,
+}
+
+impl Terms for NewOrder {
+    fn into_wish(self) -> Result<Wish, Failure> {
+        let size = match (self.transaction_type, self.amount, self.quantity) {
+            (TransactionType::Buy, Some(amount), None) => FundOrderSize::Buy(amount),
+            (TransactionType::Sell, None, Some(units)) => FundOrderSize::SellUnits(units),
+            _ => {
+                return Err(Failure::invalid_input(
+                    "A BUY takes only `amount`, and a SELL only `quantity`.".into(),
+                ));
+            }
+        };
+        Ok(Wish::FundOrder(FundOrderTerms { isin: self.tradingsymbol.to_ascii_uppercase(), size }))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct OrderCancellation {
+    /// From get_mf_orders.
+    order_id: String,
+}
+
+impl Terms for OrderCancellation {
+    fn into_wish(self) -> Result<Wish, Failure> {
+        Ok(Wish::CancelFundOrder { order_id: self.order_id })
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct NewSip {
+    /// The fund's ISIN.
+    tradingsymbol: String,
+    /// Rupees in each instalment.
+    #[schemars(range(min = 1, max = 1_000_000_000))]
+    amount: Money,
+    /// How often.
+    frequency: Frequency,
+    /// The day of the month, for a monthly SIP.
+    #[schemars(range(min = 1, max = 28))]
+    instalment_day: Option<u8>,
+    /// Default: until it is cancelled.
+    #[schemars(range(min = 1, max = 1200))]
+    instalments: Option<u16>,
+}
+
+impl Terms for NewSip {
+    fn into_wish(self) -> Result<Wish, Failure> {
+        let Self { tradingsymbol, amount, frequency, instalment_day, instalments } = self;
+        Ok(Wish::CreateSip(SipTerms {
+            isin: tradingsymbol.to_ascii_uppercase(),
+            amount,
+            frequency,
+            instalment_day,
+            instalments,
+        }))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct SipCancellation {
+    /// From get_sips.
+    sip_id: String,
+}
+
+impl Terms for SipCancellation {
+    fn into_wish(self) -> Result<Wish, Failure> {
+        Ok(Wish::CancelSip { sip_id: self.sip_id })
+    }
+}

@@ -1,0 +1,48 @@
+//! What became of the requests.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::may_trade;
+use crate::calls::page::{PageInfo, PageRequest};
+use crate::calls::{Call, Failure, Tool};
+use crate::trading::RequestView;
+
+pub fn get_order_requests() -> Tool {
+    Tool::new(
+        "get_order_requests",
+        "Order requests",
+        "What became of proposed orders in the last week, newest first: pending, denied, or each leg's outcome at the \
+         broker. Call it once the user says that they have decided; do not poll. Never propose again what is `unknown`.",
+        run,
+    )
+    .only_if(may_trade)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Input {
+    /// Only this request.
+    request_id: Option<String>,
+    #[serde(flatten)]
+    page: PageRequest,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Requests {
+    #[serde(flatten)]
+    page: PageInfo,
+    requests: Vec<RequestView>,
+}
+
+async fn run(call: Arc<Call>, input: Input) -> Result<Requests, Failure> {
+    let (trading, visit) = (&call.services.trading, call.visit()?);
+    let all = match input.request_id {
+        Some(id) => vec![trading.request(visit.account.user, &id).await?.id],
+        None => trading.request_ids(visit.account.user).await?,
+    };
+    let (ids, page) = input.page.select(&all, String::clone)?;
+    let requests = trading.requests(visit.account.user, ids).await?;
+    Ok(Requests { page, requests: trading.views(visit, &requests).await? })
+}

@@ -1,0 +1,100 @@
+//! The one gate for every write. An assistant can only propose; the user approves; we send at most once.
+//!
+//! `draft` turns a wish into exact terms, `propose` stores them, `approval` claims them, `execute` sends
+//! them, and `reconcile` settles what is left unknown. `guardrails` is asked at each step.
+
+mod approval;
+mod denial;
+mod draft;
+mod execute;
+mod facts;
+mod guardrails;
+mod halts;
+mod ledger;
+mod plan;
+mod propose;
+mod reconcile;
+mod view;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use sqlx::PgConnection;
+use tokio::time::Instant;
+use tokio_util::task::TaskTracker;
+
+pub use self::denial::{Denial, Rule};
+pub use self::draft::{ExitWish, GttWish, OrderWish, Target, Wish};
+pub use self::halts::{Halt, HaltScope};
+pub use self::ledger::Request;
+pub use self::view::{Preview, RequestStatus, RequestView};
+use crate::audit::NotRecorded;
+use crate::config::{PublicUrl, TradingConfig, TradingMode};
+use crate::domain::ids::{GrantId, UserId};
+use crate::logins::{AccessError, Account, Foundation, Logins, Visit};
+use crate::market::{Market, Unresolved};
+use crate::portfolio::Portfolio;
+
+/// For the reads around a write, which no tool's deadline covers.
+const READ_PATIENCE: Duration = Duration::from_secs(20);
+
+pub struct Trading {
+    pub config: TradingConfig,
+    pub base: Foundation,
+    pub public_url: PublicUrl,
+    pub logins: Arc<Logins>,
+    pub market: Arc<Market>,
+    pub portfolio: Arc<Portfolio>,
+    /// A shutdown waits for these.
+    pub in_flight: TaskTracker,
+}
+
+/// The assistant that proposed a request, and for whom.
+#[derive(Clone)]
+pub struct Asker {
+    pub account: Account,
+    pub client_id: Arc<str>,
+    /// Absent for the local user.
+    pub grant: Option<GrantId>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum TradeError {
+    #[error(transparent)]
+    Denied(#[from] Denial),
+    #[error(transparent)]
+    Unresolved(#[from] Unresolved),
+    #[error(transparent)]
+    Access(#[from] AccessError),
+    #[error(transparent)]
+    NotRecorded(#[from] NotRecorded),
+    /// Another user's request is not told apart from none.
+    #[error("this account has no such request")]
+    NoSuchRequest,
+}
+
+impl From<sqlx::Error> for TradeError {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Access(error.into())
+    }
+}
+
+impl Trading {
+    pub fn is_on(&self) -> bool {
+        self.config.mode != TradingMode::Off
+    }
+
+    fn visit(&self, account: &Account) -> Visit {
+        Visit::new(account.clone(), Instant::now() + READ_PATIENCE).urgent()
+    }
+}
+
+/// Makes checking and claiming atomic for one account, until the transaction ends.
+async fn lock_account(transaction: &mut PgConnection, user: UserId) -> sqlx::Result<()> {
+    // A replica that is cut off while it holds the lock must not keep the account from trading.
+    let lock = sqlx::query(
+        "SELECT set_config('idle_in_transaction_session_timeout', '5s', true),
+             pg_advisory_xact_lock(hashtextextended('trading ' || $1, 0))",
+    );
+    lock.bind(user.to_string()).execute(transaction).await.map(drop)
+}

@@ -1,0 +1,159 @@
+//! The user's decision. Only a page with that user's browser session may call this.
+
+use std::sync::Arc;
+
+use rust_decimal::prelude::ToPrimitive;
+use rust_decimal::{Decimal, RoundingStrategy};
+use serde_json::json;
+use sqlx::PgConnection;
+use sqlx::types::Json;
+use tokio::task::JoinHandle;
+
+use super::execute::{Ready, Run};
+use super::facts::Facts;
+use super::guardrails::ready_to_send;
+use super::ledger::{LEASE, Leg, Request};
+use super::{Asker, Denial, Rule, TradeError, Trading};
+use crate::audit::{Origin, Record};
+use crate::domain::write::Write;
+use crate::vault::random_bytes;
+
+impl Trading {
+    /// Checks everything again and starts sending. The work goes on even if the returned handle is dropped.
+    /// After an error that is not a denial, the request is still pending.
+    pub fn approve(self: &Arc<Self>, request: Request, origin: Origin) -> JoinHandle<Result<(), TradeError>> {
+        let trading = Arc::clone(self);
+        self.in_flight.spawn(async move {
+            match trading.accept(&request, origin).await {
+                Ok(Some(run)) => run.send_all().await,
+                Ok(None) => {}
+                Err(TradeError::Denied(denial)) => trading.deny(&request, &denial, origin).await?,
+                Err(error) => return Err(error),
+            }
+            Ok(())
+        })
+    }
+
+    pub async fn decline(&self, request: &Request, origin: Origin) -> Result<(), TradeError> {
+        self.turn_down(request, "declined", None, request.step(origin, "decline", json!({}))).await
+    }
+
+    async fn deny(&self, request: &Request, denial: &Denial, origin: Origin) -> Result<(), TradeError> {
+        let record = Record {
+            outcome: denial.rule.code(),
+            ..request.step(origin, "deny", json!({"reason": denial.message}))
+        };
+        self.turn_down(request, "denied", Some(&denial.message), record).await
+    }
+
+    async fn turn_down(
+        &self,
+        request: &Request,
+        state: &str,
+        reason: Option<&str>,
+        record: Record,
+    ) -> Result<(), TradeError> {
+        let mut transaction = self.base.pool.begin().await?;
+        if self.decide(&mut transaction, request, state, reason).await? {
+            self.base.audit.record(record).await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+
+    /// False if the request has expired or was decided already, as when Approve is pressed twice.
+    async fn decide(
+        &self,
+        transaction: &mut PgConnection,
+        request: &Request,
+        state: &str,
+        reason: Option<&str>,
+    ) -> sqlx::Result<bool> {
+        let now = self.base.clock.now();
+        let query = sqlx::query(
+            "UPDATE order_requests SET state = $2, reason = $3, decided_at = $4, lease_until = $5
+             WHERE id = $1 AND state = 'pending' AND expires_at > $4",
+        );
+        let query = query
+            .bind(&request.id)
+            .bind(state)
+            .bind(reason)
+            .bind(now)
+            .bind((state == "approved").then_some(now + LEASE));
+        Ok(query.execute(transaction).await?.rows_affected() == 1)
+    }
+
+    async fn accept<'a>(
+        &'a self,
+        request: &'a Request,
+        origin: Origin,
+    ) -> Result<Option<Run<'a>>, TradeError> {
+        if !request.is_pending(self.base.clock.now()) {
+            return Ok(None);
+        }
+        let asker = self
+            .asker_of(request)
+            .await?
+            .ok_or_else(|| Rule::AccessEnded.deny("This account is no longer served here."))?;
+        let (visit, writes) = (self.visit(&asker.account), request.plan.writes());
+        let mut facts = Facts::new(self, &visit);
+        facts.read_for(&writes).await?;
+
+        let mut transaction = self.base.pool.begin().await?;
+        let assessed = self.vet(&mut transaction, &asker, &writes, &facts, Some(&request.id)).await?;
+        if !self.decide(&mut transaction, request, "approved", None).await? {
+            return Ok(None);
+        }
+        let mut items = Vec::new();
+        for (item, fresh) in request.plan.items.iter().zip(&assessed) {
+            let write = ready_to_send(item, fresh)?;
+            let mut legs = Vec::new();
+            let parts = item.legs(&write);
+            for part in &parts {
+                let number =
+                    items.iter().map(|ready: &Ready| ready.legs.len()).sum::<usize>() + legs.len() + 1;
+                let value = fresh.value.0 * share_of(part, &write);
+                legs.push(self.queue_leg(&mut transaction, &asker, request, number, part, value).await?);
+            }
+            items.push(Ready { write, reduces_risk: fresh.reduces_risk, legs });
+        }
+        let details = json!({"fingerprint": request.fingerprint, "shown": request.plan.preview});
+        self.base.audit.record(request.step(origin, "approve", details)).await?;
+        transaction.commit().await?;
+        Ok(Some(Run::new(self, request, asker, items, origin)))
+    }
+
+    async fn queue_leg(
+        &self,
+        transaction: &mut PgConnection,
+        asker: &Asker,
+        request: &Request,
+        number: usize,
+        write: &Write,
+        value: Decimal,
+    ) -> sqlx::Result<Leg> {
+        let paise = (value * Decimal::ONE_HUNDRED).round_dp_with_strategy(0, RoundingStrategy::AwayFromZero);
+        sqlx::query_as(
+            "INSERT INTO order_writes (request_id, leg, user_id, tag, terms, value_paise, state, created_at)
+             VALUES ($1, $2, $3, $4, $5, $6, 'queued', $7) RETURNING *",
+        )
+        .bind(&request.id)
+        .bind(number as i32)
+        .bind(asker.account.user)
+        // Brokers take 20 letters and digits at most.
+        .bind(format!("bm{}", hex::encode(random_bytes::<9>())))
+        .bind(Json(write))
+        .bind(paise.to_i64())
+        .bind(self.base.clock.now())
+        .fetch_one(transaction)
+        .await
+    }
+}
+
+fn share_of(slice: &Write, whole: &Write) -> Decimal {
+    match (slice, whole) {
+        (Write::PlaceOrder(slice), Write::PlaceOrder(whole)) => {
+            Decimal::from(slice.quantity) / Decimal::from(whole.quantity)
+        }
+        _ => Decimal::ONE,
+    }
+}

@@ -1,0 +1,119 @@
+//! The orders that close positions.
+
+use chrono::NaiveDate;
+
+use super::{Draft, Target, sequence, usual_protection};
+use crate::domain::money::Percent;
+use crate::domain::order::{OrderType, Product, TransactionType};
+use crate::domain::order_book::Order;
+use crate::domain::positions::Position;
+use crate::domain::write::{OrderTerms, Write, from_word};
+use crate::trading::facts::Facts;
+use crate::trading::{Rule, TradeError};
+
+pub struct ExitWish {
+    /// Absent for every position.
+    pub targets: Option<Vec<Target>>,
+    pub product: Option<Product>,
+    /// Part of a single position.
+    pub quantity: Option<i64>,
+    pub market_protection: Option<Percent>,
+}
+
+impl ExitWish {
+    pub(super) async fn draft(self, facts: &mut Facts<'_>, today: NaiveDate) -> Result<Draft, TradeError> {
+        let positions = self.choose(facts, today).await?;
+        let mut draft = Draft::default();
+        let mut exits = Vec::new();
+        for position in &positions {
+            match self.exit_of(position, facts) {
+                Ok(terms) => exits.push((facts.instrument(&position.key), terms)),
+                Err(why) => draft
+                    .notes
+                    .push(format!("{} ({}) is left as it is: {why}.", position.key, position.product)),
+            }
+        }
+        Rule::Exit.require(!exits.is_empty(), || {
+            format!("There is nothing to exit. {}", draft.notes.join(" ")).trim_end().into()
+        })?;
+        exits.sort_by_key(|(_, terms)| terms.transaction_type == TransactionType::Sell);
+
+        let mut placed_at = Vec::new();
+        for (terms, hedges) in sequence::hedges_first(exits) {
+            let mut awaits: Vec<usize> = hedges.into_iter().map(|hedge| placed_at[hedge]).collect();
+            // A stop that stayed would later open the opposite position. It goes only just before its exit.
+            let stops: Vec<_> = closing_orders(facts, &terms).filter(|order| self.cancels(order)).collect();
+            let cancels = stops
+                .into_iter()
+                .map(|stop| draft.push(Write::CancelOrder { order: stop.into() }, awaits.clone()));
+            let cancels: Vec<_> = cancels.collect();
+            awaits.extend(cancels);
+            placed_at.push(draft.push(Write::PlaceOrder(terms), awaits));
+        }
+        if draft.writes.iter().any(Write::is_cancel) {
+            draft.notes.push(
+                "Stops are cancelled first. If an exit then fails, its position is left with no stop.".into(),
+            );
+        }
+        draft.notes.push("Holdings, GTTs and other open orders stay as they are.".into());
+        Ok(draft)
+    }
+
+    async fn choose(&self, facts: &mut Facts<'_>, today: NaiveDate) -> Result<Vec<Position>, TradeError> {
+        let list = facts.read_list().await?;
+        let mut positions = facts.read_positions().await?.clone();
+        positions.retain(|row| {
+            row.is_open() && self.product.is_none_or(|product| product.as_str() == row.product)
+        });
+        if let Some(targets) = &self.targets {
+            let find = |target: &Target| {
+                list.find(target.exchange.as_deref(), &target.name, today).map(|found| found.to_key())
+            };
+            let keys = targets.iter().map(find).collect::<Result<Vec<_>, _>>()?;
+            if let Some(key) = keys.iter().find(|key| positions.iter().all(|row| row.key != **key)) {
+                return Err(Rule::Exit
+                    .deny(format!("There is no open position in {key}. Holdings are sold with place_order."))
+                    .into());
+            }
+            positions.retain(|row| keys.contains(&row.key));
+        }
+        let is_clear = self.quantity.is_none() || positions.len() == 1;
+        Rule::Terms.require(is_clear, || {
+            format!("`quantity` needs exactly one position, and {} were named.", positions.len())
+        })?;
+        Ok(positions)
+    }
+
+    fn exit_of(&self, position: &Position, facts: &Facts<'_>) -> Result<OrderTerms, &'static str> {
+        let product: Product =
+            from_word(&position.product).ok_or("it can be closed only in the broker's app")?;
+        if position.quantity < 0 && product.is_delivery() {
+            return Err("it is today's sale from holdings, and not a short");
+        }
+        let instrument = facts.instrument(&position.key).ok_or("it is not in the instrument list")?;
+        let side = if position.quantity > 0 { TransactionType::Sell } else { TransactionType::Buy };
+        let mut terms = OrderTerms::new(position.key.clone(), side, OrderType::Market, product, 0);
+        let staying = closing_orders(facts, &terms).filter(|order| !self.cancels(order));
+        let uncovered = position.quantity.abs() - staying.map(Order::pending_quantity).sum::<i64>();
+        if uncovered <= 0 {
+            return Err("open orders already close it, so change or cancel those");
+        }
+        terms.quantity = self.quantity.unwrap_or(uncovered);
+        terms.market_protection = Some(self.market_protection.unwrap_or(usual_protection(Some(instrument))));
+        Ok(terms)
+    }
+
+    /// A part exit keeps the stops for the rest. Cancelling a cover order's stop is itself an exit.
+    fn cancels(&self, order: &Order) -> bool {
+        self.quantity.is_none() && order.status == "TRIGGER PENDING" && order.parent_order_id.is_none()
+    }
+}
+
+fn closing_orders<'a>(facts: &'a Facts<'_>, exit: &OrderTerms) -> impl Iterator<Item = &'a Order> {
+    let is_alike = |order: &&Order| {
+        order.key == exit.key
+            && order.product == exit.product.as_str()
+            && order.transaction_type == exit.transaction_type
+    };
+    facts.orders.iter().flatten().filter(is_alike).filter(|order| order.may_be_working())
+}

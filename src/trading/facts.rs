@@ -1,0 +1,185 @@
+//! What the broker says right now, read only as far as some writes need it. A failed read is an error.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::Trading;
+use crate::domain::catalog::Instrument;
+use crate::domain::gtt::Gtt;
+use crate::domain::holdings::Holding;
+use crate::domain::instrument::InstrumentKey;
+use crate::domain::money::Price;
+use crate::domain::mutual_funds::{FundHolding, FundOrder, Sip};
+use crate::domain::order::{Product, TransactionType};
+use crate::domain::order_book::Order;
+use crate::domain::positions::Position;
+use crate::domain::quote::Detail;
+use crate::domain::write::evidence::{Book, BookKind};
+use crate::domain::write::{FundOrderSize, FundOrderTerms, Write};
+use crate::logins::{AccessError, Visit};
+use crate::market::InstrumentList;
+
+pub struct Facts<'a> {
+    trading: &'a Trading,
+    visit: &'a Visit,
+    pub list: Option<Arc<InstrumentList>>,
+    pub orders: Option<Vec<Order>>,
+    pub positions: Option<Vec<Position>>,
+    pub holdings: Option<Vec<Holding>>,
+    pub gtts: Option<Vec<Gtt>>,
+    pub fund_holdings: Option<Vec<FundHolding>>,
+    pub fund_orders: Option<Vec<FundOrder>>,
+    pub sips: Option<Vec<Sip>>,
+    pub prices: HashMap<InstrumentKey, Price>,
+    /// Kept and not raised, since an exit can do without a quote.
+    pub quote_failure: Option<AccessError>,
+}
+
+async fn once<T>(
+    slot: &mut Option<T>,
+    read: impl Future<Output = Result<T, AccessError>>,
+) -> Result<&T, AccessError> {
+    let value = match slot.take() {
+        Some(value) => value,
+        None => read.await?,
+    };
+    Ok(slot.insert(value))
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(trading: &'a Trading, visit: &'a Visit) -> Self {
+        let (
+            list,
+            orders,
+            positions,
+            holdings,
+            gtts,
+            fund_holdings,
+            fund_orders,
+            sips,
+            prices,
+            quote_failure,
+        ) = Default::default();
+        Self {
+            trading,
+            visit,
+            list,
+            orders,
+            positions,
+            holdings,
+            gtts,
+            fund_holdings,
+            fund_orders,
+            sips,
+            prices,
+            quote_failure,
+        }
+    }
+
+    pub async fn read_list(&mut self) -> Result<Arc<InstrumentList>, AccessError> {
+        once(&mut self.list, self.trading.market.instruments(self.visit)).await.cloned()
+    }
+
+    pub async fn read_orders(&mut self) -> Result<&Vec<Order>, AccessError> {
+        once(&mut self.orders, self.trading.portfolio.orders(self.visit)).await
+    }
+
+    /// Always after the orders: a fill between the two reads is then counted twice, never missed.
+    pub async fn read_positions(&mut self) -> Result<&Vec<Position>, AccessError> {
+        self.read_orders().await?;
+        once(&mut self.positions, self.trading.portfolio.positions(self.visit)).await
+    }
+
+    pub async fn read_gtts(&mut self) -> Result<&Vec<Gtt>, AccessError> {
+        once(&mut self.gtts, self.trading.portfolio.gtts(self.visit)).await
+    }
+
+    pub async fn read_fund_orders(&mut self) -> Result<&Vec<FundOrder>, AccessError> {
+        once(&mut self.fund_orders, self.trading.portfolio.fund_orders(self.visit)).await
+    }
+
+    pub async fn read_sips(&mut self) -> Result<&Vec<Sip>, AccessError> {
+        once(&mut self.sips, self.trading.portfolio.sips(self.visit)).await
+    }
+
+    /// All that the guardrails will ask about these writes. The prices come first, as they may have to queue.
+    pub async fn read_for(&mut self, writes: &[Write]) -> Result<(), AccessError> {
+        let priced: Vec<_> =
+            writes.iter().filter(|write| !write.is_cancel()).filter_map(Write::instrument).cloned().collect();
+        if !priced.is_empty() {
+            self.read_list().await?;
+            self.read_prices(&priced).await;
+            self.read_positions().await?;
+        }
+        let (portfolio, visit) = (&self.trading.portfolio, self.visit);
+        for write in writes {
+            match write {
+                Write::CancelOrder { .. } => drop(self.read_orders().await?),
+                Write::ModifyGtt { .. } | Write::DeleteGtt { .. } => drop(self.read_gtts().await?),
+                Write::CancelFundOrder { .. } => drop(self.read_fund_orders().await?),
+                Write::CancelSip { .. } => drop(self.read_sips().await?),
+                Write::PlaceFundOrder(FundOrderTerms { size: FundOrderSize::SellUnits(_), .. }) => {
+                    once(&mut self.fund_holdings, portfolio.fund_holdings(visit)).await?;
+                }
+                _ => {}
+            }
+            if sells_from_holdings(write) {
+                once(&mut self.holdings, portfolio.holdings(visit)).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn read_prices(&mut self, keys: &[InstrumentKey]) {
+        match self.trading.market.quotes(self.visit, keys, Detail::LastPrice).await {
+            Ok(sightings) => {
+                let prices = keys
+                    .iter()
+                    .zip(sightings)
+                    .filter_map(|(key, seen)| Some((key.clone(), seen.quote?.last_price?)));
+                self.prices.extend(prices);
+            }
+            Err(failure) => self.quote_failure = Some(failure),
+        }
+    }
+
+    pub fn instrument(&self, key: &InstrumentKey) -> Option<Instrument<'_>> {
+        self.list.as_ref()?.catalog.get(key.as_str())
+    }
+
+    pub fn order(&self, order_id: &str) -> Option<&Order> {
+        self.orders.iter().flatten().find(|order| order.order_id == order_id)
+    }
+
+    pub fn positions_in(&self, key: &InstrumentKey) -> impl Iterator<Item = &Position> {
+        self.positions.iter().flatten().filter(move |position| position.key == *key)
+    }
+
+    /// A share is the same on every exchange.
+    pub fn holding(&self, key: &InstrumentKey) -> Option<&Holding> {
+        self.holdings.iter().flatten().find(|holding| holding.key.tradingsymbol() == key.tradingsymbol())
+    }
+}
+
+fn sells_from_holdings(write: &Write) -> bool {
+    let (side, product) = match write {
+        Write::PlaceOrder(terms) => (terms.transaction_type, terms.product.as_str()),
+        Write::ModifyOrder { order, .. } => (order.transaction_type, order.product.as_str()),
+        Write::CreateGtt(terms) | Write::ModifyGtt { terms, .. } => {
+            (terms.transaction_type, terms.product.as_str())
+        }
+        _ => return false,
+    };
+    side == TransactionType::Sell && [Product::Cnc.as_str(), Product::Mtf.as_str()].contains(&product)
+}
+
+impl Trading {
+    pub(super) async fn read_book(&self, visit: &Visit, kind: BookKind) -> Result<Book, AccessError> {
+        Ok(match kind {
+            BookKind::Orders => Book::Orders(self.portfolio.orders(visit).await?),
+            BookKind::Gtts => Book::Gtts(self.portfolio.gtts(visit).await?),
+            BookKind::FundOrders => Book::FundOrders(self.portfolio.fund_orders(visit).await?),
+            BookKind::Sips => Book::Sips(self.portfolio.sips(visit).await?),
+        })
+    }
+}

@@ -1,0 +1,46 @@
+//! The checks that stand between a wish and the broker, and the only source of permits to write.
+
+mod account;
+mod claim;
+mod exposure;
+mod review;
+mod terms;
+
+use sqlx::PgConnection;
+
+pub use self::claim::Claim;
+use self::review::Review;
+pub use self::review::ready_to_send;
+use super::facts::Facts;
+use super::plan::Assessment;
+use super::{Asker, Rule, TradeError, Trading, lock_account};
+use crate::domain::write::Write;
+
+impl Trading {
+    /// Runs every guardrail, and leaves the account locked so that the caller can act on the verdict.
+    /// `own_request` names a request that is already in the ledger, and must not be counted against itself.
+    pub(super) async fn vet(
+        &self,
+        transaction: &mut PgConnection,
+        asker: &Asker,
+        writes: &[Write],
+        facts: &Facts<'_>,
+        own_request: Option<&str>,
+    ) -> Result<Vec<Assessment>, TradeError> {
+        lock_account(transaction, asker.account.user).await?;
+        let standing = self.standing(transaction, asker, own_request).await?;
+        standing.check_gate(true)?;
+
+        let now = self.base.clock.now();
+        let mut review = Review::new(facts, &standing, &self.market.calendar, &asker.account.app, now);
+        let assessed = writes.iter().map(|write| review.assess(write)).collect::<Result<Vec<_>, _>>();
+        let assessed = assessed.map_err(|denial| match &facts.quote_failure {
+            Some(failure) if denial.rule == Rule::NoPrice => TradeError::Access(failure.clone()),
+            _ => denial.into(),
+        })?;
+
+        standing.check_gate(assessed.iter().all(|write| write.reduces_risk))?;
+        standing.check_totals(writes, &assessed, &asker.account.app.order_rates)?;
+        Ok(assessed)
+    }
+}

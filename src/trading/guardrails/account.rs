@@ -1,0 +1,155 @@
+//! What Postgres knows of an account: its access, halts, caps, and what it has already sent.
+
+use chrono::{DateTime, NaiveTime, TimeDelta, Utc};
+use rust_decimal::Decimal;
+use sqlx::PgConnection;
+use sqlx::types::Json;
+
+use crate::broker::OrderRates;
+use crate::config::Caps;
+use crate::domain::clock::from_ist;
+use crate::domain::ids::UserId;
+use crate::domain::money::{Figure, Money};
+use crate::domain::write::{Write, WriteState};
+use crate::trading::halts::{self, Halt};
+use crate::trading::ledger::{self, Leg};
+use crate::trading::plan::Assessment;
+use crate::trading::{Asker, Denial, Rule, Trading};
+
+pub struct Standing {
+    pub caps: Caps,
+    /// Legs that are unsettled, or so new that the broker's books may not show them.
+    pub recent: Vec<Leg>,
+    has_access: bool,
+    halts: Vec<Halt>,
+    value_today: Money,
+    pub orders_last_second: i64,
+    orders_last_minute: i64,
+    orders_today: i64,
+}
+
+impl Trading {
+    pub(super) async fn standing(
+        &self,
+        connection: &mut PgConnection,
+        asker: &Asker,
+        own_request: Option<&str>,
+    ) -> sqlx::Result<Standing> {
+        let (user, now) = (asker.account.user, self.base.clock.now());
+        let midnight: DateTime<Utc> = from_ist(self.base.clock.today().and_time(NaiveTime::MIN)).into();
+        // The windows are a little wide, because requests bunch up on their way to the broker.
+        let (has_access, value_paise, orders_last_second, orders_last_minute, orders_today): (bool, i64, i64, i64, i64) = sqlx::query_as(
+            "SELECT
+                 EXISTS (SELECT FROM logins WHERE user_id = $1 AND app_id = $2 AND sealed_token IS NOT NULL)
+                     AND ($3::uuid IS NULL OR EXISTS (
+                         SELECT FROM grants WHERE id = $3 AND may_trade AND revoked_at IS NULL AND expires_at > $4)),
+                 coalesce(sum(value_paise) FILTER (WHERE created_at >= $5 AND request_id IS DISTINCT FROM $6
+                     AND state IN ('queued', 'sending', 'accepted', 'unknown')), 0)::bigint,
+                 count(*) FILTER (WHERE sent_at > $4 - interval '1.2 seconds'),
+                 count(*) FILTER (WHERE sent_at > $4 - interval '62 seconds'),
+                 count(*) FILTER (WHERE sent_at >= $5)
+             FROM order_writes WHERE user_id = $1 AND created_at >= $5 - interval '1 hour'",
+        )
+        .bind(user)
+        .bind(&*asker.account.app.id)
+        .bind(asker.grant)
+        .bind(now)
+        .bind(midnight)
+        .bind(own_request)
+        .fetch_one(&mut *connection)
+        .await?;
+        let mut recent = ledger::recent_legs(connection, user, now - TimeDelta::minutes(10)).await?;
+        recent.retain(|leg| Some(leg.request_id.as_str()) != own_request || leg.state != WriteState::Queued);
+        Ok(Standing {
+            caps: self.caps_on(connection, user).await?,
+            halts: halts::holding(connection, user, &asker.client_id).await?,
+            has_access: has_access && self.is_on(),
+            value_today: Figure(Decimal::new(value_paise, 2)),
+            recent,
+            orders_last_second,
+            orders_last_minute,
+            orders_today,
+        })
+    }
+
+    /// The operator's caps, as this user has tightened them.
+    pub async fn caps(&self, user: UserId) -> sqlx::Result<Caps> {
+        self.caps_on(&mut *self.base.pool.acquire().await?, user).await
+    }
+
+    pub(in crate::trading) async fn caps_on(
+        &self,
+        connection: &mut PgConnection,
+        user: UserId,
+    ) -> sqlx::Result<Caps> {
+        let query = sqlx::query_scalar("SELECT limits FROM user_guardrails WHERE user_id = $1");
+        let own: Option<Json<Caps>> = query.bind(user).fetch_optional(connection).await?;
+        Ok(self.config.guardrails.tightened_by(own.as_deref().unwrap_or(&self.config.guardrails)))
+    }
+}
+
+impl Standing {
+    /// Whether a write may go at all. This is asked again as each one is claimed.
+    pub fn check_gate(&self, reduces_risk: bool) -> Result<(), Denial> {
+        let ended = || "The user has logged out, or this assistant's access to trading has ended.".to_owned();
+        Rule::AccessEnded.require(self.has_access, ended)?;
+        if let Some(halt) = self.halts.iter().find(|halt| !halt.reduce_only || !reduces_risk) {
+            return Err(Rule::Halted.deny(halt.to_string()));
+        }
+        match self.recent.iter().find(|leg| leg.holds && !reduces_risk) {
+            Some(leg) => Err(pending(leg)),
+            None => Ok(()),
+        }
+    }
+
+    pub fn check_totals(
+        &self,
+        writes: &[Write],
+        assessed: &[Assessment],
+        rates: &OrderRates,
+    ) -> Result<(), Denial> {
+        // Even a protective GTT must not be doubled, and only an id could tell two alike apart.
+        let is_repeated = |leg: &&Leg| {
+            let Write::CreateGtt(unsettled) = &*leg.terms else { return false };
+            leg.is_unsettled()
+                && writes
+                    .iter()
+                    .any(|write| matches!(write, Write::CreateGtt(terms) if terms.is_same_as(unsettled)))
+        };
+        if let Some(leg) = self.recent.iter().find(is_repeated) {
+            return Err(pending(leg));
+        }
+        let value: Money = assessed.iter().map(|write| write.value).sum();
+        let cap = self.caps.max_day_value;
+        Rule::DayValue.require(
+            value == Money::ZERO || (self.value_today + value).0 <= cap.get().into(),
+            || {
+                format!(
+                    "This is worth ₹{value}, and ₹{} has gone today already. The limit is ₹{cap} a day.",
+                    self.value_today
+                )
+            },
+        )?;
+        self.check_rates(assessed.iter().map(|write| write.slices.len().max(1) as i64).sum(), rates)
+    }
+
+    pub fn check_rates(&self, more: i64, rates: &OrderRates) -> Result<(), Denial> {
+        let windows = [
+            (self.orders_last_minute, rates.per_minute, "minute"),
+            (self.orders_today, rates.per_day, "day"),
+        ];
+        windows.into_iter().try_for_each(|(sent, most, window)| {
+            Rule::OrderRate.require(sent + more <= most.get().into(), || {
+                format!("The broker takes {most} orders a {window}, and {sent} have been sent.")
+            })
+        })
+    }
+}
+
+fn pending(leg: &Leg) -> Denial {
+    Rule::OrderPending.deny(format!(
+        "[order-pending] The outcome of request {} is not known yet, so nothing new is opened meanwhile. Cancels \
+         and exits still go.",
+        leg.request_id
+    ))
+}

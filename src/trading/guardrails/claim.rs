@@ -1,0 +1,66 @@
+//! The last check before the broker, and the one place that issues a permit.
+
+use sqlx::types::Json;
+
+use crate::broker::Permit;
+use crate::domain::write::{Write, WriteState};
+use crate::trading::ledger::{self, Leg};
+use crate::trading::{Asker, TradeError, Trading, lock_account};
+
+pub enum Claim {
+    Granted(Permit),
+    /// The broker's limit for one second is used up.
+    NotYet,
+    /// Another process has closed the request, taking this one for dead.
+    Lost,
+}
+
+impl Trading {
+    /// Marks the leg as being sent. Once this has returned a permit, nothing can issue another for it.
+    pub(in crate::trading) async fn claim(
+        &self,
+        asker: &Asker,
+        leg: &Leg,
+        write: &Write,
+        reduces_risk: bool,
+        route: &str,
+        ids_before: Option<&[String]>,
+    ) -> Result<Claim, TradeError> {
+        let mut transaction = self.base.pool.begin().await?;
+        lock_account(&mut transaction, asker.account.user).await?;
+        let standing = self.standing(&mut transaction, asker, Some(&leg.request_id)).await?;
+        let rates = &asker.account.app.order_rates;
+        standing.check_gate(reduces_risk)?;
+        standing.check_rates(1, rates)?;
+        if standing.orders_last_second >= rates.per_second.get().into() {
+            return Ok(Claim::NotYet);
+        }
+        let claimed = sqlx::query(
+            "UPDATE order_writes SET state = 'sending', sent_at = $3, terms = $4, egress = $5, ids_before = $6
+             WHERE tag = $1 AND state = ANY($2)
+                 AND EXISTS (SELECT FROM order_requests WHERE id = request_id AND lease_until > $3 FOR SHARE)",
+        )
+        .bind(&leg.tag)
+        .bind(ledger::sources_of(WriteState::Sending))
+        .bind(self.base.clock.now())
+        .bind(Json(write))
+        .bind(route)
+        .bind(ids_before)
+        .execute(&mut *transaction)
+        .await?;
+        // A claim that a crash of Postgres could forget would let the order go untracked.
+        sqlx::query("SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'")
+            .execute(&mut *transaction)
+            .await?;
+        transaction.commit().await?;
+        #[expect(
+            clippy::disallowed_methods,
+            reason = "every guardrail has passed, and the claim is committed"
+        )]
+        Ok(if claimed.rows_affected() == 1 {
+            Claim::Granted(Permit::issue(leg.tag.clone()))
+        } else {
+            Claim::Lost
+        })
+    }
+}

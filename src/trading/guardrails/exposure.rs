@@ -1,0 +1,104 @@
+//! How much of a position is still there to close.
+
+use crate::domain::instrument::InstrumentKey;
+use crate::domain::order::{Product, TransactionType};
+use crate::domain::order_book::Order;
+use crate::domain::write::{OrderTerms, Write, WriteState};
+use crate::trading::facts::Facts;
+use crate::trading::ledger::Leg;
+
+/// One side of one position.
+#[derive(Clone, Copy)]
+pub struct Side<'a> {
+    pub key: &'a InstrumentKey,
+    pub product: Product,
+    pub transaction_type: TransactionType,
+}
+
+impl<'a> From<&'a OrderTerms> for Side<'a> {
+    fn from(terms: &'a OrderTerms) -> Self {
+        Self { key: &terms.key, product: terms.product, transaction_type: terms.transaction_type }
+    }
+}
+
+impl Side<'_> {
+    pub fn sells_delivery(self) -> bool {
+        self.product.is_delivery() && self.transaction_type == TransactionType::Sell
+    }
+
+    /// What orders on this side could close, if none were working.
+    pub fn held(self, facts: &Facts<'_>) -> i64 {
+        let position =
+            facts.positions_in(self.key).find(|position| position.product == self.product.as_str());
+        let closable =
+            (-self.transaction_type.signed(position.map_or(0, |position| position.quantity))).max(0);
+        let holding = facts.holding(self.key);
+        match (self.product, self.transaction_type) {
+            (Product::Cnc, TransactionType::Sell) => {
+                closable + holding.map_or(0, |holding| holding.quantity())
+            }
+            (Product::Mtf, TransactionType::Sell) => {
+                closable
+                    + holding.and_then(|holding| holding.margin_funded).map_or(0, |funded| funded.quantity)
+            }
+            // A negative delivery position is today's sale, and buying it back is a purchase.
+            (Product::Cnc | Product::Mtf, TransactionType::Buy) => 0,
+            (Product::Mis | Product::Nrml, _) => closable,
+        }
+    }
+
+    /// What is already on its way: working orders, our writes that the book does not show yet, and fills that
+    /// the position does not show yet. Orders for which `is_excused` holds are left out.
+    pub fn under_way(self, facts: &Facts<'_>, recent: &[Leg], is_excused: impl Fn(&Order) -> bool) -> i64 {
+        let orders = || {
+            facts
+                .orders
+                .iter()
+                .flatten()
+                .filter(|order| self.is(&order.key, &order.product, order.transaction_type))
+        };
+        let working: i64 = orders().filter(|order| !is_excused(order)).map(Order::pending_quantity).sum();
+
+        let unseen = |leg: &&Leg| match &*leg.terms {
+            _ if !leg.is_unsettled() && leg.state != WriteState::Accepted => false,
+            Write::PlaceOrder(_) => !orders()
+                .any(|order| order.has_tag(&leg.tag) || Some(&order.order_id) == leg.broker_id.as_ref()),
+            Write::ModifyOrder { order, .. } => facts
+                .order(&order.order_id)
+                .is_some_and(|now| now.may_be_working() && now.quantity == order.quantity),
+            _ => false,
+        };
+        let unseen: i64 = recent.iter().filter(unseen).map(|leg| self.added_by(&leg.terms)).sum();
+
+        let position =
+            facts.positions_in(self.key).find(|position| position.product == self.product.as_str());
+        let booked = position.and_then(|position| position.traded_today(self.transaction_type));
+        let filled: i64 =
+            orders().filter(|order| order.key == *self.key).map(|order| order.filled_quantity).sum();
+        working + unseen + booked.map_or(0, |booked| (filled - booked).max(0))
+    }
+
+    /// How much more a write would trade on this side.
+    pub fn added_by(self, write: &Write) -> i64 {
+        match write {
+            Write::PlaceOrder(terms)
+                if self.is(&terms.key, terms.product.as_str(), terms.transaction_type) =>
+            {
+                terms.quantity
+            }
+            Write::ModifyOrder { order, change }
+                if self.is(&order.key, &order.product, order.transaction_type) =>
+            {
+                change.quantity.map_or(0, |quantity| (quantity - order.quantity).max(0))
+            }
+            _ => 0,
+        }
+    }
+
+    fn is(self, key: &InstrumentKey, product: &str, transaction_type: TransactionType) -> bool {
+        let is_same_stock = self.product.is_delivery() && key.tradingsymbol() == self.key.tradingsymbol();
+        (key == self.key || is_same_stock)
+            && product == self.product.as_str()
+            && transaction_type == self.transaction_type
+    }
+}

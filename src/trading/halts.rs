@@ -1,0 +1,129 @@
+//! Halts and a user's own caps: the two ways to hold trading back.
+
+use std::fmt;
+
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+use serde_json::{Value, json};
+use sqlx::PgConnection;
+use sqlx::types::Json;
+
+use super::{TradeError, Trading};
+use crate::audit::{Kind, Origin, Record};
+use crate::config::Caps;
+use crate::domain::ids::UserId;
+use crate::domain::text::clip;
+
+#[derive(Clone, Debug)]
+pub enum HaltScope {
+    Everyone,
+    Client(String),
+    User(UserId),
+}
+
+#[derive(Clone, Debug, Serialize, sqlx::FromRow)]
+pub struct Halt {
+    pub id: i64,
+    pub user_id: Option<UserId>,
+    pub client_id: Option<String>,
+    /// Cancels and exits still go.
+    pub reduce_only: bool,
+    pub reason: String,
+    /// Absent when users have halted themselves.
+    pub staff: Option<String>,
+    pub created_at: DateTime<Utc>,
+}
+
+impl fmt::Display for Halt {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let extent = if self.reduce_only { "limited to cancels and exits" } else { "halted" };
+        let whom = match (&self.user_id, &self.client_id) {
+            (Some(_), _) => "this account",
+            (None, Some(_)) => "this assistant",
+            (None, None) => "everyone",
+        };
+        let by = if self.staff.is_some() { "the operator" } else { "the user" };
+        write!(out, "Trading is {extent} for {whom}, by {by} ({:?}). ", self.reason)?;
+        write!(out, "A halt closes no positions and cancels no orders; the broker's own app still works.")
+    }
+}
+
+/// The halts that hold for this user through this client, full ones first.
+pub async fn holding(
+    connection: &mut PgConnection,
+    user: UserId,
+    client_id: &str,
+) -> sqlx::Result<Vec<Halt>> {
+    let query = sqlx::query_as(
+        "SELECT * FROM halts WHERE lifted_at IS NULL AND (user_id = $1 OR user_id IS NULL) AND coalesce(client_id = $2, true)
+         ORDER BY reduce_only, id",
+    );
+    query.bind(user).bind(client_id).fetch_all(connection).await
+}
+
+impl Trading {
+    pub async fn halts_on(&self, user: UserId, client_id: &str) -> sqlx::Result<Vec<Halt>> {
+        holding(&mut *self.base.pool.acquire().await?, user, client_id).await
+    }
+
+    /// Holds from the moment that it returns, on every replica. `staff` is absent for a user's own halt.
+    pub async fn halt(
+        &self,
+        scope: HaltScope,
+        reduce_only: bool,
+        reason: &str,
+        staff: Option<&str>,
+        origin: Origin,
+    ) -> Result<Halt, TradeError> {
+        let (user, client_id) = match scope {
+            HaltScope::Everyone => (None, None),
+            HaltScope::Client(id) => (None, Some(id)),
+            HaltScope::User(user) => (Some(user), None),
+        };
+        let query = sqlx::query_as(
+            "INSERT INTO halts (user_id, client_id, reduce_only, reason, staff, created_at) VALUES ($1, $2, $3, $4, $5, $6) RETURNING *",
+        );
+        let query = query
+            .bind(user)
+            .bind(client_id)
+            .bind(reduce_only)
+            .bind(clip(reason, 300))
+            .bind(staff)
+            .bind(origin.at);
+        let halt: Halt = query.fetch_one(&self.base.pool).await?;
+        self.record_control("halt", halt.user_id, json!(halt), origin).await?;
+        Ok(halt)
+    }
+
+    /// Lifts the halts that users have put on themselves, and no others.
+    pub async fn lift_own_halts(&self, user: UserId, origin: Origin) -> Result<(), TradeError> {
+        self.record_control("resume", Some(user), json!({"by": "user"}), origin).await?;
+        let query = sqlx::query(
+            "UPDATE halts SET lifted_at = $2 WHERE user_id = $1 AND staff IS NULL AND lifted_at IS NULL",
+        );
+        query.bind(user).bind(origin.at).execute(&self.base.pool).await?;
+        Ok(())
+    }
+
+    /// Whatever is stored here, the operator's caps still hold.
+    pub async fn set_own_caps(&self, user: UserId, caps: &Caps, origin: Origin) -> Result<(), TradeError> {
+        self.record_control("set_guardrails", Some(user), json!(caps), origin).await?;
+        let query = sqlx::query(
+            "INSERT INTO user_guardrails VALUES ($1, $2) ON CONFLICT (user_id) DO UPDATE SET limits = $2",
+        );
+        query.bind(user).bind(Json(caps)).execute(&self.base.pool).await?;
+        Ok(())
+    }
+
+    async fn record_control(
+        &self,
+        action: &str,
+        user: Option<UserId>,
+        details: Value,
+        origin: Origin,
+    ) -> Result<(), TradeError> {
+        let record =
+            Record { user, arguments: details.to_string(), ..Record::new(origin, Kind::Control, action) };
+        Ok(self.base.audit.record(record).await?)
+    }
+}

@@ -1,0 +1,151 @@
+//! What a write tool does: it stores a request for the user to approve, and sends nothing.
+
+use chrono::TimeDelta;
+use serde_json::json;
+use sqlx::types::Json;
+
+use super::facts::Facts;
+use super::ledger::Request;
+use super::plan::{Item, Plan};
+use super::view::{Preview, PreviewMargin};
+use super::{Asker, RequestView, Rule, TradeError, Trading, Wish, lock_account};
+use crate::audit::Origin;
+use crate::domain::margin::MarginLeg;
+use crate::domain::write::Write;
+use crate::logins::Visit;
+use crate::vault::random_bytes;
+
+const TIME_TO_APPROVE: TimeDelta = TimeDelta::minutes(5);
+const MAX_LEGS: usize = 100;
+
+impl Trading {
+    /// The preview alone. Nothing is stored.
+    pub async fn dry_run(&self, asker: &Asker, visit: &Visit, wish: Wish) -> Result<RequestView, TradeError> {
+        Ok(RequestView::dry_run(self.plan(asker, visit, wish).await?.preview))
+    }
+
+    /// The same terms asked again while they are pending give the same request.
+    pub async fn propose(
+        &self,
+        asker: &Asker,
+        visit: &Visit,
+        tool: &str,
+        wish: Wish,
+        origin: Origin,
+    ) -> Result<Request, TradeError> {
+        let plan = self.plan(asker, visit, wish).await?;
+        let (user, now, fingerprint) = (asker.account.user, self.base.clock.now(), plan.fingerprint());
+        let mut transaction = self.base.pool.begin().await?;
+        lock_account(&mut transaction, user).await?;
+        let same = sqlx::query_as(
+            "SELECT * FROM order_requests
+             WHERE user_id = $1 AND app_id = $2 AND created_at > $4 - interval '1 hour' AND fingerprint = $3
+                 AND state = 'pending' AND expires_at > $4
+                 AND NOT EXISTS (SELECT FROM grants WHERE id = grant_id AND revoked_at IS NOT NULL)",
+        );
+        let same = same.bind(user).bind(&*asker.account.app.id).bind(&fingerprint).bind(now);
+        if let Some(pending) = same.fetch_optional(&mut *transaction).await? {
+            return Ok(pending);
+        }
+        if !plan.items.iter().all(|item| item.assessed.reduces_risk) {
+            let cap = self.caps_on(&mut transaction, user).await?.requests_per_minute;
+            let count = sqlx::query_scalar(
+                "SELECT count(*) FROM order_requests WHERE user_id = $1 AND created_at > $2 - interval '1 minute'",
+            );
+            let made: i64 = count.bind(user).bind(now).fetch_one(&mut *transaction).await?;
+            Rule::RequestRate.require(made < cap.get().into(), || {
+                format!("{cap} order requests have been made in the last minute, which is the limit.")
+            })?;
+        }
+        let request: Request = sqlx::query_as(
+            "INSERT INTO order_requests (id, user_id, app_id, grant_id, client_id, tool, fingerprint, plan, state, created_at, expires_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'pending', $9, $10) RETURNING *",
+        )
+        .bind(format!("req-{}", hex::encode(random_bytes::<10>())))
+        .bind(user)
+        .bind(&*asker.account.app.id)
+        .bind(asker.grant)
+        .bind(&*asker.client_id)
+        .bind(tool)
+        .bind(fingerprint)
+        .bind(Json(&plan))
+        .bind(now)
+        .bind(now + TIME_TO_APPROVE)
+        .fetch_one(&mut *transaction)
+        .await?;
+        self.base
+            .audit
+            .record(request.step(origin, "request", json!({"tool": tool, "shown": plan.preview})))
+            .await?;
+        transaction.commit().await?;
+        Ok(request)
+    }
+
+    async fn plan(&self, asker: &Asker, visit: &Visit, wish: Wish) -> Result<Plan, TradeError> {
+        let mut facts = Facts::new(self, visit);
+        let draft = wish.draft(&mut facts, self.base.clock.today()).await?;
+        facts.read_for(&draft.writes).await?;
+        let mut transaction = self.base.pool.begin().await?;
+        let assessed = self.vet(&mut transaction, asker, &draft.writes, &facts, None).await?;
+        transaction.rollback().await?;
+
+        let parts = draft.writes.into_iter().zip(draft.awaits).zip(assessed);
+        let items: Vec<_> =
+            parts.map(|((write, awaits), assessed)| Item { write, awaits, assessed }).collect();
+        let legs: usize = items.iter().map(|item| item.legs(&item.write).len()).sum();
+        Rule::Terms.require(legs <= MAX_LEGS, || {
+            format!("That is {legs} orders, and one approval may cover {MAX_LEGS}.")
+        })?;
+        let mut preview = Preview::of(&items, draft.notes);
+        self.add_margin(visit, &items, &mut preview).await;
+        Ok(Plan { items, preview })
+    }
+
+    /// For the user's information only, so a failure here is a note and not a refusal.
+    async fn add_margin(&self, visit: &Visit, items: &[Item], preview: &mut Preview) {
+        let legs: Vec<_> = items.iter().filter_map(|item| margin_leg(&item.write)).collect();
+        let Some(first) = legs.first() else { return };
+        let visit = visit.briefly();
+        let margin = async {
+            match legs.as_slice() {
+                [only] => self.portfolio.order_margin(&visit, only).await,
+                several => self.portfolio.margin_for(&visit, several).await,
+            }
+        };
+        let (margin, funds) = tokio::join!(margin, self.portfolio.funds(&visit));
+        let Ok(margin) = margin else {
+            return preview.notes.push("The margin and charges could not be read from the broker.".into());
+        };
+        let segment = funds.ok().and_then(|funds| match first.key.exchange() {
+            "MCX" => funds.commodity.filter(|commodity| commodity.enabled).or(funds.equity),
+            _ => funds.equity,
+        });
+        let available = segment.and_then(|segment| segment.spendable);
+        let adds_risk = items.iter().any(|item| !item.assessed.reduces_risk);
+        let required = Some(margin.required).filter(|_| adds_risk);
+        if let Some((required, available)) =
+            required.zip(available).filter(|(required, available)| required > available)
+        {
+            preview.notes.push(format!("Funds are short: ₹{required} is required and ₹{available} is available, so the broker may reject this."));
+        }
+        preview.margin = Some(PreviewMargin {
+            required,
+            available,
+            charges: margin.charges(),
+            authoritative: margin.authoritative,
+        });
+    }
+}
+
+fn margin_leg(write: &Write) -> Option<MarginLeg> {
+    let Write::PlaceOrder(terms) = write else { return None };
+    Some(MarginLeg {
+        key: terms.key.clone(),
+        transaction_type: terms.transaction_type,
+        order_type: terms.order_type,
+        product: terms.product,
+        quantity: terms.quantity,
+        price: terms.price,
+        trigger_price: terms.trigger_price.filter(|_| terms.order_type.has_trigger()),
+    })
+}

@@ -1,0 +1,126 @@
+//! Settles what a lost reply or a dead replica left open, by reading and never by sending again.
+
+use chrono::TimeDelta;
+use futures_util::StreamExt;
+use futures_util::stream::iter;
+use serde_json::json;
+
+use super::ledger::{Leg, Outcome, Request};
+use super::{TradeError, Trading};
+use crate::audit::Origin;
+use crate::db::{PATIENCE, within};
+use crate::domain::write::WriteState;
+use crate::domain::write::evidence::Finding;
+use crate::logins::Account;
+
+/// After this long of successful reads without a sign of it, an unknown write stops holding back others.
+const HOLD: TimeDelta = TimeDelta::minutes(2);
+const AT_ONCE: usize = 8;
+
+impl Trading {
+    /// One round. Every replica runs these, and each piece of work falls to one of them.
+    pub async fn reconcile(&self) -> Result<(), TradeError> {
+        let now = self.base.clock.now();
+        // A lease that has lapsed cannot be renewed, so its holder can claim nothing more.
+        let query = sqlx::query_as(
+            "UPDATE order_requests SET lease_until = $1 WHERE id IN (
+                 SELECT id FROM order_requests WHERE lease_until < $1 - interval '1 second' LIMIT 50 FOR NO KEY UPDATE SKIP LOCKED)
+             RETURNING *",
+        );
+        let abandoned: Vec<Request> = within(PATIENCE, query.bind(now).fetch_all(&self.base.pool)).await?;
+        for request in &abandoned {
+            self.close(
+                request,
+                "The gateway was interrupted before this was sent, and never resumes.",
+                self.origin(),
+            )
+            .await?;
+        }
+
+        let query = sqlx::query_as(
+            "UPDATE order_writes SET next_look_at = $1 + CASE
+                 WHEN holds AND sent_at > $1 - interval '5 minutes' THEN interval '2 seconds' ELSE interval '20 seconds' END
+             WHERE tag IN (SELECT tag FROM order_writes WHERE next_look_at <= $1 ORDER BY next_look_at LIMIT 50 FOR UPDATE SKIP LOCKED)
+             RETURNING *",
+        );
+        let due: Vec<Leg> = within(PATIENCE, query.bind(now).fetch_all(&self.base.pool)).await?;
+        let looks: Vec<_> = iter(due).map(|leg| self.look_for(leg)).buffer_unordered(AT_ONCE).collect().await;
+        looks.into_iter().collect()
+    }
+
+    async fn look_for(&self, leg: Leg) -> Result<(), TradeError> {
+        let query = sqlx::query_as("SELECT * FROM order_requests WHERE id = $1");
+        let request: Request =
+            within(PATIENCE, query.bind(&leg.request_id).fetch_one(&self.base.pool)).await?;
+        let now = self.base.clock.now();
+        let account = self.asker_of(&request).await?.map(|asker| asker.account);
+        // The broker's books start afresh with its day, so there is nowhere left to look.
+        let is_its_day =
+            |account: &Account| now < account.app.profile.token_expiry(leg.sent_at.unwrap_or(now));
+        let Some(account) = account.filter(is_its_day) else {
+            return self.release(&request, &leg, false).await;
+        };
+
+        let book = self.read_book(&self.visit(&account), leg.terms.shows_in()).await;
+        let finding = match book {
+            Ok(book) => Some(book.find(&leg.terms, &leg.tag, &self.ids_of_others(&request, &leg).await?)),
+            Err(_) => None,
+        };
+        match finding {
+            Some(Finding::Applied { broker_id }) => {
+                self.settle(&request, &leg, Outcome::accepted(broker_id), self.origin()).await
+            }
+            Some(Finding::TooLate { status }) => {
+                let outcome = Outcome::new(
+                    WriteState::Refused,
+                    format!("The order ended as {status} without this change."),
+                );
+                self.settle(&request, &leg, outcome, self.origin()).await
+            }
+            Some(Finding::Unseen)
+                if leg.holds && leg.unseen_since.is_some_and(|since| now - since >= HOLD) =>
+            {
+                self.release(&request, &leg, true).await
+            }
+            finding => {
+                // A read that failed starts the two minutes again.
+                let since = finding.map(|_| leg.unseen_since.unwrap_or(now));
+                let query = sqlx::query("UPDATE order_writes SET unseen_since = $2 WHERE tag = $1")
+                    .bind(&leg.tag)
+                    .bind(since);
+                Ok(within(PATIENCE, query.execute(&self.base.pool)).await.map(drop)?)
+            }
+        }
+    }
+
+    /// What was there before this write was sent, and what other writes have made since.
+    async fn ids_of_others(&self, request: &Request, leg: &Leg) -> sqlx::Result<Vec<String>> {
+        let Some(before) = &leg.ids_before else { return Ok(Vec::new()) };
+        let query = sqlx::query_scalar(
+            "SELECT broker_id FROM order_writes WHERE user_id = $1 AND created_at >= $2 AND ids_before IS NOT NULL AND broker_id IS NOT NULL",
+        );
+        let since: Vec<String> =
+            within(PATIENCE, query.bind(request.user_id).bind(request.created_at).fetch_all(&self.base.pool))
+                .await?;
+        Ok([before.as_slice(), &since].concat())
+    }
+
+    /// Lifts the hold. The write stays unknown: not finding it never shows that it was not placed.
+    async fn release(&self, request: &Request, leg: &Leg, keep_looking: bool) -> Result<(), TradeError> {
+        let step = if keep_looking { "hold_lifted" } else { "search_ended" };
+        self.base
+            .audit
+            .record(request.step(self.origin(), step, json!({"leg": leg.leg, "tag": leg.tag})))
+            .await?;
+        let query = sqlx::query(
+            "UPDATE order_writes SET holds = false, next_look_at = CASE WHEN $2 THEN next_look_at END WHERE tag = $1",
+        );
+        Ok(within(PATIENCE, query.bind(&leg.tag).bind(keep_looking).execute(&self.base.pool))
+            .await
+            .map(drop)?)
+    }
+
+    fn origin(&self) -> Origin {
+        Origin::new(&self.base.clock, None)
+    }
+}

@@ -1,0 +1,197 @@
+//! `/approve/{id}`: the only place where an order is approved. The link alone shows and grants nothing.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use askama::Template;
+use axum::Form;
+use axum::extract::rejection::FormRejection;
+use axum::extract::{Path, State};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Redirect, Response};
+use serde::Deserialize;
+use tokio::time::{Instant, timeout};
+
+use super::browser::Browser;
+use super::page::{Page, Problem};
+use super::sign_in::{Purpose, send_to_broker};
+use crate::audit::Origin;
+use crate::broker::BrokerApp;
+use crate::calls::Services;
+use crate::domain::money::Price;
+use crate::domain::write::WriteState;
+use crate::logins::{AccessError, Account, Visit};
+use crate::trading::{Request, RequestStatus, RequestView, TradeError};
+
+const READ_PATIENCE: Duration = Duration::from_secs(4);
+/// After this the page shows the request as being sent, and reloads itself.
+const SEND_PATIENCE: Duration = Duration::from_secs(22);
+
+#[derive(Template)]
+#[template(path = "web/templates/approval.html")]
+struct ApprovalPage<'a> {
+    form_token: String,
+    account: &'a Account,
+    assistant: String,
+    request: &'a Request,
+    view: RequestView,
+    live_prices: Vec<Option<Price>>,
+    is_sandbox: bool,
+}
+
+#[derive(Template)]
+#[template(path = "web/templates/approval_sign_in.html")]
+struct SignInPage<'a> {
+    form_token: String,
+    /// Set when this browser is signed in as someone who has no such request.
+    other_account: Option<&'a Account>,
+    apps: &'a [Arc<BrokerApp>],
+    is_sandbox: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Decision {
+    form_token: String,
+    decision: Option<String>,
+    /// Of the terms that were on the page.
+    fingerprint: Option<String>,
+    broker: Option<String>,
+}
+
+pub async fn show(
+    State(services): State<Arc<Services>>,
+    Path(id): Path<String>,
+    browser: Browser,
+) -> Result<Response, Problem> {
+    check_offered(&services, &id)?;
+    let trading = &services.trading;
+    let Some(account) = browser.account().await? else {
+        return Ok(ask_to_sign_in(&services, &browser, None));
+    };
+    let request = match trading.request(account.user, &id).await {
+        Err(TradeError::NoSuchRequest) => {
+            return Ok(
+                (StatusCode::NOT_FOUND, ask_to_sign_in(&services, &browser, Some(&account))).into_response()
+            );
+        }
+        found => found?,
+    };
+    let visit = Visit::new(account.clone(), Instant::now() + READ_PATIENCE).urgent();
+    let view = trading.views(&visit, std::slice::from_ref(&request)).await?.remove(0);
+    let page = ApprovalPage {
+        form_token: browser.form_token(),
+        account: &account,
+        assistant: services.oauth.describe_client(request.grant_id).await?,
+        live_prices: if view.status == RequestStatus::Pending {
+            trading.live_prices(&visit, &request).await
+        } else {
+            Vec::new()
+        },
+        request: &request,
+        view,
+        is_sandbox: account.app.is_sandbox,
+    };
+    Ok((browser.mark_cookie(), Page(page)).into_response())
+}
+
+pub async fn decide(
+    State(services): State<Arc<Services>>,
+    Path(id): Path<String>,
+    browser: Browser,
+    origin: Origin,
+    form: Result<Form<Decision>, FormRejection>,
+) -> Result<Response, Problem> {
+    check_offered(&services, &id)?;
+    let Form(form) = form?;
+    browser.check_form(&form.form_token)?;
+    let (trading, page) = (&services.trading, format!("/approve/{id}"));
+    if let Some(broker) = form.broker {
+        return send_to_broker(&services, &browser, &broker, &Purpose::Visit(page)).await;
+    }
+    let Some(account) = browser.account().await? else {
+        return Ok((StatusCode::FORBIDDEN, ask_to_sign_in(&services, &browser, None)).into_response());
+    };
+    let request = trading.request(account.user, &id).await?;
+    match form.decision.as_deref() {
+        Some("approve") if form.fingerprint.as_ref() == Some(&request.fingerprint) => {
+            match timeout(SEND_PATIENCE, trading.approve(request, origin)).await {
+                Ok(Ok(Err(TradeError::Access(AccessError::LoginRequired)))) => {
+                    return Ok(ask_to_sign_in(&services, &browser, None));
+                }
+                Ok(Ok(Err(error))) => return Err(error.into()),
+                // The page tells the rest, from the ledger.
+                _ => {}
+            }
+        }
+        Some("decline") => trading.decline(&request, origin).await?,
+        _ => return Err(Problem::stale_form()),
+    }
+    Ok(Redirect::to(&page).into_response())
+}
+
+/// The id goes into a redirect, so it must look like one of ours.
+fn check_offered(services: &Services, id: &str) -> Result<(), TradeError> {
+    let is_plain = id.len() <= 64 && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    if services.trading.is_on() && is_plain { Ok(()) } else { Err(TradeError::NoSuchRequest) }
+}
+
+fn ask_to_sign_in(services: &Services, browser: &Browser, other_account: Option<&Account>) -> Response {
+    let page = SignInPage {
+        form_token: browser.form_token(),
+        other_account,
+        apps: services.logins.apps(),
+        is_sandbox: services.config.is_sandbox(),
+    };
+    (browser.mark_cookie(), Page(page)).into_response()
+}
+
+impl ApprovalPage<'_> {
+    fn live_price(&self, index: &usize) -> Option<Price> {
+        self.live_prices.get(*index).copied().flatten()
+    }
+
+    fn heading(&self) -> &'static str {
+        let has = |state| self.view.legs.iter().any(|leg| leg.outcome == state);
+        match self.view.status {
+            RequestStatus::Pending | RequestStatus::DryRun => "Approve this?",
+            RequestStatus::Expired => "Expired",
+            RequestStatus::Declined => "Declined",
+            RequestStatus::Denied => "Denied",
+            RequestStatus::Sending => "Sending…",
+            RequestStatus::Approved if has(WriteState::Unknown) => "Outcome unknown",
+            RequestStatus::Approved if has(WriteState::Accepted) => "Sent to your broker",
+            RequestStatus::Approved => "Not placed",
+        }
+    }
+
+    fn is_settling(&self) -> bool {
+        self.view.status == RequestStatus::Sending
+            || self.view.legs.iter().any(|leg| leg.outcome == WriteState::Unknown)
+    }
+}
+
+impl From<TradeError> for Problem {
+    fn from(error: TradeError) -> Self {
+        const RETRY: &str = "Go back and reload the page, which shows where this stands.";
+        match error {
+            TradeError::NoSuchRequest => Self::new(
+                StatusCode::NOT_FOUND,
+                "No such request",
+                "This account has no request at this link.",
+                "Ask your assistant for a new one.",
+            ),
+            TradeError::Access(AccessError::Database(_)) | TradeError::NotRecorded(_) => Self::new(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "Something is down",
+                "The gateway cannot reach its database.",
+                RETRY,
+            ),
+            error => Self::new(
+                StatusCode::BAD_GATEWAY,
+                "This could not be checked",
+                format!("Reason: {error}."),
+                RETRY,
+            ),
+        }
+    }
+}
