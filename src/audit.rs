@@ -1,6 +1,7 @@
 //! The write-once record of every call, sign-in, consent and revocation.
 
 mod flood;
+mod trail;
 mod usage;
 mod writer;
 
@@ -14,6 +15,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
 use self::flood::Floods;
+pub use self::trail::TrailEntry;
 pub use self::usage::ToolUsage;
 use self::writer::{Pending, Writer};
 use crate::domain::clock::Clock;

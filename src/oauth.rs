@@ -3,6 +3,7 @@
 mod access_tokens;
 mod authorization;
 mod clients;
+mod connections;
 mod disclosure;
 mod error;
 mod grants;
@@ -17,6 +18,7 @@ use serde::Serialize;
 use self::access_tokens::AccessTokens;
 pub use self::authorization::{Authorization, AuthorizeError, AuthorizeParams, Consent};
 pub use self::clients::{Client, ClientCredentials, Registration};
+pub use self::connections::Connection;
 pub use self::disclosure::Disclosure;
 pub use self::error::OauthError;
 pub use self::grants::Grant;

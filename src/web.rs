@@ -1,5 +1,6 @@
 //! The public endpoints other than `/mcp`: OAuth for clients, and pages for people.
 
+mod account;
 mod anonymous;
 mod approval;
 mod browser;
@@ -17,7 +18,7 @@ use axum::Router;
 use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::http::{Method, StatusCode};
 use axum::middleware::{Next, from_fn_with_state};
-use axum::response::{IntoResponse, Response};
+use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use tower_http::cors::{AllowHeaders, Any, CorsLayer};
 use tower_http::timeout::TimeoutLayer;
@@ -57,7 +58,7 @@ pub fn router(services: Arc<Services>) -> Router {
 
 /// All that a local gateway serves: it has no clients to authorize.
 pub fn local_router(services: Arc<Services>) -> Router {
-    with_own_pages(Router::new(), services)
+    with_own_pages(Router::new().route("/", get(Redirect::to(account::PATH))), services)
 }
 
 /// Adds the pages that a user needs whether the gateway is hosted or local.
@@ -67,6 +68,7 @@ fn with_own_pages(others: Router<Arc<Services>>, services: Arc<Services>) -> Rou
         .route("/broker/{app}/callback", get(sign_in::callback))
         .route("/connected", get(sign_in::connected))
         .route("/approve/{id}", get(approval::show).post(approval::decide))
+        .merge(account::routes())
         .route_layer(from_fn_with_state(Arc::clone(&services), anonymous::limit))
         .route("/assets/style.css", get(page::stylesheet))
         .merge(others)

@@ -58,6 +58,12 @@ impl Browser {
         }
     }
 
+    /// The signed-in user who sent this form from our own page.
+    pub async fn form_sender(&self, token: &str) -> Result<Account, Problem> {
+        self.check_form(token)?;
+        self.account().await?.ok_or_else(Problem::session_ended)
+    }
+
     fn cookie(&self, name: &str, value: &str, lifetime: Duration) -> SetCookie {
         let cookie = Cookie::build((full_name(&self.services, name), value))
             .path("/")

@@ -37,17 +37,34 @@ impl<T: Template> IntoResponse for Page<T> {
     }
 }
 
+/// A template can use these once its module imports `filters`.
+pub mod filters {
+    use askama::filters::Safe;
+    use chrono::{DateTime, Utc};
+
+    use crate::domain::clock::to_ist;
+
+    #[askama::filter_fn]
+    pub fn ist(time: &DateTime<Utc>, _: &dyn askama::Values) -> askama::Result<Safe<String>> {
+        Ok(Safe(to_ist(*time).format("<time>%-d %b %Y, %H:%M IST</time>").to_string()))
+    }
+}
+
 #[derive(Template)]
 #[template(path = "web/templates/landing.html")]
 pub struct Landing {
     connector_url: String,
+    is_public: bool,
     is_sandbox: bool,
+    offers_trade: bool,
 }
 
 pub async fn landing(State(services): State<Arc<Services>>) -> Page<Landing> {
     Page(Landing {
         connector_url: services.config.public_url.connector(),
+        is_public: services.config.public_url.is_https(),
         is_sandbox: services.config.is_sandbox(),
+        offers_trade: services.oauth.offers_trade,
     })
 }
 
@@ -99,6 +116,16 @@ impl Problem {
         let detail =
             "It was already finished, was started in another browser, or took more than ten minutes.";
         Self::new(StatusCode::BAD_REQUEST, "This sign-in has expired", detail, START_AGAIN)
+    }
+
+    pub fn session_ended() -> Self {
+        let detail = "You logged out, or the broker's day ended. Nothing was changed.";
+        Self::new(
+            StatusCode::FORBIDDEN,
+            "You are not signed in",
+            detail,
+            "Go back, reload the page and sign in.",
+        )
     }
 
     pub fn cancelled() -> Self {

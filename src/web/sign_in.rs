@@ -6,6 +6,7 @@ use askama::Template;
 use axum::Form;
 use axum::extract::rejection::FormRejection;
 use axum::extract::{Path, RawQuery, State};
+use axum::http::Uri;
 use axum::response::{IntoResponse, Redirect, Response};
 use serde::{Deserialize, Serialize};
 
@@ -25,9 +26,18 @@ pub enum Purpose {
     Visit(String),
 }
 
+/// A page that offers the broker's login.
+pub struct Invitation<'a> {
+    /// The path that its form is posted to.
+    pub action: &'a str,
+    pub heading: &'a str,
+    pub reason: &'a str,
+}
+
 #[derive(Template)]
-#[template(path = "web/templates/reconnect.html")]
-struct ReconnectPage<'a> {
+#[template(path = "web/templates/sign_in.html")]
+struct SignInPage<'a> {
+    invitation: Invitation<'a>,
     form_token: String,
     apps: &'a [Arc<BrokerApp>],
     is_sandbox: bool,
@@ -45,6 +55,14 @@ pub struct Reconnect {
     broker: String,
 }
 
+impl Invitation<'_> {
+    pub fn show(self, services: &Services, browser: &Browser, apps: &[Arc<BrokerApp>]) -> Response {
+        let is_sandbox = services.config.is_sandbox();
+        let page = SignInPage { invitation: self, form_token: browser.form_token(), apps, is_sandbox };
+        (browser.mark_cookie(), Page(page)).into_response()
+    }
+}
+
 pub async fn show(
     State(services): State<Arc<Services>>,
     browser: Browser,
@@ -54,9 +72,13 @@ pub async fn show(
     let named = url::form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "broker");
     let named = named.and_then(|(_, id)| services.logins.app(&id));
     let apps = named.map_or(services.logins.apps(), std::slice::from_ref);
-    let page =
-        ReconnectPage { form_token: browser.form_token(), apps, is_sandbox: services.config.is_sandbox() };
-    (browser.mark_cookie(), Page(page)).into_response()
+    let invitation = Invitation {
+        action: "/reconnect",
+        heading: "Sign in for today",
+        reason: "Brokers end every session each morning. One sign-in brings back all the assistants that you \
+                 have connected.",
+    };
+    invitation.show(&services, &browser, apps)
 }
 
 pub async fn begin(
@@ -64,9 +86,27 @@ pub async fn begin(
     browser: Browser,
     form: Result<Form<Reconnect>, FormRejection>,
 ) -> Result<Response, Problem> {
-    let Form(form) = form?;
+    begin_visit(&services, &browser, &form?.0, "/connected").await
+}
+
+/// Takes an `Invitation`'s form, and comes back to the path that it was posted to.
+pub async fn begin_and_return(
+    State(services): State<Arc<Services>>,
+    browser: Browser,
+    uri: Uri,
+    form: Result<Form<Reconnect>, FormRejection>,
+) -> Result<Response, Problem> {
+    begin_visit(&services, &browser, &form?.0, uri.path()).await
+}
+
+async fn begin_visit(
+    services: &Services,
+    browser: &Browser,
+    form: &Reconnect,
+    path: &str,
+) -> Result<Response, Problem> {
     browser.check_form(&form.form_token)?;
-    send_to_broker(&services, &browser, &form.broker, &Purpose::Visit("/connected".into())).await
+    send_to_broker(services, browser, &form.broker, &Purpose::Visit(path.into())).await
 }
 
 pub async fn send_to_broker(

@@ -206,7 +206,7 @@ async fn end(call: Arc<Call>, input: LogoutInput) -> Result<LoggedOut, Failure> 
         }
         false => 0,
     };
-    let ended_at_broker = end_other_local_logins(&call, visit).await? & services.logins.logout(visit).await?;
+    let ended_at_broker = services.log_out(visit).await?;
     if !ended_at_broker {
         call.warn([
             "The token is erased here, but the broker did not confirm ending it. It lapses by 06:00 IST."
@@ -214,17 +214,4 @@ async fn end(call: Arc<Call>, input: LogoutInput) -> Result<LoggedOut, Failure> 
         ]);
     }
     Ok(LoggedOut { signed_in: false, ended_at_broker, assistants_disconnected })
-}
-
-/// Otherwise an account that signed in earlier would become the local user. Says whether the broker confirmed.
-async fn end_other_local_logins(call: &Call, visit: &Visit) -> sqlx::Result<bool> {
-    let (logins, mut confirmed) = (&call.services.logins, true);
-    if call.services.hosting.is_local() {
-        for other in logins.latest_first(call.app()).await? {
-            if other.account.user != visit.account.user {
-                confirmed &= logins.logout(&Visit::new(other.account, visit.deadline)).await?;
-            }
-        }
-    }
-    Ok(confirmed)
 }

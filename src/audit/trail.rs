@@ -1,0 +1,48 @@
+//! Reads one user's own part of the record.
+
+use std::collections::HashMap;
+
+use chrono::{DateTime, Utc};
+
+use super::Audit;
+use crate::db::{PATIENCE, within};
+use crate::domain::ids::{GrantId, UserId};
+
+#[derive(sqlx::FromRow)]
+pub struct TrailEntry {
+    pub at: DateTime<Utc>,
+    pub kind: String,
+    pub tool: String,
+    pub client_id: Option<String>,
+    pub arguments: String,
+    pub outcome: String,
+    pub count: i32,
+    pub correlation_id: String,
+}
+
+impl Audit {
+    /// Newest first.
+    pub async fn recent(&self, user: UserId, limit: u16) -> sqlx::Result<Vec<TrailEntry>> {
+        let query = sqlx::query_as(
+            "SELECT at, kind, tool, client_id, arguments, outcome, count, correlation_id
+             FROM audit_log WHERE user_id = $1 ORDER BY at DESC LIMIT $2",
+        );
+        within(PATIENCE, query.bind(user).bind(i64::from(limit)).fetch_all(&self.pool)).await
+    }
+
+    /// When each of the user's `grants` last called a tool. One that never has is left out.
+    pub async fn last_calls(
+        &self,
+        user: UserId,
+        grants: &[GrantId],
+    ) -> sqlx::Result<HashMap<GrantId, DateTime<Utc>>> {
+        let query = sqlx::query_as(
+            "SELECT wanted, at FROM unnest($2::uuid[]) AS wanted, LATERAL (
+                 SELECT at FROM audit_log WHERE user_id = $1 AND grant_id = wanted AND kind = 'call'
+                 ORDER BY at DESC LIMIT 1
+             ) AS latest",
+        );
+        let rows = within(PATIENCE, query.bind(user).bind(grants).fetch_all(&self.pool)).await?;
+        Ok(rows.into_iter().collect())
+    }
+}

@@ -1,0 +1,43 @@
+//! The user's newest audit rows.
+
+use std::collections::HashMap;
+
+use askama::Template;
+
+use crate::audit::{Kind, TrailEntry};
+use crate::calls::Services;
+use crate::logins::Account;
+use crate::web::page::filters;
+
+const MAX_SHOWN: u16 = 30;
+
+#[derive(Template)]
+#[template(path = "web/templates/account/activity.html")]
+pub struct Activity {
+    entries: Vec<TrailEntry>,
+    client_names: HashMap<String, String>,
+}
+
+impl Activity {
+    pub async fn load(services: &Services, account: &Account) -> sqlx::Result<Self> {
+        let entries = services.audit.recent(account.user, MAX_SHOWN).await?;
+        let clients: Vec<_> = entries.iter().filter_map(|entry| entry.client_id.as_deref()).collect();
+        Ok(Self { client_names: services.oauth.client_names(&clients).await?, entries })
+    }
+
+    fn assistant<'a>(&'a self, entry: &'a TrailEntry) -> Option<&'a String> {
+        entry.client_id.as_ref().map(|id| self.client_names.get(id).unwrap_or(id))
+    }
+}
+
+/// A call is never put into words: its assistant chose the tool's name, and could pass it off as an event.
+fn event_of(entry: &TrailEntry) -> Option<&'static str> {
+    let is = |kind: Kind| entry.kind == kind.as_str();
+    match entry.tool.as_str() {
+        _ if is(Kind::SignIn) => Some("Sign-in at the broker"),
+        _ if is(Kind::Consent) => Some("Access allowed"),
+        "logout" if is(Kind::Revocation) => Some("Logged out"),
+        _ if is(Kind::Revocation) => Some("Access revoked"),
+        _ => None,
+    }
+}

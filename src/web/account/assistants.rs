@@ -1,0 +1,66 @@
+//! The assistants that hold a grant, and revoking them.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use askama::Template;
+use axum::Form;
+use axum::extract::State;
+use axum::extract::rejection::FormRejection;
+use axum::response::Redirect;
+use chrono::{DateTime, Utc};
+use serde::Deserialize;
+use url::Url;
+
+use crate::audit::Origin;
+use crate::calls::Services;
+use crate::config::is_loopback;
+use crate::domain::ids::GrantId;
+use crate::logins::Account;
+use crate::oauth::Connection;
+use crate::web::browser::Browser;
+use crate::web::page::{Problem, filters};
+
+const MAX_SHOWN: u16 = 200;
+
+#[derive(Template)]
+#[template(path = "web/templates/account/assistants.html")]
+pub struct Assistants {
+    form_token: String,
+    connections: Vec<Connection>,
+    last_calls: HashMap<GrantId, DateTime<Utc>>,
+}
+
+#[derive(Deserialize)]
+pub struct Revocation {
+    form_token: String,
+    /// Absent for all of the user's grants.
+    grant: Option<GrantId>,
+}
+
+impl Assistants {
+    pub async fn load(services: &Services, account: &Account, form_token: String) -> sqlx::Result<Self> {
+        let connections = services.oauth.connections(account.user, MAX_SHOWN).await?;
+        let grants: Vec<_> = connections.iter().map(|connection| connection.grant).collect();
+        let last_calls = services.audit.last_calls(account.user, &grants).await?;
+        Ok(Self { form_token, connections, last_calls })
+    }
+}
+
+/// Any client can take any name, but not another's address.
+fn place_of(redirect_uri: &str) -> String {
+    let site = Url::parse(redirect_uri).ok().filter(|url| url.scheme() == "https" && !is_loopback(url));
+    site.as_ref().and_then(Url::host_str).unwrap_or("A program on a device").to_owned()
+}
+
+pub async fn revoke(
+    State(services): State<Arc<Services>>,
+    browser: Browser,
+    origin: Origin,
+    form: Result<Form<Revocation>, FormRejection>,
+) -> Result<Redirect, Problem> {
+    let Form(form) = form?;
+    let account = browser.form_sender(&form.form_token).await?;
+    services.oauth.revoke_grants(account.user, form.grant, "account_page", origin).await?;
+    Ok(Redirect::to("/account#assistants"))
+}

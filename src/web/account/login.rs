@@ -1,0 +1,64 @@
+//! The state of the user's broker login, and logging out.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::Form;
+use axum::extract::State;
+use axum::extract::rejection::FormRejection;
+use serde::Deserialize;
+use tokio::time::Instant;
+
+use crate::audit::{Kind, Origin, Record};
+use crate::calls::Services;
+use crate::logins::{Account, Login, LoginState, Visit};
+use crate::oauth::OauthError;
+use crate::web::browser::Browser;
+use crate::web::page::{Page, Problem, filters};
+
+#[derive(Template)]
+#[template(path = "web/templates/account/login.html")]
+pub struct BrokerLogin {
+    form_token: String,
+    app_id: Arc<str>,
+    state: LoginState,
+    login: Option<Login>,
+}
+
+#[derive(Template)]
+#[template(path = "web/templates/account/logged_out.html")]
+pub struct LoggedOut {
+    ended_at_broker: bool,
+}
+
+#[derive(Deserialize)]
+pub struct LogOut {
+    form_token: String,
+}
+
+impl BrokerLogin {
+    pub async fn load(services: &Services, account: &Account, form_token: String) -> sqlx::Result<Self> {
+        let login = services.logins.current(account).await?;
+        let state =
+            login.as_ref().map_or(LoginState::Ended, |login| services.logins.state_of(account, login));
+        Ok(Self { form_token, app_id: Arc::clone(&account.app.id), state, login })
+    }
+}
+
+pub async fn log_out(
+    State(services): State<Arc<Services>>,
+    browser: Browser,
+    origin: Origin,
+    form: Result<Form<LogOut>, FormRejection>,
+) -> Result<Page<LoggedOut>, Problem> {
+    let account = browser.form_sender(&form?.form_token).await?;
+    let visit = Visit::new(account, Instant::now() + services.config.limits.call_deadline());
+    let ended_at_broker = services.log_out(&visit).await?;
+    let record = Record {
+        user: Some(visit.account.user),
+        egress: visit.route_used(),
+        ..Record::new(origin, Kind::Revocation, "logout")
+    };
+    services.audit.record(record).await.map_err(OauthError::from)?;
+    Ok(Page(LoggedOut { ended_at_broker }))
+}

@@ -1,0 +1,108 @@
+//! `/account` and the landing page.
+
+use chrono::TimeDelta;
+use scraper::{Html, Selector};
+use serde_json::json;
+
+use crate::support::{App, Seen, Setup, User};
+
+/// The text of each row of a section's table.
+fn rows(page: &Seen, section: &str) -> Vec<String> {
+    let selector = Selector::parse(&format!("#{section} tbody tr")).unwrap();
+    let text =
+        |row: scraper::ElementRef| row.text().flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ");
+    Html::parse_document(&page.html).select(&selector).map(text).collect()
+}
+
+async fn account_of(user: &User) -> Seen {
+    user.browser().open("/account").await
+}
+
+#[tokio::test]
+async fn the_landing_page_gives_the_connector_url_and_each_clients_steps() {
+    let app = App::start().await;
+    let text = app.browser().open("/").await.text();
+    let command = format!("claude mcp add --transport http broker {}/mcp", app.public_url);
+    for expected in [&command, "ChatGPT", "Cursor", "VS Code", "Add custom connector", "only reads"] {
+        assert!(text.contains(expected), "{expected} in {text}");
+    }
+}
+
+#[tokio::test]
+async fn a_stranger_is_offered_the_brokers_login_and_comes_back() {
+    let (app, _user) = Setup::replicas(2).with_user().await;
+    let mut browser = app.browser();
+    assert!(!browser.open("/account").await.text().contains(App::USER));
+    let page = browser.sign_in_from("/account", App::USER, &[]).await;
+    assert_eq!(page.url.path(), "/account");
+    assert!(page.text().contains("Signed in") && page.text().contains("19 Aug 2026, 06:00 IST"));
+    assert_eq!(rows(&page, "assistants").len(), 1);
+    assert!(page.headers["content-security-policy"].to_str().unwrap().starts_with("default-src 'none'"));
+}
+
+#[tokio::test]
+async fn it_shows_the_egress_address_and_each_assistants_own_last_call() {
+    let (app, first) = Setup::config("[[egress]]\nname = 'home'\nsource = '127.0.0.1'").with_user().await;
+    app.clock.advance(TimeDelta::hours(1));
+    first.data("get_profile", json!({})).await;
+    app.clock.advance(TimeDelta::hours(1));
+    first.data("get_margins", json!({})).await;
+    app.clock.advance(TimeDelta::hours(1));
+    let page = account_of(&app.sign_in(App::USER).await).await;
+    assert!(page.text().contains("Egress address 127.0.0.1"), "{}", page.text());
+    let [newer, older] = &rows(&page, "assistants")[..] else { panic!("{}", page.text()) };
+    assert!(newer.ends_with("Read 18 Aug 2026, 13:00 IST Never Revoke"), "{newer}");
+    assert!(older.ends_with("Read 18 Aug 2026, 10:00 IST 18 Aug 2026, 12:00 IST Revoke"), "{older}");
+}
+
+#[tokio::test]
+async fn the_trail_holds_only_the_users_own_rows_as_text_newest_first() {
+    let (app, user) = App::with_user().await;
+    app.sign_in("OTHER1").await.data("get_margins", json!({})).await;
+    let answer = user.call("get_profile", json!({})).await.unwrap();
+    user.rpc("tools/call", json!({"name": "<b>bold</b>", "arguments": {}})).await;
+    let page = account_of(&user).await;
+    let trail = rows(&page, "activity");
+    assert_eq!(trail.len(), 4, "{trail:?}");
+    assert!(trail[0].starts_with("<b>bold</b>") && trail[0].ends_with("unknown_tool"), "{trail:?}");
+    assert!(trail[1].contains(answer["correlation_id"].as_str().unwrap()));
+    assert!(trail[1].contains("Test assistant") && !page.text().contains("get_margins"));
+    assert_eq!(rows(&page, "assistants").len(), 1);
+}
+
+#[tokio::test]
+async fn revoking_ends_one_assistant_or_all_but_never_another_users() {
+    let (app, oldest) = App::with_user().await;
+    let (older, newest) = (app.sign_in(App::USER).await, app.sign_in(App::USER).await);
+    let other = app.sign_in("OTHER1").await;
+    let others_grant = account_of(&other).await.form("#assistants form").1.remove("grant").unwrap();
+    let (mut browser, page) = (newest.browser(), account_of(&newest).await);
+
+    browser.submit_form(&page, "#assistants form", &[("grant", &others_grant)]).await;
+    let forged = browser.submit_form(&page, "#assistants form", &[("form_token", "guess")]).await;
+    assert_eq!(forged.status, 403);
+    assert!(other.is_admitted().await && newest.is_admitted().await);
+
+    let page = browser.submit_form(&page, "#assistants form", &[]).await;
+    assert!(!newest.is_admitted().await && older.is_admitted().await);
+    assert!(rows(&page, "activity")[0].starts_with("Access revoked"));
+
+    let page = browser.submit_form(&page, "#revoke-all", &[]).await;
+    assert!(page.text().contains("No assistant has access"));
+    assert!(!older.is_admitted().await && !oldest.is_admitted().await && other.is_admitted().await);
+}
+
+#[tokio::test]
+async fn logging_out_ends_the_login_and_the_session_but_no_grant() {
+    let (app, user) = App::with_user().await;
+    let (mut browser, page) = (user.browser(), account_of(&user).await);
+    let done = browser.submit_form(&page, "#login form", &[]).await.text();
+    assert!(done.contains("You are logged out") && !done.contains("did not confirm"), "{done}");
+    assert_eq!(app.column("SELECT tool FROM audit_log WHERE kind = 'revocation'").await, json!(["logout"]));
+    assert!(user.failure("get_profile", json!({})).await["login_url"].is_string());
+    assert!(account_of(&user).await.text().contains("Sign in to see your account"));
+
+    let stale = browser.submit_form(&page, "#assistants form", &[]).await;
+    assert!(stale.status == 403 && stale.text().contains("Nothing was changed"));
+    assert!(user.is_admitted().await);
+}
