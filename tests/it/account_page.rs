@@ -42,10 +42,12 @@ async fn a_stranger_is_offered_the_brokers_login_and_comes_back() {
 
 #[tokio::test]
 async fn it_shows_the_egress_address_and_each_assistants_own_last_call() {
-    let (app, first) = Setup::config("[[egress]]\nname = 'home'\nsource = '127.0.0.1'").with_user().await;
+    let (app, mut first) = Setup::config("[[egress]]\nname = 'home'\nsource = '127.0.0.1'").with_user().await;
     app.clock.advance(TimeDelta::hours(1));
+    first.refresh().await;
     first.data("get_profile", json!({})).await;
     app.clock.advance(TimeDelta::hours(1));
+    first.refresh().await;
     first.data("get_margins", json!({})).await;
     app.clock.advance(TimeDelta::hours(1));
     let page = account_of(&app.sign_in(App::USER).await).await;

@@ -11,7 +11,7 @@ use serde_with::skip_serializing_none;
 use crate::calls::{Call, Effect, Failure, NoInput, Tool};
 use crate::config::TradingMode;
 use crate::domain::clock::to_ist;
-use crate::logins::{Account, BrokerReturn, LoginState, Visit};
+use crate::logins::{Account, BrokerReturn, LoginState};
 
 pub fn get_login_url() -> Tool {
     Tool::new(

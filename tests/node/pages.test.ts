@@ -1,0 +1,129 @@
+import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { after, type TestContext, test } from "node:test";
+import type { Page } from "playwright-core";
+import { launchChromium } from "./support/chromium.ts";
+import { startDemo } from "./support/demo.ts";
+import { connect, register } from "./support/sign_in.ts";
+import { complaintsOf, scrollsSideways } from "./support/watch.ts";
+
+const MARKUP = '<img src=x onerror="alert(1)"><b>Helper</b>';
+const VERIFIER = "a-verifier-that-is-at-least-forty-three-characters-long";
+
+const [demo, browser] = await Promise.all([startDemo(), launchChromium()]);
+const assistant = createServer((_, response) => response.end("Back at the assistant")).listen(0, "127.0.0.1");
+await once(assistant, "listening");
+after(() => assistant.close());
+const redirectUri = `http://127.0.0.1:${(assistant.address() as AddressInfo).port}/callback`;
+
+/** A phone's tab. The test fails if it breaks its CSP or asks anything of another site. */
+async function openTab(t: TestContext, url: string): Promise<Page> {
+  const page = await browser.newPage({ viewport: { width: 360, height: 740 } });
+  const complaints = complaintsOf(page);
+  page.on("request", (request) => {
+    const isOurs = [demo.url, new URL(redirectUri).origin].includes(new URL(request.url()).origin);
+    if (!isOurs) complaints.push(request.url());
+  });
+  t.after(async () => {
+    await page.close();
+    assert.deepEqual(complaints, []);
+  });
+  await page.goto(url);
+  return page;
+}
+
+function authorizationUrl(client_id: string): string {
+  const code_challenge = createHash("sha256").update(VERIFIER).digest("base64url");
+  const query = { client_id, response_type: "code", code_challenge, code_challenge_method: "S256" };
+  return `${demo.url}/authorize?${new URLSearchParams(query)}`;
+}
+
+async function signInAtBroker(page: Page, userId: string): Promise<void> {
+  await page.getByLabel("User ID").fill(userId);
+  await page.keyboard.press("Enter");
+}
+
+async function tabTo(page: Page, label: string): Promise<void> {
+  for (let presses = 0; presses < 20; presses++) {
+    await page.keyboard.press("Tab");
+    if ((await page.evaluate(() => document.activeElement?.textContent)) === label) return;
+  }
+  assert.fail(`The keyboard does not reach "${label}"`);
+}
+
+test("consent, the broker's login and revoking work by keyboard, and a name stays text", async (t) => {
+  const client_id = await register(demo, MARKUP, redirectUri);
+  const page = await openTab(t, authorizationUrl(client_id));
+  assert((await page.locator("h1").innerText()).includes(MARKUP));
+  assert.equal(await page.evaluate(scrollsSideways), false);
+  await tabTo(page, "Allow and sign in");
+  await page.keyboard.press("Enter");
+  await signInAtBroker(page, "PAGES1");
+  await page.waitForURL(`${redirectUri}?*`);
+
+  const code = new URL(page.url()).searchParams.get("code") ?? "";
+  const body = new URLSearchParams({
+    grant_type: "authorization_code",
+    client_id,
+    code,
+    code_verifier: VERIFIER,
+  });
+  const tokens = await (await fetch(`${demo.url}/token`, { method: "POST", body })).json();
+  const ping = () =>
+    fetch(demo.connectorUrl, {
+      method: "POST",
+      headers: { authorization: `Bearer ${tokens.access_token}`, "content-type": "application/json" },
+      body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "ping" }),
+    });
+  assert.equal((await ping()).status, 200);
+
+  await page.goto(`${demo.url}/account`);
+  assert.equal(await page.locator("#assistants bdi").innerText(), MARKUP);
+  assert.equal(await page.locator("main img, main b").count(), 0);
+  assert.equal(await page.evaluate(scrollsSideways), false);
+  await tabTo(page, "Revoke");
+  await page.keyboard.press("Enter");
+  await page.getByText("No assistant has access").waitFor();
+  assert.equal((await ping()).status, 401);
+});
+
+test("denying goes back to the assistant with no code", async (t) => {
+  const page = await openTab(t, authorizationUrl(await register(demo, "Test assistant", redirectUri)));
+  await page.getByRole("button", { name: "Deny" }).click();
+  await page.waitForURL(`${redirectUri}?*`);
+  const { searchParams } = new URL(page.url());
+  assert.deepEqual([searchParams.get("error"), searchParams.get("code")], ["access_denied", null]);
+});
+
+test("after logging out on the account page, the link in a tool's error reconnects", async (t) => {
+  const client = await connect(demo, "PAGES2");
+  t.after(() => client.close());
+  const page = await openTab(t, `${demo.url}/account`);
+  await page.getByRole("button", { name: "Continue to the broker" }).click();
+  await signInAtBroker(page, "PAGES2");
+  await page.getByRole("button", { name: "Log out" }).click();
+  await page.getByRole("heading", { name: "You are logged out" }).waitFor();
+
+  const [refusal] = (await client.callTool({ name: "get_profile" })).content;
+  assert(refusal.type === "text");
+  await page.goto(JSON.parse(refusal.text).login_url);
+  await page.getByRole("button", { name: "Continue to the broker" }).click();
+  await signInAtBroker(page, "PAGES2");
+  await page.getByRole("heading", { name: "You are signed in" }).waitFor();
+  assert(!(await client.callTool({ name: "get_profile" })).isError);
+});
+
+test("the landing page fits a phone and follows its theme", async (t) => {
+  const page = await openTab(t, demo.url);
+  const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  const light = await background();
+  await page.emulateMedia({ colorScheme: "dark" });
+  assert.notEqual(await background(), light);
+  await page.getByText("Cursor", { exact: true }).click();
+  const settings = JSON.parse(await page.getByText("mcpServers").innerText());
+  assert.equal(settings.mcpServers.broker.url, demo.connectorUrl);
+  assert.equal(await page.evaluate(scrollsSideways), false);
+});
