@@ -136,7 +136,7 @@ async fn two_assistants_share_one_login_and_either_may_quit_first() {
 }
 
 #[tokio::test]
-async fn only_the_sign_in_pages_are_served_and_only_under_our_own_name() {
+async fn only_the_users_own_pages_are_served_and_only_under_our_own_name() {
     let home = TempDir::new().unwrap();
     let mut command = command(&["stdio", "--mock"]);
     command.env("HOME", home.path()).env_remove("XDG_DATA_HOME");
@@ -146,10 +146,10 @@ async fn only_the_sign_in_pages_are_served_and_only_under_our_own_name() {
     assert!(home.path().join(usual).join("broker-mcp/stdio-mock/master.key").exists());
 
     let origin = origin_of(&link);
-    for path in ["/", "/mcp", "/authorize", "/token", "/register", "/.well-known/oauth-authorization-server"]
-    {
+    for path in ["/mcp", "/authorize", "/token", "/register", "/.well-known/oauth-authorization-server"] {
         assert_eq!(http().post(format!("{origin}{path}")).send().await.unwrap().status(), 404, "{path}");
     }
+    assert_eq!(http().get(format!("{origin}/")).send().await.unwrap().headers()["location"], "/account");
     assert_eq!(http().get(&link).send().await.unwrap().status(), 200);
     for url in [link, format!("{origin}/sandbox/oauth/authorize")] {
         assert_eq!(http().get(url).header("host", "other.example").send().await.unwrap().status(), 403);
