@@ -1,0 +1,155 @@
+//! What the scenarios share: Postgres, Redis, the stub broker and signed-in users.
+
+use std::net::SocketAddr;
+use std::process::Command;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use broker_mcp::db::private::{DATABASE, OWNER_ROLE, PrivatePostgres};
+use futures_util::{StreamExt, stream};
+use sqlx::ConnectOptions;
+use tempfile::TempDir;
+
+use crate::Options;
+use crate::listing::Listing;
+use crate::load::{CONNECTIONS, Call, Caller, Connection, Load};
+use crate::stub::Stub;
+use crate::support::{Client, Process, Redis, command};
+use crate::workloads;
+
+const USERS: usize = 1000;
+/// Only a name: each request goes to a replica's own port.
+const PUBLIC_URL: &str = "http://127.0.0.1:2";
+/// Far above what the machine can do, so that limits are counted and never reached.
+const AMPLE: u32 = 1_000_000;
+
+pub struct Rig {
+    pub options: Options,
+    pub listing: Listing,
+    pub stub: Arc<Stub>,
+    pub callers: Vec<Caller>,
+    postgres: PrivatePostgres,
+    redis: Redis,
+    pub folder: TempDir,
+}
+
+/// How a scenario's gateway differs from the usual one.
+pub struct Settings {
+    /// More tables for the config.
+    pub tables: &'static str,
+    pub quotes_per_second: u32,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { tables: "", quotes_per_second: AMPLE }
+    }
+}
+
+pub struct Server {
+    pub process: Process,
+    pub address: SocketAddr,
+}
+
+impl Server {
+    async fn start(command: &mut Command) -> Result<Self> {
+        let mut process = Process::spawn(command);
+        Ok(Self { address: process.word_after("listen=").await.parse()?, process })
+    }
+}
+
+impl Rig {
+    pub async fn start(options: Options) -> Result<Self> {
+        // Not in the system's temporary folder, which may be memory, where fsync is free.
+        let folder = TempDir::new_in(env!("CARGO_TARGET_TMPDIR"))?;
+        let listing = Listing::from_sandbox().await?;
+        let mut rig = Self {
+            stub: Stub::start(&listing, format!("{PUBLIC_URL}/broker/stub/callback"))?,
+            postgres: PrivatePostgres::hold(folder.path(), &[]).await?,
+            redis: Redis::new().await,
+            callers: Vec::new(),
+            options,
+            listing,
+            folder,
+        };
+        rig.callers = rig.sign_everyone_in().await?;
+        // Fetches the day's instrument list, which every later gateway finds in Postgres.
+        rig.gateway(&Settings::default()).await?;
+        let cores = std::thread::available_parallelism()?;
+        println!(
+            "{USERS} users, {} instruments, {CONNECTIONS} connections, {cores} cores",
+            rig.listing.count
+        );
+        Ok(rig)
+    }
+
+    async fn sign_everyone_in(&self) -> Result<Vec<Caller>> {
+        let gateway = self.serve(&Settings::default()).await?;
+        let client = Client::register(PUBLIC_URL, vec![format!("http://{}", gateway.address)]).await;
+        let sign_in = async |number| {
+            Caller::new(&client.clone().sign_in(&format!("USER{number}"), &[]).await.access_token)
+        };
+        Ok(stream::iter(0..USERS).map(sign_in).buffer_unordered(8).collect().await)
+    }
+
+    /// A new replica that has loaded the instrument list.
+    pub async fn gateway(&self, settings: &Settings) -> Result<Server> {
+        let gateway = self.serve(settings).await?;
+        let lookup = workloads::resolve_share(&self.listing.shares[0]);
+        Connection::open(gateway.address).await?.call(&self.callers[0], &lookup).await?;
+        Ok(gateway)
+    }
+
+    async fn serve(&self, Settings { tables, quotes_per_second }: &Settings) -> Result<Server> {
+        let (broker, redis_url) = (self.stub.address, self.redis.url());
+        let config = format!(
+            "public_url = '{PUBLIC_URL}'
+            listen = '127.0.0.1:0'
+            ops_listen = '127.0.0.1:0'
+            data_dir = '.'
+            redis_url = '{redis_url}'
+            limits = {{ calls_per_minute = {AMPLE}, anonymous_per_minute = {AMPLE} }}
+            oauth = {{ access_token_seconds = 86400 }}
+            {tables}
+            [[brokers]]
+            id = 'stub'
+            profile = 'kite'
+            api_key = 'key'
+            api_secret_env = 'STUB_SECRET'
+            api_url = 'http://{broker}'
+            login_url = 'http://{broker}'
+            limits = {{ quotes_per_second = {quotes_per_second}, reads_per_second = {AMPLE} }}"
+        );
+        let file = self.folder.path().join("config.toml");
+        std::fs::write(&file, config)?;
+        let mut serve = command(&["serve", "--config"]);
+        Server::start(serve.arg(file).env("STUB_SECRET", "secret").env_remove("RUST_LOG")).await
+    }
+
+    pub async fn pass_through(&self) -> Result<Server> {
+        let broker_url = format!("http://{}", self.stub.address);
+        Server::start(Command::new(std::env::current_exe()?).args(["--pass-through-to", &broker_url])).await
+    }
+
+    /// The usual load: every user, on every connection, for the length of one run.
+    pub fn load<'a>(&'a self, calls: &'a [Call]) -> Load<'a> {
+        Load { callers: &self.callers, calls, connections: CONNECTIONS, time: self.options.run_time }
+    }
+
+    /// Runs `work`, which says how many replies it got, and fails unless each has its own audit row.
+    pub async fn audited(&self, work: impl Future<Output = Result<usize>>) -> Result<()> {
+        let before = self.calls_on_record().await?;
+        let replies = work.await?;
+        let rows = self.calls_on_record().await? - before;
+        ensure!(rows == replies as i64, "{replies} replies have {rows} audit rows");
+        println!("  {replies} replies checked, and as many audit rows");
+        Ok(())
+    }
+
+    async fn calls_on_record(&self) -> Result<i64> {
+        let mut connection = self.postgres.options(OWNER_ROLE, DATABASE).connect().await?;
+        let count =
+            sqlx::query_scalar("SELECT count(*) FROM audit_log WHERE kind = 'call' AND outcome = 'ok'");
+        Ok(count.fetch_one(&mut connection).await?)
+    }
+}

@@ -1,0 +1,148 @@
+//! A Kite broker that costs next to nothing: it signs anyone in, and its replies are rendered beforehand.
+
+use std::collections::HashMap;
+use std::net::{SocketAddr, TcpListener};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use url::form_urlencoded;
+
+use crate::listing::{Instrument, Listing};
+use crate::wire::{Message, Wire, with_length};
+
+pub const HOLDINGS: usize = 50;
+
+const OK: &str = "HTTP/1.1 200 OK\r\ncontent-type: application/json\r\n";
+const LOGIN_PAGE: &str = r#"<form method="post"><input name="user_id"></form>"#;
+
+pub struct Stub {
+    pub address: SocketAddr,
+    pub quote_gate: Mutex<QuoteGate>,
+    callback_url: String,
+    instruments: Vec<u8>,
+    holdings: Vec<u8>,
+    /// Each instrument's member of a reply's `data`.
+    last_prices: HashMap<String, String>,
+}
+
+#[derive(Default)]
+pub struct QuoteGate {
+    /// A quote request that comes sooner than this after the last one served gets a 429.
+    gap: Duration,
+    last_served: Option<Instant>,
+    pub served: usize,
+    pub refused: usize,
+}
+
+impl QuoteGate {
+    pub fn one_a_second() -> Self {
+        Self { gap: Duration::from_secs(1), ..Self::default() }
+    }
+
+    fn admits(&mut self) -> bool {
+        if self.last_served.is_some_and(|last| last.elapsed() < self.gap) {
+            self.refused += 1;
+            return false;
+        }
+        self.last_served = Some(Instant::now());
+        self.served += 1;
+        true
+    }
+}
+
+impl Stub {
+    /// Serves on a thread of its own until the process ends.
+    pub fn start(listing: &Listing, callback_url: String) -> Result<Arc<Self>> {
+        let listener = TcpListener::bind("127.0.0.1:0")?;
+        listener.set_nonblocking(true)?;
+        let stub = Arc::new(Self {
+            address: listener.local_addr()?,
+            quote_gate: Mutex::default(),
+            callback_url,
+            instruments: with_length(&listing.csv),
+            holdings: success(listing.shares[..HOLDINGS].iter().map(holding).collect::<Value>()),
+            last_prices: listing.shares.iter().map(|share| (share.share_key(), last_price(share))).collect(),
+        });
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let serving = Arc::clone(&stub).serve(listener);
+        std::thread::spawn(move || runtime.block_on(serving).expect("the stub broker stopped"));
+        Ok(stub)
+    }
+
+    async fn serve(self: Arc<Self>, listener: TcpListener) -> Result<()> {
+        let listener = tokio::net::TcpListener::from_std(listener)?;
+        loop {
+            tokio::spawn(Arc::clone(&self).converse(Wire::new(listener.accept().await?.0)?));
+        }
+    }
+
+    async fn converse(self: Arc<Self>, mut wire: Wire) -> Result<()> {
+        loop {
+            let Message { first_line, body } = wire.receive().await?;
+            let target = first_line.split(' ').nth(1).unwrap_or_default();
+            let (path, query) = target.split_once('?').unwrap_or((target, ""));
+            let reply = |head: &str, rest: &[u8]| [head.as_bytes(), rest].concat();
+            let reply = match path {
+                "/portfolio/holdings" => reply(OK, &self.holdings),
+                "/quote/ltp" if self.quote_gate.lock().admits() => reply(OK, &self.quotes(query)),
+                "/quote/ltp" => reply("HTTP/1.1 429 Too Many Requests\r\n", &with_length(b"")),
+                "/instruments" => reply("HTTP/1.1 200 OK\r\ncontent-type: text/csv\r\n", &self.instruments),
+                "/connect/login" if body.is_empty() => {
+                    reply("HTTP/1.1 200 OK\r\n", &with_length(LOGIN_PAGE.as_bytes()))
+                }
+                "/connect/login" => reply(&self.back_to_gateway(query, body)?, &with_length(b"")),
+                "/session/token" => {
+                    let user = field(body, "request_token")?;
+                    reply(OK, &success(json!({"user_id": user, "access_token": format!("{user:0>32}")})))
+                }
+                _ => reply("HTTP/1.1 404 Not Found\r\n", &with_length(b"")),
+            };
+            wire.send(&[&reply]).await?;
+        }
+    }
+
+    fn quotes(&self, query: &str) -> Vec<u8> {
+        let known =
+            form_urlencoded::parse(query.as_bytes()).filter_map(|(_, key)| self.last_prices.get(&*key));
+        success(format_args!("{{{}}}", known.map(String::as_str).collect::<Vec<_>>().join(",")))
+    }
+
+    /// The user's id serves as the request token.
+    fn back_to_gateway(&self, query: &str, form: &[u8]) -> Result<String> {
+        let (user, returned) = (field(form, "user_id")?, field(query.as_bytes(), "redirect_params")?);
+        let location = format!("{}?status=success&request_token={user}&{returned}", self.callback_url);
+        Ok(format!("HTTP/1.1 303 See Other\r\nlocation: {location}\r\n"))
+    }
+}
+
+fn field(form: &[u8], name: &str) -> Result<String> {
+    let found = form_urlencoded::parse(form).find(|(known, _)| known == name);
+    Ok(found.with_context(|| format!("no `{name}` was sent"))?.1.into())
+}
+
+fn success(data: impl std::fmt::Display) -> Vec<u8> {
+    with_length(format!(r#"{{"status":"success","data":{data}}}"#).as_bytes())
+}
+
+fn last_price(share: &Instrument) -> String {
+    let quote = json!({"instrument_token": share.instrument_token, "last_price": share.price()});
+    format!("{}:{quote}", json!(share.share_key()))
+}
+
+/// With all the fields that Kite sends, since a server has to read past those that it does not use.
+fn holding(share: &Instrument) -> Value {
+    let (price, quantity) = (share.price(), 1 + share.instrument_token % 199);
+    json!({
+        "tradingsymbol": share.tradingsymbol, "exchange": "NSE", "instrument_token": share.instrument_token,
+        "isin": format!("INE{:09}", share.instrument_token), "product": "CNC", "price": 0, "quantity": quantity,
+        "used_quantity": 0, "t1_quantity": 0, "realised_quantity": quantity, "authorised_quantity": 0,
+        "authorised_date": "2026-08-18 00:00:00", "authorisation": {}, "opening_quantity": quantity,
+        "short_quantity": 0, "collateral_quantity": 0, "collateral_type": "", "discrepancy": false,
+        "average_price": price - 40.125, "last_price": price, "close_price": price - 1.5,
+        "pnl": 40.125 * f64::from(quantity), "day_change": 1.5, "day_change_percentage": 150.0 / (price - 1.5),
+        "mtf": {"quantity": 0, "used_quantity": 0, "average_price": 0, "value": 0, "initial_margin": 0},
+    })
+}

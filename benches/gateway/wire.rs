@@ -1,0 +1,85 @@
+//! Just enough HTTP/1.1 for the load generator and the stub broker. They share cores with the server under
+//! test, so whatever they cost would flatter every ratio.
+
+use anyhow::{Result, ensure};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+pub struct Wire {
+    socket: TcpStream,
+    inbox: Vec<u8>,
+    outbox: Vec<u8>,
+}
+
+pub struct Message<'a> {
+    pub first_line: &'a str,
+    pub body: &'a [u8],
+}
+
+impl Wire {
+    pub fn new(socket: TcpStream) -> Result<Self> {
+        socket.set_nodelay(true)?;
+        Ok(Self { socket, inbox: Vec::with_capacity(16 << 10), outbox: Vec::new() })
+    }
+
+    /// Joins the parts, so that a message costs one system call.
+    pub async fn send(&mut self, parts: &[&[u8]]) -> Result<()> {
+        self.outbox.clear();
+        parts.iter().for_each(|part| self.outbox.extend_from_slice(part));
+        Ok(self.socket.write_all(&self.outbox).await?)
+    }
+
+    /// The next message. Nobody pipelines, so nothing follows it.
+    pub async fn receive(&mut self) -> Result<Message<'_>> {
+        self.inbox.clear();
+        let layout = loop {
+            self.read_more().await?;
+            if let Some(layout) = Layout::of(&self.inbox)? {
+                break layout;
+            }
+        };
+        while self.inbox.len() < layout.end {
+            self.read_more().await?;
+        }
+        let first_line = str::from_utf8(&self.inbox[..layout.headers])?.trim_end();
+        Ok(Message { first_line, body: &self.inbox[layout.body..] })
+    }
+
+    async fn read_more(&mut self) -> Result<()> {
+        ensure!(self.socket.read_buf(&mut self.inbox).await? > 0, "the connection was closed");
+        Ok(())
+    }
+}
+
+/// The last header, and the body after it.
+pub fn with_length(body: &[u8]) -> Vec<u8> {
+    [format!("content-length: {}\r\n\r\n", body.len()).as_bytes(), body].concat()
+}
+
+/// Where the parts of a message begin.
+struct Layout {
+    headers: usize,
+    body: usize,
+    end: usize,
+}
+
+impl Layout {
+    fn of(bytes: &[u8]) -> Result<Option<Self>> {
+        let Some(headers) = memchr::memchr(b'\n', bytes).map(|line_end| line_end + 1) else {
+            return Ok(None);
+        };
+        let mut room = [httparse::EMPTY_HEADER; 24];
+        let httparse::Status::Complete((size, fields)) =
+            httparse::parse_headers(&bytes[headers..], &mut room)?
+        else {
+            return Ok(None);
+        };
+        let field = |name| fields.iter().find(|field| field.name.eq_ignore_ascii_case(name));
+        ensure!(field("transfer-encoding").is_none(), "a chunked message cannot be read");
+        let length: usize = match field("content-length") {
+            Some(field) => str::from_utf8(field.value)?.parse()?,
+            None => 0,
+        };
+        Ok(Some(Self { headers, body: headers + size, end: headers + size + length }))
+    }
+}
