@@ -23,7 +23,7 @@ use tokio_util::task::TaskTracker;
 pub use self::failure::{ErrorType, Failure};
 pub use self::hosting::Hosting;
 pub use self::input::NoInput;
-pub use self::tool::{Effect, Tool};
+pub use self::tool::{Chart, Effect, Tool};
 use crate::audit::{Audit, Kind, Origin, Record};
 use crate::broker::BrokerApp;
 use crate::config::Config;

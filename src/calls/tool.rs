@@ -20,6 +20,7 @@ pub struct Tool {
     pub title: &'static str,
     pub description: &'static str,
     pub effect: Effect,
+    pub chart: Option<Chart>,
     pub input_schema: Arc<Map<String, Value>>,
     pub output_schema: Arc<Map<String, Value>>,
     is_offered: fn(&Services, &Caller) -> bool,
@@ -35,6 +36,16 @@ pub enum Effect {
     EndsLogin,
     /// Stores an order request for the user to approve.
     Proposes,
+}
+
+/// What a client that can show charts draws beside the answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Chart {
+    Overview,
+    Holdings,
+    Candles,
+    OpenInterest,
+    Payoff,
 }
 
 impl Tool {
@@ -65,6 +76,7 @@ impl Tool {
             title,
             description,
             effect: Effect::Reads,
+            chart: None,
             is_offered: |_, _| true,
             rules: Rule::from_schema(&input_schema),
             input_schema: Arc::new(input_schema),
@@ -75,6 +87,10 @@ impl Tool {
 
     pub fn with_effect(self, effect: Effect) -> Self {
         Self { effect, ..self }
+    }
+
+    pub fn with_chart(self, chart: Chart) -> Self {
+        Self { chart: Some(chart), ..self }
     }
 
     /// For any other caller the tool is neither listed nor callable.

@@ -8,15 +8,17 @@ use axum::http::request::Parts;
 use futures_util::future::BoxFuture;
 use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, MetaObject, PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig,
-    ToolAnnotations,
+    ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, MetaObject, PaginatedRequestParams,
+    ProtocolVersion, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ServerCapabilities,
+    ServerConfig, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Map, json};
 
-use super::{elicitation, tools};
+use super::{charts, elicitation, tools};
 use crate::calls::{Answer, Caller, Effect, Failure, Services, Tool};
+use crate::domain::text::clip;
 
 const INSTRUCTIONS: &str = "\
 You are an assistant with access to the user's own brokerage account. You are not their broker or adviser, and \
@@ -35,6 +37,7 @@ const VERSIONS: &[ProtocolVersion] = &[
     ProtocolVersion::V_2026_07_28,
 ];
 const LIST_LIFETIME_MS: u64 = 300_000;
+const CHART_LIFETIME_MS: u64 = 86_400_000;
 
 /// Names the local user, once the gateway has started.
 pub type FindCaller =
@@ -67,9 +70,10 @@ impl Handler {
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(implementation())
-            .with_instructions(INSTRUCTIONS)
+        let mut capabilities = ServerCapabilities::builder().enable_tools().enable_resources().build();
+        let charts = meta("mimeTypes", json!([charts::MIME_TYPE])).0;
+        capabilities.extensions = Some([(charts::EXTENSION.to_owned(), charts)].into());
+        ServerConfig::new(capabilities).with_server_info(implementation()).with_instructions(INSTRUCTIONS)
     }
 
     fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
@@ -90,6 +94,37 @@ impl ServerHandler for Handler {
         Ok(ListToolsResult::with_all_items(listed)
             .with_ttl_ms(LIST_LIFETIME_MS)
             .with_cache_scope(CacheScope::Private))
+    }
+
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        let listed = ListResourcesResult::with_all_items(charts::list());
+        Ok(listed.with_ttl_ms(LIST_LIFETIME_MS).with_cache_scope(CacheScope::Public))
+    }
+
+    /// There are none, but a client refuses a list that lacks its cache hints.
+    async fn list_resource_templates(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        let listed = ListResourceTemplatesResult::with_all_items(Vec::new());
+        Ok(listed.with_ttl_ms(LIST_LIFETIME_MS).with_cache_scope(CacheScope::Public))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let page = charts::read(&request.uri).ok_or_else(|| {
+            ErrorData::resource_not_found("no such resource", Some(json!({"uri": clip(&request.uri, 200)})))
+        })?;
+        let read = ReadResourceResult::new(vec![page]);
+        Ok(read.with_ttl_ms(CHART_LIFETIME_MS).with_cache_scope(CacheScope::Public).into())
     }
 
     async fn call_tool(
@@ -133,11 +168,15 @@ fn describe(tool: &Tool, services: &Services) -> rmcp::model::Tool {
         .with_title(tool.title)
         .with_raw_output_schema(Arc::clone(&tool.output_schema))
         .with_annotations(annotations);
-    if services.hosting.is_local() {
-        return described;
+    let mut extras = Map::new();
+    if !services.hosting.is_local() {
+        let scopes: &[_] = if tool.effect == Effect::Proposes { &["read", "trade"] } else { &["read"] };
+        extras.insert("securitySchemes".into(), json!([{"type": "oauth2", "scopes": scopes}]));
     }
-    let scopes: &[_] = if tool.effect == Effect::Proposes { &["read", "trade"] } else { &["read"] };
-    described.with_meta(meta("securitySchemes", json!([{"type": "oauth2", "scopes": scopes}])))
+    if let Some(chart) = tool.chart {
+        extras.insert("ui".into(), json!({"resourceUri": charts::uri_of(chart)}));
+    }
+    if extras.is_empty() { described } else { described.with_meta(MetaObject(extras)) }
 }
 
 /// An error has text only, because some clients hold any structured content to the output schema.

@@ -4,6 +4,7 @@
 
 mod account_page;
 mod audit;
+mod charts;
 mod commands;
 mod config;
 mod egress;

@@ -11,7 +11,7 @@ use super::Named;
 use super::lookup::{InstrumentName, instrument_list};
 use crate::broker::kite::max_candle_days;
 use crate::calls::page::{PageInfo, PageRequest};
-use crate::calls::{Call, Failure, Tool};
+use crate::calls::{Call, Chart, Failure, Tool};
 use crate::domain::candles::{Candle, CandleQuery, CandlesSummary, Interval};
 use crate::domain::catalog::{Instrument, Kind};
 use crate::domain::clock::{IST, from_ist, to_ist};
@@ -26,7 +26,7 @@ pub fn get_historical() -> Tool {
         "Candles, oldest first. `summary` covers the whole range, so do not page for a high, low or return. At most \
          300 days of minute candles, more of longer ones.",
         run,
-    )
+    ).with_chart(Chart::Candles)
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -8,7 +8,7 @@ use serde_with::skip_serializing_none;
 
 use super::Named;
 use crate::calls::page::{PageInfo, PageRequest};
-use crate::calls::{Call, Failure, Tool};
+use crate::calls::{Call, Chart, Failure, Tool};
 use crate::domain::holdings::{self, Holding, HoldingsSummary, Valuation};
 use crate::domain::money::{Money, Percent, Price};
 
@@ -19,7 +19,7 @@ pub fn get_holdings() -> Tool {
         "Shares and ETFs owned, largest cost first, with value and P&L. `summary` covers every holding, so do not \
          page or add rows to get totals. Today's buys are in get_positions.",
         run,
-    )
+    ).with_chart(Chart::Holdings)
 }
 
 #[derive(Serialize, JsonSchema)]

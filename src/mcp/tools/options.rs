@@ -9,7 +9,7 @@ use serde_with::skip_serializing_none;
 
 use super::Named;
 use super::lookup::{UnderlyingName, instrument_list};
-use crate::calls::{Call, ErrorType, Failure, Tool};
+use crate::calls::{Call, Chart, ErrorType, Failure, Tool};
 use crate::domain::catalog::{Instrument, Strike, Underlying};
 use crate::domain::clock::to_ist;
 use crate::domain::money::{Figure, Money, Percent, Price};
@@ -40,7 +40,7 @@ pub fn get_option_chain() -> Tool {
         "Calls and puts around the money: price, bid, ask, OI, volume, put-call ratio and max pain, with IV and \
          Greeks from our own model.",
         chain,
-    )
+    ).with_chart(Chart::OpenInterest)
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -12,7 +12,7 @@ use serde_with::skip_serializing_none;
 use self::sections::{Cash, Concentration, Expiring, Few, Movers, OpenOrder};
 use super::lookup::instrument_list;
 use super::orders::warn_of_unknown_statuses;
-use crate::calls::{Call, Failure, NoInput, Tool};
+use crate::calls::{Call, Chart, Failure, NoInput, Tool};
 use crate::domain::holdings::{self, HoldingsSummary, Totals};
 use crate::domain::money::Money;
 use crate::domain::mutual_funds;
@@ -27,6 +27,7 @@ pub fn get_portfolio_overview() -> Tool {
          movers, concentration, open orders and near expiries. Parts in `unread` are unknown, not zero.",
         run,
     )
+    .with_chart(Chart::Overview)
 }
 
 #[skip_serializing_none]

@@ -13,7 +13,7 @@ use serde_with::skip_serializing_none;
 use super::Named;
 use super::lookup::instrument_list;
 use super::margins::{Totals, Trade};
-use crate::calls::{Call, ErrorType, Failure, Tool};
+use crate::calls::{Call, Chart, ErrorType, Failure, Tool};
 use crate::domain::catalog::{Instrument, Underlying};
 use crate::domain::margin::MarginLeg;
 use crate::domain::money::{Figure, Money, Price};
@@ -32,7 +32,7 @@ pub fn analyze_strategy() -> Tool {
         "For proposed legs on one share or index: payoff at expiry, breakevens, best and worst case, hedged margin \
          and charges. Places nothing.",
         run,
-    )
+    ).with_chart(Chart::Payoff)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -184,10 +184,15 @@ fn leg(instrument: Instrument<'_>, row: &Row) -> Leg {
 fn at_expiry(payoff: &Payoff, expiry: Option<NaiveDate>, spot: Option<Price>) -> AtExpiry {
     let bounded = |extreme| if let Extreme::Bounded(pnl) = extreme { Some(pnl) } else { None };
     let (worst_pnl, best_pnl) = (bounded(payoff.worst()), bounded(payoff.best()));
-    let around =
-        |spot: Price| LEVELS.map(|level| Figure((spot.0 * Decimal::new(level.into(), 2)).round_dp(2)));
+    let at_level = |price: Price, level: u8| Figure((price.0 * Decimal::new(level.into(), 2)).round_dp(2));
+    let around = |spot: Price| LEVELS.map(|level| at_level(spot, level));
     let strikes = payoff.corners().iter().map(|(price, _)| *price).filter(|price| *price > Price::ZERO);
-    let prices: BTreeSet<_> = strikes.chain(spot.into_iter().flat_map(around)).collect();
+    let turns: BTreeSet<_> = strikes.clone().chain(payoff.breakevens()).collect();
+    let mut prices: BTreeSet<_> = strikes.chain(spot.into_iter().flat_map(around)).collect();
+    // The loss on a far option that was sold starts beyond every other point.
+    let below = turns.first().filter(|turn| prices.first() >= Some(turn)).map(|turn| at_level(*turn, 95));
+    let above = turns.last().filter(|turn| prices.last() <= Some(turn)).map(|turn| at_level(*turn, 105));
+    prices.extend(below.into_iter().chain(above));
     AtExpiry {
         expiry,
         net_premium: payoff.net_premium(),

@@ -1,0 +1,57 @@
+import { bar, figures, gain, heading, html, note, percent, rupees, start } from "./view.js";
+
+/** @typedef {{current_value?: number, pnl?: number, pnl_percent?: number, day_pnl?: number}} Worth */
+/** @typedef {Worth & {tradingsymbol: string}} Holding */
+/** @typedef {{summary: Worth & {total_invested?: number, margin_funded?: Worth}, total_count: number, holdings: Holding[]}} Holdings */
+
+const MAX_ROWS = 20;
+
+/** @param {Holdings} data */
+function draw({ summary, total_count, holdings }) {
+  if (total_count === 0) return [heading("Holdings"), note("This account holds no shares.")];
+  const shown = holdings.slice(0, MAX_ROWS);
+  const funded = summary.margin_funded;
+  return [
+    heading(
+      "Holdings",
+      shown.length < total_count ? `${shown.length} of ${total_count}; totals cover all` : "",
+    ),
+    figures(
+      ["Value", rupees(summary.current_value)],
+      ["Invested", rupees(summary.total_invested)],
+      ["P&L", gain(summary.pnl, summary.pnl_percent)],
+      ["Day's P&L", gain(summary.day_pnl)],
+    ),
+    table(shown, summary.current_value),
+    funded && note(`Not included: shares on margin funding. Their value is ${rupees(funded.current_value)}.`),
+  ];
+}
+
+/** @param {Holding[]} rows @param {number} [total] */
+function table(rows, total) {
+  const [values, gains] = [rows.map((row) => row.current_value), rows.map((row) => row.pnl)];
+  /** @param {Holding} holding */
+  const line = ({ tradingsymbol, current_value, pnl }) =>
+    html(
+      "tr",
+      {},
+      html("th", { scope: "row" }, tradingsymbol),
+      html("td", { class: "drawn" }, bar(current_value, values, "first")),
+      html(
+        "td",
+        {},
+        percent(total && current_value !== undefined ? (100 * current_value) / total : undefined),
+      ),
+      html("td", { class: "drawn" }, bar(pnl, gains)),
+      html("td", {}, gain(pnl)),
+    );
+  const titles = ["Share of value", "P&L"].map((title) => html("th", { colspan: 2 }, title));
+  return html(
+    "table",
+    {},
+    html("thead", {}, html("tr", {}, html("td", {}), ...titles)),
+    html("tbody", {}, ...rows.map(line)),
+  );
+}
+
+start(draw);
