@@ -42,18 +42,6 @@ async fn b44_each_charted_tool_names_a_listed_page_with_no_domain_and_no_user_da
 }
 
 #[tokio::test]
-async fn b33_resource_answers_carry_cache_hints() {
-    let (_app, user) = App::with_user().await;
-    let page = json!({"uri": "ui://broker-mcp/candles/0.html"});
-    for (method, params) in
-        [("resources/list", json!({})), ("resources/templates/list", json!({})), ("resources/read", page)]
-    {
-        let answer = result(&user, method, params).await;
-        assert!(answer["ttlMs"].as_u64() > Some(0) && answer["cacheScope"] == "public", "{method}");
-    }
-}
-
-#[tokio::test]
 async fn an_old_version_is_still_read_and_an_unknown_page_is_refused() {
     let (_app, user) = App::with_user().await;
     let old = "ui://broker-mcp/payoff/00000000.html";
@@ -62,4 +50,17 @@ async fn an_old_version_is_still_read_and_an_unknown_page_is_refused() {
         let (_, reply) = user.rpc("resources/read", json!({"uri": uri})).await;
         assert_eq!(reply["error"]["code"], -32002, "{reply}");
     }
+}
+
+#[tokio::test]
+async fn a_payoff_reaches_past_the_breakeven_of_a_far_option() {
+    let (_app, user) = App::with_user().await;
+    let chain = user.data("get_option_chain", json!({"underlying": "NIFTY", "strike": 1})).await;
+    let name = format!("NIFTY {} {} PE", chain["expiry"].as_str().unwrap(), chain["strikes"][0]["strike"]);
+    let sold =
+        json!({"tradingsymbol": name, "transaction_type": "SELL", "quantity": chain["lot_size"], "price": 1});
+    let analysis = user.data("analyze_strategy", json!({"legs": [sold]})).await;
+    let number = |value: &Value| value.as_f64().unwrap();
+    assert!(number(&chain["strikes"][0]["strike"]) < 0.9 * number(&analysis["spot_price"]));
+    assert!(number(&analysis["at_expiry"]["payoff"][0]["pnl"]) < 0.0, "{analysis}");
 }

@@ -32,8 +32,8 @@ fn modern(user: &User, [in_header, in_body]: [&str; 2], method: &str, mut params
         "io.modelcontextprotocol/clientCapabilities": {},
     });
     let request = user.post().header("mcp-protocol-version", in_header).header("mcp-method", method);
-    let named =
-        params["name"].as_str().into_iter().fold(request, |request, name| request.header("mcp-name", name));
+    let name = params["name"].as_str().or(params["uri"].as_str());
+    let named = name.into_iter().fold(request, |request, name| request.header("mcp-name", name));
     named.json(&message(method, params))
 }
 
@@ -80,6 +80,13 @@ async fn a_modern_client_needs_no_handshake_and_gets_cache_hints() {
     assert!(discovered["ttlMs"].is_u64() && discovered["cacheScope"].is_string(), "{discovered}");
     assert!(listed["ttlMs"].as_u64() > Some(0));
     assert_eq!(listed["cacheScope"], "private");
+    let chart = json!({"uri": "ui://broker-mcp/candles/0.html"});
+    for (method, params) in
+        [("resources/list", json!({})), ("resources/templates/list", json!({})), ("resources/read", chart)]
+    {
+        let answer = result(method, params).await;
+        assert!(answer["ttlMs"].as_u64() > Some(0) && answer["cacheScope"] == "public", "{method}: {answer}");
+    }
 
     let called = result("tools/call", profile_call()).await;
     assert_eq!(called["structuredContent"]["data"]["user_id"], App::USER);

@@ -154,7 +154,12 @@ export const plain = format({ maximumFractionDigits: 4 });
 export const price = format({ minimumFractionDigits: 2, maximumFractionDigits: 4 });
 export const compact = format({ notation: "compact", maximumSignificantDigits: 4 });
 export const rupees = format({ style: "currency", currency: "INR" });
-export const percent = format({ style: "unit", unit: "percent", minimumFractionDigits: 1, maximumFractionDigits: 1 });
+export const percent = format({
+  style: "unit",
+  unit: "percent",
+  minimumFractionDigits: 1,
+  maximumFractionDigits: 1,
+});
 export const gainPercent = format({ style: "unit", unit: "percent", signDisplay: "exceptZero" });
 const gainRupees = format({ style: "currency", currency: "INR", signDisplay: "exceptZero" });
 
