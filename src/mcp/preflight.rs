@@ -94,15 +94,17 @@ pub fn check(body: &[u8], headers: &mut HeaderMap) -> Result<(), Rejection> {
     if method == "tools/call" && params.arguments.is_some_and(|arguments| !arguments.get().starts_with('{')) {
         return Err(refuse(INVALID_PARAMS, "`params.arguments` must be an object"));
     }
-    // rmcp would report a handshake that it cannot read as an unknown method.
+    let version = params.meta.and_then(|meta| meta.version);
+    // rmcp would report a handshake that it cannot read as an unknown method, which it is only in the
+    // revisions that put their version in `_meta`.
     let is_handshake =
         |params: &RawValue| serde_json::from_str::<InitializeRequestParams>(params.get()).is_ok();
-    if method == "initialize" && !message.params.is_some_and(is_handshake) {
+    if method == "initialize" && version.is_none() && !message.params.is_some_and(is_handshake) {
         let needed =
             "`params` needs `protocolVersion`, `capabilities`, and `clientInfo` with a name and version";
         return Err(refuse(INVALID_PARAMS, needed));
     }
-    realign_version(params.meta.and_then(|meta| meta.version), headers);
+    realign_version(version, headers);
     Ok(())
 }
 
