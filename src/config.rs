@@ -75,6 +75,7 @@ pub struct OauthConfig {
     pub access_token_seconds: NonZeroU32,
     pub refresh_grace_seconds: u32,
     pub grant_idle_days: NonZeroU32,
+    pub fetch_client_documents: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -108,6 +109,7 @@ impl Default for OauthConfig {
             access_token_seconds: positive(1800),
             refresh_grace_seconds: 120,
             grant_idle_days: positive(90),
+            fetch_client_documents: false,
         }
     }
 }

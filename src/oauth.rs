@@ -1,14 +1,19 @@
 //! The OAuth 2.1 authorization server: clients, grants and tokens. `web` puts it on the wire.
 
 mod access_tokens;
+mod assertions;
 mod authorization;
 mod clients;
 mod connections;
 mod disclosure;
+mod documents;
 mod error;
+mod fetcher;
 mod grants;
+mod known_clients;
 mod redirect_uri;
 mod refresh;
+mod steps;
 
 use std::sync::Arc;
 
@@ -16,12 +21,16 @@ use chrono::TimeDelta;
 use serde::Serialize;
 
 use self::access_tokens::AccessTokens;
+pub use self::assertions::claimed_client;
 pub use self::authorization::{Authorization, AuthorizeError, AuthorizeParams, Consent};
 pub use self::clients::{Client, ClientCredentials, Registration};
 pub use self::connections::Connection;
 pub use self::disclosure::Disclosure;
 pub use self::error::OauthError;
+use self::fetcher::Fetcher;
 pub use self::grants::Grant;
+pub use self::known_clients::Trust;
+pub use self::steps::{log_step, sign_in_id_of_verifier};
 use crate::config::{Config, OauthConfig, PublicUrl, TradingMode};
 use crate::db::changes::Watched;
 use crate::limits::Limits;
@@ -36,6 +45,7 @@ pub struct Oauth {
     pub offers_trade: bool,
     pub disclosure: Disclosure,
     access_tokens: AccessTokens,
+    fetcher: Fetcher,
     /// By access token, with its expiry, so that a signature is checked once and not on every call.
     verified: Watched<String, (i64, Arc<Grant>)>,
 }
@@ -60,6 +70,7 @@ impl Oauth {
         Ok(Self {
             access_tokens: AccessTokens::load(&base, &config.public_url).await?,
             disclosure: Disclosure::load(&base.pool, config.disclosure_file.as_deref()).await?,
+            fetcher: Fetcher::new(config)?,
             verified: Watched::new(Arc::clone(&base.changes)),
             settings: config.oauth.clone(),
             issuer: config.public_url.clone(),
@@ -85,6 +96,7 @@ impl Oauth {
         let query = sqlx::query(
             "WITH codes AS (DELETE FROM authorization_codes WHERE expires_at < $1 - interval '1 hour'),
                   tokens AS (DELETE FROM refresh_tokens WHERE expires_at < $1),
+                  assertions AS (DELETE FROM used_assertions WHERE expires_at < $1 - interval '1 hour'),
                   unused AS (DELETE FROM clients WHERE expires_at < $1 - interval '1 hour')
              UPDATE grants SET sealed_refresh_token = NULL WHERE sealed_refresh_token IS NOT NULL AND refreshed_at < $2",
         );

@@ -6,6 +6,7 @@ use serde_json::json;
 use url::Url;
 use uuid::Uuid;
 
+use super::steps::{log_step, sign_in_id};
 use super::{Client, Oauth, OauthError, Tokens, redirect_uri, scope_text};
 use crate::audit::{Kind, Origin, Record};
 use crate::logins::Account;
@@ -50,14 +51,22 @@ pub enum AuthorizeError {
     SentBack(Url),
 }
 
+impl Authorization {
+    pub fn log_step(&self, step: &'static str, outcome: &str) {
+        log_step(&sign_in_id(&self.code_challenge), step, outcome);
+    }
+}
+
 impl Oauth {
     pub async fn check_authorization(
         &self,
         params: AuthorizeParams,
     ) -> Result<(Client, Authorization), AuthorizeError> {
-        let (client, redirect_uri) =
-            self.client_and_redirect(&params).await.map_err(AuthorizeError::Shown)?;
+        let found = self.client_and_redirect(&params).await;
         let challenge = params.code_challenge.unwrap_or_default();
+        let found =
+            found.inspect_err(|error| log_step(&sign_in_id(&challenge), "refused", &error.to_string()));
+        let (client, redirect_uri) = found.map_err(AuthorizeError::Shown)?;
         let mut authorization = Authorization {
             client_id: client.id.clone(),
             redirect_uri,
@@ -84,8 +93,9 @@ impl Oauth {
     }
 
     async fn client_and_redirect(&self, params: &AuthorizeParams) -> Result<(Client, String), OauthError> {
-        let client =
-            self.client(params.client_id.as_deref().ok_or_else(|| OauthError::missing("client_id"))?).await?;
+        let client = self
+            .discover_client(params.client_id.as_deref().ok_or_else(|| OauthError::missing("client_id"))?)
+            .await?;
         let asked = match (&params.redirect_uri, client.redirect_uris.as_slice()) {
             (Some(asked), _) | (None, [asked]) => asked.clone(),
             (None, _) => return Err(OauthError::missing("redirect_uri")),
@@ -112,6 +122,7 @@ impl Oauth {
     }
 
     pub fn refusal_url(&self, authorization: &Authorization, error: &OauthError) -> Url {
+        authorization.log_step("refused", &error.to_string());
         self.response_url(
             authorization,
             &[("error", error.code()), ("error_description", &error.to_string())],
@@ -152,7 +163,8 @@ impl Oauth {
         sqlx::query(
             "WITH kept AS (UPDATE clients SET expires_at = NULL WHERE id = $4 AND expires_at IS NOT NULL),
                   granted AS (INSERT INTO grants (id, user_id, app_id, client_id, may_trade, resource, redirect_uri,
-                      disclosure_version, created_at, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10))
+                      disclosure_version, created_at, expires_at, sign_in)
+                      VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $13))
              INSERT INTO authorization_codes (code_hash, grant_id, code_challenge, expires_at) VALUES ($11, $1, $12, $10)",
         )
         .bind(grant)
@@ -167,9 +179,11 @@ impl Oauth {
         .bind(now + CODE_LIFETIME)
         .bind(sha256(&code))
         .bind(&authorization.code_challenge)
+        .bind(sign_in_id(&authorization.code_challenge))
         .execute(&self.base.pool)
         .await?;
         self.base.audit.record(record).await?;
+        authorization.log_step("code_issued", &format!("grant {grant}"));
         Ok(self.response_url(authorization, &[("code", &code)]))
     }
 
@@ -205,6 +219,8 @@ impl Oauth {
         }
         transaction.commit().await?;
         if !is_rightful {
+            // A wrong verifier gives the token request's own line another id.
+            log_step(&grant.sign_in, "refused", "the code came with another verifier or redirect URI");
             return Err(OauthError::InvalidGrant(
                 "`code_verifier` or `redirect_uri` does not match the request",
             ));

@@ -1,6 +1,6 @@
 //! The assistants that may ask for access: dynamic registration (RFC 7591) and client authentication.
 
-use chrono::TimeDelta;
+use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -9,21 +9,35 @@ use crate::domain::text::clip;
 use crate::vault::{random_bytes, random_token, sha256};
 
 /// A registration that no user consents to is forgotten after this long.
-const UNUSED_LIFETIME: TimeDelta = TimeDelta::days(7);
+pub(super) const UNUSED_LIFETIME: TimeDelta = TimeDelta::days(7);
 const MAX_REDIRECT_URIS: usize = 10;
 
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Client {
     pub id: String,
-    /// The client's own claim.
+    /// The client's own claim, unless [`Client::trust`] says that it is known.
     pub name: String,
     pub redirect_uris: Vec<String>,
     secret_hash: Option<Vec<u8>>,
+    pub(super) needs_assertion: bool,
+    pub(super) fetched_at: Option<DateTime<Utc>>,
+    pub(super) fresh_until: Option<DateTime<Utc>>,
+    pub(super) jwks_uri: Option<String>,
+    pub(super) jwks: Option<String>,
+    pub(super) jwks_tried_at: Option<DateTime<Utc>>,
 }
+
+macro_rules! client_columns {
+    () => {
+        "id, name, redirect_uris, secret_hash, needs_assertion, fetched_at, fresh_until, jwks_uri, jwks, jwks_tried_at"
+    };
+}
+pub(super) use client_columns;
 
 pub struct ClientCredentials {
     pub id: String,
     pub secret: Option<String>,
+    pub assertion: Option<String>,
 }
 
 /// Fields that we do not know are ignored, as are grant types that we do not serve.
@@ -50,6 +64,7 @@ pub struct Registered {
 
 impl Oauth {
     pub const GRANT_TYPES: [&'static str; 2] = ["authorization_code", "refresh_token"];
+    /// What a client may register with. One with a document may also use `private_key_jwt`.
     pub const AUTH_METHODS: [&'static str; 3] = ["none", "client_secret_post", "client_secret_basic"];
 
     pub async fn register(&self, registration: Registration) -> Result<Registered, OauthError> {
@@ -70,7 +85,6 @@ impl Oauth {
                 "`token_endpoint_auth_method` must be one of {methods}"
             ))
         })?;
-        let name = registration.client_name.map(|name| clip(&name, 80)).filter(|name| !name.is_empty());
         let now = self.base.clock.now();
         let client_secret = (method != "none").then(random_token);
         let registered = Registered {
@@ -78,7 +92,7 @@ impl Oauth {
             client_id_issued_at: now.timestamp(),
             client_secret_expires_at: client_secret.as_ref().map(|_| 0),
             client_secret,
-            client_name: name.unwrap_or_else(|| "An unnamed assistant".to_owned()),
+            client_name: display_name(registration.client_name.as_deref()),
             redirect_uris,
             token_endpoint_auth_method: method,
             grant_types: Self::GRANT_TYPES,
@@ -97,20 +111,42 @@ impl Oauth {
     }
 
     pub(super) async fn client(&self, id: &str) -> Result<Client, OauthError> {
-        let query = sqlx::query_as(
-            "SELECT id, name, redirect_uris, secret_hash FROM clients WHERE id = $1 AND coalesce(expires_at > $2, true)",
-        );
-        let client =
-            query.bind(clip(id, 2000)).bind(self.base.clock.now()).fetch_optional(&self.base.pool).await?;
+        let client = self.stored_client(id).await?;
         client.ok_or_else(|| OauthError::InvalidClient("this client is not registered here".into()))
     }
 
-    pub async fn authenticate_client(&self, credentials: &ClientCredentials) -> Result<Client, OauthError> {
+    pub(super) async fn stored_client(&self, id: &str) -> sqlx::Result<Option<Client>> {
+        let query = sqlx::query_as(concat!(
+            "SELECT ",
+            client_columns!(),
+            " FROM clients WHERE id = $1 AND coalesce(expires_at > $2, true)"
+        ));
+        query.bind(clip(id, 2000)).bind(self.base.clock.now()).fetch_optional(&self.base.pool).await
+    }
+
+    /// `may_fetch` allows asking the client's host for its keys. A refresh must not depend on that host.
+    pub async fn authenticate_client(
+        &self,
+        credentials: &ClientCredentials,
+        may_fetch: bool,
+    ) -> Result<Client, OauthError> {
         let client = self.client(&credentials.id).await?;
         let given = credentials.secret.as_ref().map(|secret| sha256(secret).to_vec());
         if client.secret_hash.is_some() && client.secret_hash != given {
             return Err(OauthError::InvalidClient("the client secret is missing or wrong".into()));
         }
+        match &credentials.assertion {
+            Some(assertion) => self.check_assertion(&client, assertion, may_fetch).await?,
+            None if client.needs_assertion => {
+                return Err(OauthError::InvalidClient("this client must send a `client_assertion`".into()));
+            }
+            None => {}
+        }
         Ok(client)
     }
+}
+
+pub(super) fn display_name(claimed: Option<&str>) -> String {
+    let name = claimed.map(|name| clip(name, 80)).filter(|name| !name.is_empty());
+    name.unwrap_or_else(|| "An unnamed assistant".to_owned())
 }

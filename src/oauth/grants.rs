@@ -7,7 +7,7 @@ use futures_util::future::try_join_all;
 use serde_json::json;
 use sqlx::PgConnection;
 
-use super::{Client, Oauth, OauthError};
+use super::{Client, Oauth, OauthError, log_step};
 use crate::audit::{Kind, Origin, Record};
 use crate::db::{PATIENCE, within};
 use crate::domain::ids::{GrantId, UserId};
@@ -31,6 +31,7 @@ pub(super) struct GrantRow {
     pub resource: String,
     pub redirect_uri: String,
     pub sealed_refresh_token: Option<Vec<u8>>,
+    pub sign_in: String,
     app_id: String,
     broker_user_id: String,
     expires_at: DateTime<Utc>,
@@ -41,7 +42,7 @@ macro_rules! select_grant {
     ($locking:literal) => {
         concat!(
             "SELECT grants.id, user_id, client_id, may_trade, resource, redirect_uri, sealed_refresh_token, app_id,
-                 broker_user_id, expires_at, revoked_at
+                 broker_user_id, expires_at, revoked_at, sign_in
              FROM grants JOIN users ON users.id = user_id WHERE grants.id = $1 ",
             $locking
         )
@@ -62,7 +63,9 @@ impl Oauth {
         let query = sqlx::query_as(select_grant!("")).bind(claims.grant).fetch_optional(&self.base.pool);
         let row: Option<GrantRow> = within(PATIENCE, query).await?;
         let row = row.filter(|row| row.user_id == claims.sub && row.resource == claims.aud);
-        let Some(grant) = row.and_then(|row| self.live_grant(&row)).map(Arc::new) else { return Ok(None) };
+        let Some(row) = row else { return Ok(None) };
+        let Some(grant) = self.live_grant(&row).map(Arc::new) else { return Ok(None) };
+        log_step(&row.sign_in, "token_presented", "ok");
         self.verified.insert(access_token.to_owned(), stamp, (claims.exp, Arc::clone(&grant))).await;
         Ok(Some(grant))
     }
@@ -103,10 +106,15 @@ impl Oauth {
             .bind(id)
             .fetch_one(transaction)
             .await?;
-        if row.client_id != client.id {
-            return Err(OauthError::InvalidGrant("it was issued to another client"));
-        }
-        self.live_grant(&row).map(|_| row).ok_or(OauthError::InvalidGrant("the grant is revoked or expired"))
+        let fault = if row.client_id != client.id {
+            "it was issued to another client"
+        } else if self.live_grant(&row).is_none() {
+            "the grant is revoked or expired"
+        } else {
+            return Ok(row);
+        };
+        log_step(&row.sign_in, "refused", fault);
+        Err(OauthError::InvalidGrant(fault))
     }
 
     /// RFC 7009. Either kind of token ends its whole grant, and one that we do not know is no error.
@@ -135,10 +143,10 @@ impl Oauth {
         reason: &str,
         origin: Origin,
     ) -> Result<usize, OauthError> {
-        let revoked: Vec<(GrantId, String)> = sqlx::query_as(
+        let revoked: Vec<(GrantId, String, String)> = sqlx::query_as(
             "UPDATE grants SET revoked_at = $3, sealed_refresh_token = NULL
              WHERE user_id = $1 AND id = coalesce($2, id) AND revoked_at IS NULL AND expires_at > $3
-             RETURNING id, client_id",
+             RETURNING id, client_id, sign_in",
         )
         .bind(user)
         .bind(only)
@@ -146,7 +154,8 @@ impl Oauth {
         .fetch_all(&self.base.pool)
         .await?;
         self.base.changes.forget(user);
-        let record = |(grant, client_id): &(GrantId, String)| {
+        let record = |(grant, client_id, sign_in): &(GrantId, String, String)| {
+            log_step(sign_in, "revoked", reason);
             self.base.audit.record(Record {
                 user: Some(user),
                 client_id: Some(client_id.as_str().into()),

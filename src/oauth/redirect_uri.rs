@@ -5,8 +5,9 @@ use url::Url;
 use crate::config::is_loopback;
 
 const MAX_BYTES: usize = 2000;
+pub const CURSOR: &str = "cursor://anysphere.cursor-mcp/oauth/callback";
 /// Desktop clients that receive their code through a scheme of their own.
-const APP_URIS: [&str; 1] = ["cursor://anysphere.cursor-mcp/oauth/callback"];
+const APP_URIS: [&str; 1] = [CURSOR];
 
 pub fn check(uri: &str) -> Result<(), &'static str> {
     let url = Url::parse(uri).map_err(|_| "it is not an absolute URL")?;

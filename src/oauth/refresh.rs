@@ -8,7 +8,7 @@ use secrecy::ExposeSecret;
 use sqlx::PgConnection;
 
 use super::grants::GrantRow;
-use super::{Client, Oauth, OauthError, Tokens, scope_text};
+use super::{Client, Oauth, OauthError, Tokens, log_step, scope_text};
 use crate::audit::Origin;
 use crate::config::positive;
 use crate::domain::ids::GrantId;
@@ -49,7 +49,10 @@ impl Oauth {
         };
         transaction.commit().await?;
         match successor {
-            Some(successor) => Ok(self.tokens(&grant, successor)),
+            Some(successor) => {
+                log_step(&grant.sign_in, "refreshed", "ok");
+                Ok(self.tokens(&grant, successor))
+            }
             None => {
                 self.revoke_grants(grant.user_id, Some(grant_id), "refresh_token_reused", origin).await?;
                 Err(OauthError::InvalidGrant("the refresh token was already used, so the grant is revoked"))

@@ -17,7 +17,7 @@ use super::sign_in::{Purpose, send_to_broker};
 use crate::broker::BrokerApp;
 use crate::calls::Services;
 use crate::config::is_loopback;
-use crate::oauth::{Authorization, AuthorizeError, Client, Consent, Disclosure, OauthError};
+use crate::oauth::{Authorization, AuthorizeError, Client, Consent, Disclosure, OauthError, Trust};
 
 #[derive(Template)]
 #[template(path = "web/templates/consent.html")]
@@ -49,6 +49,7 @@ pub async fn show(
 ) -> Result<Response, AuthorizeError> {
     let query = query.unwrap_or_default();
     let (client, authorization) = check(&services, &query).await?;
+    authorization.log_step("consent_shown", &format!("client {}", client.id));
     let redirect = Url::parse(&authorization.redirect_uri).expect("checked against the registration");
     let page = ConsentPage {
         query: &query,
@@ -90,6 +91,7 @@ pub async fn decide(
             "Go back and reload the page.",
         ));
     }
+    authorization.log_step("consent_given", "ok");
     let may_trade = oauth.offers_trade && form.trade.is_some();
     let consent = Consent { authorization, may_trade, disclosure_version: form.disclosure_version };
     send_to_broker(&services, &browser, &form.broker, &Purpose::Consent(consent)).await

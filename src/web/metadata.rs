@@ -24,6 +24,7 @@ pub async fn resource(State(services): State<Arc<Services>>) -> Json<Value> {
 /// RFC 8414.
 pub async fn server(State(services): State<Arc<Services>>) -> Json<Value> {
     let (oauth, issuer) = (&services.oauth, &services.oauth.issuer);
+    let methods = [&Oauth::AUTH_METHODS[..], &["private_key_jwt"]].concat();
     Json(json!({
         "issuer": issuer.as_str(),
         "authorization_endpoint": issuer.join("/authorize"),
@@ -35,9 +36,12 @@ pub async fn server(State(services): State<Arc<Services>>) -> Json<Value> {
         "response_types_supported": ["code"],
         "response_modes_supported": ["query"],
         "grant_types_supported": Oauth::GRANT_TYPES,
-        "token_endpoint_auth_methods_supported": Oauth::AUTH_METHODS,
-        "revocation_endpoint_auth_methods_supported": Oauth::AUTH_METHODS,
+        "token_endpoint_auth_methods_supported": methods,
+        "token_endpoint_auth_signing_alg_values_supported": Oauth::ASSERTION_ALGORITHMS,
+        "revocation_endpoint_auth_methods_supported": methods,
+        "revocation_endpoint_auth_signing_alg_values_supported": Oauth::ASSERTION_ALGORITHMS,
         "code_challenge_methods_supported": ["S256"],
+        "client_id_metadata_document_supported": true,
         "authorization_response_iss_parameter_supported": true,
     }))
 }

@@ -1,6 +1,7 @@
 //! The endpoints that clients call: registration, tokens and revocation.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::body::Bytes;
 use axum::extract::State;
@@ -12,14 +13,19 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 use serde_json::json;
+use tokio::time::timeout;
 
 use super::{MAX_FORM_BYTES, anonymous};
 use crate::audit::Origin;
 use crate::calls::Services;
-use crate::oauth::{Client, ClientCredentials, OauthError, Tokens};
+use crate::oauth::{
+    Client, ClientCredentials, Oauth, OauthError, Tokens, claimed_client, log_step, sign_in_id_of_verifier,
+};
 
 type Body = Result<Bytes, BytesRejection>;
 
+/// Hosted Claude waits 10 s for an answer.
+const PATIENCE: Duration = Duration::from_secs(8);
 const NO_STORE: [(axum::http::HeaderName, &str); 1] = [(CACHE_CONTROL, "no-store")];
 
 #[derive(Deserialize)]
@@ -34,6 +40,8 @@ struct TokenForm {
     token: Option<String>,
     client_id: Option<String>,
     client_secret: Option<String>,
+    client_assertion_type: Option<String>,
+    client_assertion: Option<String>,
 }
 
 pub async fn register(State(services): State<Arc<Services>>, body: Body) -> Result<Response, OauthError> {
@@ -49,7 +57,17 @@ pub async fn token(
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, OauthError> {
-    let issued = issue(&services, origin, &headers, body).await;
+    let issuing = async {
+        let form = read_form(body)?;
+        let issued = timeout(PATIENCE, issue(&services, origin, &headers, &form)).await;
+        let issued = issued.unwrap_or(Err(OauthError::Unavailable));
+        if let Some(verifier) = &form.code_verifier {
+            let outcome = issued.as_ref().map_or_else(ToString::to_string, |_| "ok".into());
+            log_step(&sign_in_id_of_verifier(verifier), "code_presented", &outcome);
+        }
+        issued
+    };
+    let issued = issuing.await;
     let outcome = issued.as_ref().map_or_else(OauthError::code, |_| "ok");
     tracing::info!(correlation_id = %origin.correlation_id, outcome, "token request");
     if issued.is_err() {
@@ -62,9 +80,9 @@ async fn issue(
     services: &Services,
     origin: Origin,
     headers: &HeaderMap,
-    body: Body,
+    form: &TokenForm,
 ) -> Result<Tokens, OauthError> {
-    let (client, form) = read_form(services, headers, body).await?;
+    let client = authenticate(services, headers, form).await?;
     let (oauth, resource) = (&services.oauth, form.resource.as_deref());
     match required(&form.grant_type, "grant_type")? {
         "authorization_code" => {
@@ -86,7 +104,8 @@ pub async fn revoke(
     body: Body,
 ) -> Result<(), OauthError> {
     let revoking = async {
-        let (client, form) = read_form(&services, &headers, body).await?;
+        let form = read_form(body)?;
+        let client = authenticate(&services, &headers, &form).await?;
         services.oauth.revoke_token(&client, required(&form.token, "token")?, origin).await
     };
     let revoked = revoking.await;
@@ -96,21 +115,35 @@ pub async fn revoke(
     revoked.map(drop)
 }
 
-async fn read_form(
+fn read_form(body: Body) -> Result<TokenForm, OauthError> {
+    serde_urlencoded::from_bytes(&bounded(body)?)
+        .map_err(|error| OauthError::InvalidRequest(format!("the body is not a valid form: {error}")))
+}
+
+async fn authenticate(
     services: &Services,
     headers: &HeaderMap,
-    body: Body,
-) -> Result<(Client, TokenForm), OauthError> {
-    let form: TokenForm = serde_urlencoded::from_bytes(&bounded(body)?)
-        .map_err(|error| OauthError::InvalidRequest(format!("the body is not a valid form: {error}")))?;
-    let credentials = match basic_credentials(headers) {
-        Some(credentials) => credentials,
-        None => ClientCredentials {
-            id: required(&form.client_id, "client_id")?.to_owned(),
-            secret: form.client_secret.clone(),
-        },
-    };
-    Ok((services.oauth.authenticate_client(&credentials).await?, form))
+    form: &TokenForm,
+) -> Result<Client, OauthError> {
+    let credentials = basic_credentials(headers).map_or_else(|| form_credentials(form), Ok)?;
+    let is_sign_in = form.grant_type.as_deref() == Some("authorization_code");
+    services.oauth.authenticate_client(&credentials, is_sign_in).await
+}
+
+fn form_credentials(form: &TokenForm) -> Result<ClientCredentials, OauthError> {
+    let assertion = form.client_assertion.clone().filter(|assertion| !assertion.is_empty());
+    if assertion.is_some() && form.client_assertion_type.as_deref() != Some(Oauth::ASSERTION_TYPE) {
+        return Err(OauthError::InvalidClient(format!(
+            "`client_assertion_type` must be {}",
+            Oauth::ASSERTION_TYPE
+        )));
+    }
+    let id = form.client_id.clone().or_else(|| claimed_client(assertion.as_deref()?));
+    Ok(ClientCredentials {
+        id: required(&id, "client_id")?.to_owned(),
+        secret: form.client_secret.clone(),
+        assertion,
+    })
 }
 
 /// The ids and secrets that we issue need no escaping, so there is none to undo.
@@ -118,7 +151,7 @@ fn basic_credentials(headers: &HeaderMap) -> Option<ClientCredentials> {
     let (scheme, encoded) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     let decoded = BASE64_STANDARD.decode(encoded).ok().filter(|_| scheme.eq_ignore_ascii_case("basic"))?;
     let (id, secret) = str::from_utf8(&decoded).ok()?.rsplit_once(':')?;
-    Some(ClientCredentials { id: id.to_owned(), secret: Some(secret.to_owned()) })
+    Some(ClientCredentials { id: id.to_owned(), secret: Some(secret.to_owned()), assertion: None })
 }
 
 fn bounded(body: Body) -> Result<Bytes, OauthError> {

@@ -1,8 +1,10 @@
 //! The OAuth server, as a client and a browser meet it.
 
+mod assistants;
 mod authorize;
 mod codes;
 mod discovery;
+mod documents;
 mod limits;
 mod refresh;
 mod registration;

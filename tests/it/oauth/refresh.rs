@@ -9,18 +9,26 @@ use reqwest::StatusCode;
 use serde_json::json;
 
 use super::{assert_refused, client_of, revocation_reasons};
-use crate::support::{App, Client, Setup, eventually};
+use crate::support::{App, Client, Relay, Setup, User, eventually};
 
 #[tokio::test]
-async fn parallel_refreshes_on_two_replicas_all_get_one_successor() {
+async fn twenty_parallel_refreshes_on_two_replicas_all_get_one_successor_until_the_grace_ends() {
     let (app, user) = Setup::replicas(2).with_user().await;
     let at = |url: &String| Client { replicas: vec![url.clone()], ..user.client.clone() };
-    let racers: Vec<_> = app.urls().iter().cycle().take(6).map(at).collect();
+    let racers: Vec<_> = app.urls().iter().cycle().take(20).map(at).collect();
     let answers = join_all(racers.iter().map(|racer| racer.refresh(&user.refresh_token))).await;
     let successors: HashSet<_> =
         answers.iter().map(|(_, tokens)| tokens["refresh_token"].as_str().unwrap()).collect();
     assert_eq!(successors.len(), 1);
     assert!(!successors.contains(&*user.refresh_token));
+    let family: Vec<_> =
+        answers.iter().map(|(_, tokens)| User::new(user.client.clone(), tokens, app.browser())).collect();
+    assert_eq!(join_all(family.iter().map(User::is_admitted)).await, [true; 20]);
+
+    app.clock.advance(TimeDelta::seconds(121));
+    assert_refused(racers[0].refresh(&user.refresh_token).await, "invalid_grant");
+    assert_refused(racers[1].refresh(&family[0].refresh_token).await, "invalid_grant");
+    assert_eq!(join_all(family.iter().map(User::is_admitted)).await, [false; 20]);
 }
 
 #[tokio::test]
@@ -94,6 +102,46 @@ async fn an_outage_is_not_reported_as_a_lost_grant() {
         user.client.refresh(&user.refresh_token).await.0.is_success().then_some(())
     })
     .await;
+}
+
+#[tokio::test]
+async fn an_outage_in_the_middle_of_a_token_request_loses_neither_grant_nor_code() {
+    for outage in [Relay::cut, Relay::silence] {
+        let (app, user) = App::with_user().await;
+        let (client, token) = (&user.client, &user.refresh_token);
+        let code = client.code(&mut app.browser(), App::USER, &[]).await;
+        let mut blocker = app.database.owner.begin().await.unwrap();
+        sqlx::query("SELECT FROM grants FOR UPDATE").execute(&mut *blocker).await.unwrap();
+        let strike = async {
+            let waiting = "SELECT FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE NOT granted AND datname = current_database()";
+            eventually("both are under way", async || (app.rows(waiting).await.len() == 2).then_some(()))
+                .await;
+            outage(&app.database_link);
+            blocker.rollback().await.unwrap();
+        };
+        let (refreshed, redeemed, ()) =
+            tokio::join!(client.refresh(token), client.redeem(&code, &[]), strike);
+        for (status, body) in [refreshed, redeemed] {
+            assert_eq!((status.as_u16(), &body["error"]), (503, &json!("temporarily_unavailable")));
+        }
+        app.database_link.restore();
+        let settled =
+            |(status, _): (StatusCode, _)| (status != StatusCode::SERVICE_UNAVAILABLE).then_some(status);
+        assert_eq!(eventually("it refreshes", async || settled(client.refresh(token).await)).await, 200);
+        assert_eq!(eventually("it redeems", async || settled(client.redeem(&code, &[]).await)).await, 200);
+    }
+}
+
+#[tokio::test]
+async fn b25_a_refresh_that_races_a_revocation_leaves_nothing_alive() {
+    let (app, user) = Setup::replicas(2).with_user().await;
+    let (client, token) = (&user.client, [("token", &*user.refresh_token)]);
+    let refreshes = join_all((0..10).map(|_| client.refresh(&user.refresh_token)));
+    let (answers, _) = tokio::join!(refreshes, client.post_form("/revoke", &token));
+    for (_, tokens) in answers.iter().filter(|(status, _)| status.is_success()) {
+        assert!(!User::new(client.clone(), tokens, app.browser()).is_admitted().await);
+    }
+    assert_refused(client.refresh(&user.refresh_token).await, "invalid_grant");
 }
 
 #[tokio::test]
