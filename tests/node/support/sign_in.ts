@@ -10,12 +10,21 @@ import type { Demo } from "./demo.ts";
 export const REDIRECT_URI = "http://127.0.0.1/callback";
 
 /** Allows all that the consent page offers, signs in at the sandbox, and gives the URL that holds the code. */
-export async function consent(authorizationUrl: string | URL, userId: string): Promise<URL> {
-  const gateway = new URL(authorizationUrl).origin;
+export function consent(authorizationUrl: string | URL, userId: string): Promise<URL> {
+  const start = new URL(authorizationUrl);
+  return signInFrom(start, userId, (url) => url.origin !== start.origin);
+}
+
+/** Signs in at the sandbox, and gives the URL that it sends the browser back to, unvisited. */
+export function reconnectByHand(loginUrl: string, userId: string): Promise<URL> {
+  return signInFrom(new URL(loginUrl), userId, (url) => url.pathname.endsWith("/callback"));
+}
+
+async function signInFrom(start: URL, userId: string, isEnd: (url: URL) => boolean): Promise<URL> {
   const cookies = new Map<string, string>();
 
   async function visit(url: URL, body?: URLSearchParams): Promise<Response | URL> {
-    if (url.origin !== gateway) return url;
+    if (isEnd(url)) return url;
     const headers = { cookie: [...cookies.values()].join("; ") };
     const response = await fetch(url, { method: body ? "POST" : "GET", body, headers, redirect: "manual" });
     for (const [pair] of response.headers.getSetCookie().map((cookie) => cookie.split(";"))) {
@@ -36,7 +45,7 @@ export async function consent(authorizationUrl: string | URL, userId: string): P
     return visit(action, new URLSearchParams({ ...given, ...typed }));
   }
 
-  const brokersPage = await submit(await visit(new URL(authorizationUrl)), { decision: "allow" });
+  const brokersPage = await submit(await visit(start), { decision: "allow" });
   const end = await submit(brokersPage, { user_id: userId });
   if (end instanceof Response) assert.fail(`The sign-in stopped at ${end.url}:\n${await end.text()}`);
   return end;
