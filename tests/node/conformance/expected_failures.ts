@@ -71,15 +71,6 @@ export const EXPECTED_FAILURES: Expected[] = [
     entries: ["prompts-list", "caching:sep-2549-prompts-list-caching-hints"],
   },
   {
-    reason: "Lists resources, an optional capability",
-    without: "resources",
-    entries: [
-      "resources-list",
-      "caching:sep-2549-resources-list-caching-hints",
-      "caching:sep-2549-resources-templates-list-caching-hints",
-    ],
-  },
-  {
     reason: "Sets a log level, an optional capability that would need a stream",
     without: "logging",
     entries: ["logging-set-level"],
