@@ -7,6 +7,7 @@ mod control;
 mod dice;
 mod faults;
 mod kite;
+mod projectx;
 mod requests;
 mod store;
 mod wiretap;
@@ -21,6 +22,8 @@ use serde_json::Value;
 
 pub use faults::{Effect, Fault};
 use kite::Kite;
+use projectx::ProjectX;
+pub use projectx::{BracketMode, FUTURES_API_KEY};
 pub use requests::SeenRequest;
 use wiretap::Wiretap;
 
@@ -32,8 +35,8 @@ pub struct SandboxApp {
     pub redirect_url: String,
 }
 
-/// Reads allowed per API key, and order requests per account. Seconds and minutes are of real time. The
-/// default is Kite's.
+/// Kite's reads per API key and order requests per account, and ProjectX's requests per user. Seconds and
+/// minutes are of real time. The default is each broker's own.
 #[derive(Clone)]
 pub struct RateLimits {
     pub quotes_per_second: u32,
@@ -42,10 +45,13 @@ pub struct RateLimits {
     pub orders_per_second: u32,
     pub orders_per_minute: u32,
     pub orders_per_day: u32,
+    pub futures_bars_per_30_seconds: u32,
+    /// All but those for bars.
+    pub futures_requests_per_minute: u32,
 }
 
 impl RateLimits {
-    /// Each of Kite's rates, this many times over.
+    /// Each of the brokers' rates, this many times over.
     pub fn times(multiple: u32) -> Self {
         Self {
             quotes_per_second: multiple,
@@ -54,6 +60,8 @@ impl RateLimits {
             orders_per_second: multiple.saturating_mul(10),
             orders_per_minute: multiple.saturating_mul(400),
             orders_per_day: multiple.saturating_mul(5_000),
+            futures_bars_per_30_seconds: multiple.saturating_mul(50),
+            futures_requests_per_minute: multiple.saturating_mul(200),
         }
     }
 }
@@ -87,18 +95,22 @@ impl Default for SandboxOptions {
 #[derive(Clone)]
 pub struct Sandbox {
     kite: Arc<Kite>,
+    projectx: Arc<ProjectX>,
     wiretap: Arc<Wiretap>,
 }
 
 impl Sandbox {
     pub fn new(options: SandboxOptions) -> io::Result<Self> {
-        Ok(Self { kite: Arc::new(Kite::new(options)?), wiretap: Arc::default() })
+        let projectx = Arc::new(ProjectX::new(&options)?);
+        Ok(Self { kite: Arc::new(Kite::new(options)?), projectx, wiretap: Arc::default() })
     }
 
-    /// Kite Connect v3, `POST /oauth/token` and `GET /sandbox/identity`. Serve it with
-    /// `ConnectInfo<SocketAddr>`, or the request log cannot name the peer.
+    /// Kite Connect v3, `POST /oauth/token` and `GET /sandbox/identity`, with ProjectX under `/api` and
+    /// `/hubs`. Serve it with `ConnectInfo<SocketAddr>`, or the request log cannot name the peer.
     pub fn api_router(&self) -> Router {
-        self.wiretap.around(kite::api_router(self.kite.clone()), kite::user_named_by)
+        let futures =
+            self.wiretap.around(projectx::api_router(self.projectx.clone()), projectx::user_named_by);
+        futures.merge(self.wiretap.around(kite::api_router(self.kite.clone()), kite::user_named_by))
     }
 
     /// The browser's pages, `/connect/login` and `/oauth/authorize`. They work under any prefix.
@@ -108,7 +120,7 @@ impl Sandbox {
 
     /// The methods below as JSON over HTTP. It has no authentication, so it belongs on loopback.
     pub fn control_router(&self) -> Router {
-        control::router(self.clone())
+        control::router(self.clone()).merge(projectx::control_router(self.projectx.clone()))
     }
 
     /// Of several faults that match a request, the oldest applies.
@@ -166,10 +178,15 @@ impl Sandbox {
         self.kite.placed_orders(user_id).expect("a readable account")
     }
 
-    /// Ends the user's tokens for every app, as a master logout does.
+    /// Ends the user's tokens for every app of both brokers, as a master logout does.
     pub fn expire_tokens(&self, user_id: &str) {
-        if let Err(error) = self.kite.expire_tokens(user_id) {
+        if let Err(error) = self.end_sessions(user_id) {
             tracing::error!(%error, "cannot write the sandbox account");
         }
+    }
+
+    fn end_sessions(&self, user_id: &str) -> io::Result<()> {
+        self.kite.expire_tokens(user_id)?;
+        self.projectx.expire_tokens(user_id)
     }
 }

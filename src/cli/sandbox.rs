@@ -29,7 +29,7 @@ pub struct RunSandbox {
     /// Keep accounts here across restarts [default: in memory]
     #[arg(long, value_name = "FOLDER")]
     state_dir: Option<PathBuf>,
-    /// Allow this many times Kite's request rates
+    /// Allow this many times the brokers' request rates
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=100_000))]
     rate_multiple: u32,
 }

@@ -11,7 +11,7 @@ use super::{Fault, Sandbox, SeenRequest};
 
 const MAX_FAULTS: usize = 1_000;
 
-type Outcome<T = StatusCode> = Result<T, (StatusCode, String)>;
+pub type Outcome<T = StatusCode> = Result<T, (StatusCode, String)>;
 
 pub fn router(sandbox: Sandbox) -> Router {
     Router::new()
@@ -45,12 +45,12 @@ async fn requests(State(sandbox): State<Sandbox>) -> Json<Vec<SeenRequest>> {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct User {
-    user_id: String,
+pub struct User {
+    pub user_id: String,
 }
 
 async fn expire_tokens(State(sandbox): State<Sandbox>, Json(user): Json<User>) -> Outcome {
-    sandbox.kite.expire_tokens(&user.user_id).map_err(failed)?;
+    sandbox.end_sessions(&user.user_id).map_err(failed)?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -115,6 +115,9 @@ fn refused(reason: String) -> (StatusCode, String) {
     (StatusCode::BAD_REQUEST, reason)
 }
 
-fn failed(error: std::io::Error) -> (StatusCode, String) {
-    (StatusCode::INTERNAL_SERVER_ERROR, error.to_string())
+pub fn failed(error: std::io::Error) -> (StatusCode, String) {
+    match error.kind() {
+        std::io::ErrorKind::InvalidInput => refused(error.to_string()),
+        _ => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()),
+    }
 }

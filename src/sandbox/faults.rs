@@ -72,6 +72,11 @@ impl Effect {
         Self::json(status, &super::kite::error_envelope(error_type, message))
     }
 
+    /// ProjectX's envelope for a failure. What `code` means depends on the endpoint.
+    pub fn futures_error(code: u8, message: &str) -> Self {
+        Self::json(200, &json!({"success": false, "errorCode": code, "errorMessage": message}))
+    }
+
     /// A page such as a proxy in front of the broker sends.
     pub fn html(status: u16, body: impl Into<String>) -> Self {
         Self::Reply { status, content_type: "text/html".into(), body: body.into() }

@@ -15,8 +15,9 @@ const MAX_BYTES: usize = 8 << 20;
 pub struct SeenRequest {
     pub method: String,
     pub path: String,
+    /// Empty for a hub, whose query is a token.
     pub query: String,
-    /// The form of a write, as sent. Empty for anything else, such as a token exchange.
+    /// The form or JSON of a write, as sent. Empty for anything else, such as a token exchange.
     pub body: String,
     /// Lower-case names, without `authorization`.
     pub headers: Vec<(String, String)>,
@@ -30,11 +31,12 @@ pub struct SeenRequest {
 impl SeenRequest {
     pub(super) fn new(request: &Request, user_id: Option<String>) -> Self {
         let headers = request.headers().iter().filter(|(name, _)| *name != AUTHORIZATION);
+        let is_hub = request.uri().path().starts_with("/hubs/");
         let peer = request.extensions().get::<ConnectInfo<SocketAddr>>();
         Self {
             method: request.method().to_string(),
             path: request.uri().path().to_owned(),
-            query: request.uri().query().unwrap_or_default().to_owned(),
+            query: request.uri().query().filter(|_| !is_hub).unwrap_or_default().to_owned(),
             body: String::new(),
             headers: headers
                 .map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()))
@@ -46,7 +48,17 @@ impl SeenRequest {
     }
 
     pub(super) fn is_write(&self) -> bool {
-        let written = ["/orders/", "/gtt/", "/mf/", "/portfolio/"];
+        let written = [
+            "/orders/",
+            "/gtt/",
+            "/mf/",
+            "/portfolio/",
+            "/api/Order/place",
+            "/api/Order/modify",
+            "/api/Order/cancel",
+            "/api/Position/closeContract",
+            "/api/Position/partialCloseContract",
+        ];
         self.method != "GET" && written.iter().any(|prefix| self.path.starts_with(prefix))
     }
 
