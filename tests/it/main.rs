@@ -9,6 +9,7 @@ mod commands;
 mod config;
 mod egress;
 mod end_to_end;
+mod fault_run;
 mod funds;
 mod historical;
 mod instruments;

@@ -1,0 +1,75 @@
+//! Stands at the broker's door, and notes what Postgres has committed at the moment that each order arrives.
+
+use std::sync::Arc;
+
+use axum::body::{Body, to_bytes};
+use axum::extract::Request;
+use axum::http::request::Parts;
+use axum::middleware::{Next, from_fn};
+use broker_mcp::app::server::{Server, listen};
+use parking_lot::Mutex;
+use sqlx::PgPool;
+
+use crate::support::App;
+
+/// The tag of a request that places an order, which is empty if it has none.
+pub type TagReader = fn(&Parts, &[u8]) -> Option<String>;
+
+pub struct Witness {
+    arrivals: Arc<Mutex<Vec<Arrival>>>,
+    _server: Server,
+}
+
+#[derive(Clone)]
+pub struct Arrival {
+    pub tag: String,
+    /// Its request and leg, if the claim, the approval and both their audit rows were committed.
+    pub on_record_as: Option<(String, i32)>,
+}
+
+impl Witness {
+    /// Points the app's config at itself.
+    pub fn stand_before(app: &mut App, tag_of: TagReader) -> Self {
+        let arrivals = Arc::new(Mutex::new(Vec::new()));
+        let (noted, database) = (Arc::clone(&arrivals), app.database.owner.clone());
+        let watch = move |request: Request, next: Next| {
+            let (noted, database) = (Arc::clone(&noted), database.clone());
+            // A broker goes on with a request whose sender has died.
+            let passing = tokio::spawn(async move {
+                let (parts, body) = request.into_parts();
+                let body = to_bytes(body, usize::MAX).await.unwrap_or_default();
+                if let Some(tag) = tag_of(&parts, &body) {
+                    let on_record_as = record_of(&database, &tag).await;
+                    noted.lock().push(Arrival { tag, on_record_as });
+                }
+                next.run(Request::from_parts(parts, Body::from(body))).await
+            });
+            async { passing.await.unwrap() }
+        };
+        let listener = listen(([127, 0, 0, 1], 0).into()).unwrap();
+        let own_url = format!("api_url = 'http://{}'", listener.local_addr().unwrap());
+        app.config = app.config.replace(&format!("api_url = '{}'", app.sandbox_url), &own_url);
+        Self { arrivals, _server: Server::start(listener, app.sandbox.api_router().layer(from_fn(watch))) }
+    }
+
+    pub fn arrivals(&self) -> Vec<Arrival> {
+        self.arrivals.lock().clone()
+    }
+
+    pub fn has_seen(&self, request_id: &str, leg: usize) -> bool {
+        let arrivals = self.arrivals.lock();
+        let mut legs = arrivals.iter().filter_map(|arrival| arrival.on_record_as.as_ref());
+        legs.any(|(id, number)| id == request_id && *number as usize == leg)
+    }
+}
+
+async fn record_of(database: &PgPool, tag: &str) -> Option<(String, i32)> {
+    let query = sqlx::query_as(
+        "SELECT r.id, w.leg FROM order_writes w JOIN order_requests r ON r.id = w.request_id
+         WHERE w.tag = $1 AND w.state IN ('sending', 'unknown') AND r.state = 'approved'
+             AND EXISTS (SELECT FROM audit_log a WHERE a.request_id = r.id AND a.tool = 'approve')
+             AND EXISTS (SELECT FROM audit_log a WHERE a.request_id = r.id AND a.tool = 'send'
+                 AND a.arguments LIKE '%' || $1 || '%')",
+    );
+    query.bind(tag).fetch_optional(database).await.unwrap()
+}
