@@ -27,7 +27,7 @@ pub use self::denial::{Denial, Rule};
 pub use self::draft::{ExitWish, GttWish, OrderWish, Target, Wish};
 pub use self::halts::{Halt, HaltScope};
 pub use self::ledger::Request;
-pub use self::view::{Preview, RequestStatus, RequestView};
+pub use self::view::{LegView, Preview, RequestStatus, RequestView};
 use crate::audit::NotRecorded;
 use crate::config::{PublicUrl, TradingConfig, TradingMode};
 use crate::domain::ids::{GrantId, UserId};

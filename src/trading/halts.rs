@@ -66,6 +66,16 @@ impl Trading {
         holding(&mut *self.base.pool.acquire().await?, user, client_id).await
     }
 
+    /// The halts that hold for this user through any assistant that they have connected.
+    pub async fn halts_around(&self, user: UserId) -> sqlx::Result<Vec<Halt>> {
+        let query = sqlx::query_as(
+            "SELECT * FROM halts WHERE lifted_at IS NULL AND (user_id = $1 OR user_id IS NULL) AND (client_id IS NULL
+                 OR client_id IN (SELECT client_id FROM grants WHERE user_id = $1 AND revoked_at IS NULL))
+             ORDER BY reduce_only, id",
+        );
+        query.bind(user).fetch_all(&self.base.pool).await
+    }
+
     /// Holds from the moment that it returns, on every replica. `staff` is absent for a user's own halt.
     pub async fn halt(
         &self,

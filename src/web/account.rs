@@ -3,6 +3,7 @@
 mod activity;
 mod assistants;
 mod login;
+mod trading;
 
 use std::sync::Arc;
 
@@ -15,6 +16,7 @@ use axum::routing::{get, post};
 use self::activity::Activity;
 use self::assistants::Assistants;
 use self::login::BrokerLogin;
+use self::trading::TradingSection;
 use super::browser::Browser;
 use super::page::{Page, Problem};
 use super::sign_in::{self, Invitation};
@@ -31,6 +33,7 @@ struct AccountPage<'a> {
     login: BrokerLogin,
     /// A local gateway has no grants.
     assistants: Option<Assistants>,
+    trading: Option<TradingSection>,
     activity: Activity,
 }
 
@@ -38,6 +41,8 @@ pub fn routes() -> Router<Arc<Services>> {
     Router::new()
         .route(PATH, get(show).post(sign_in::begin_and_return))
         .route("/account/revoke", post(assistants::revoke))
+        .route("/account/halt", post(trading::halt))
+        .route("/account/limits", post(trading::set_limits))
         .route("/account/logout", post(login::log_out))
 }
 
@@ -58,6 +63,7 @@ async fn show(State(services): State<Arc<Services>>, browser: Browser) -> Result
             true => None,
             false => Some(Assistants::load(&services, &account, browser.form_token()).await?),
         },
+        trading: TradingSection::load(&services, &account, browser.form_token()).await?,
         activity: Activity::load(&services, &account).await?,
     };
     Ok((browser.mark_cookie(), Page(page)).into_response())

@@ -1,5 +1,7 @@
 //! `/approve/{id}`: the only place where an order is approved. The link alone shows and grants nothing.
 
+pub mod wording;
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,6 +14,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use serde::Deserialize;
 use tokio::time::{Instant, timeout};
 
+use self::wording::Verdict;
 use super::browser::Browser;
 use super::page::{Page, Problem};
 use super::sign_in::{Purpose, send_to_broker};
@@ -19,12 +22,11 @@ use crate::audit::Origin;
 use crate::broker::BrokerApp;
 use crate::calls::Services;
 use crate::domain::money::Price;
-use crate::domain::write::WriteState;
 use crate::logins::{AccessError, Account, Visit};
 use crate::trading::{Request, RequestStatus, RequestView, TradeError};
 
 const READ_PATIENCE: Duration = Duration::from_secs(4);
-/// After this the page shows the request as being sent, and reloads itself.
+/// After this the page shows the request as being sent.
 const SEND_PATIENCE: Duration = Duration::from_secs(22);
 
 #[derive(Template)]
@@ -35,6 +37,7 @@ struct ApprovalPage<'a> {
     assistant: String,
     request: &'a Request,
     view: RequestView,
+    verdict: Verdict,
     live_prices: Vec<Option<Price>>,
     is_sandbox: bool,
 }
@@ -88,6 +91,7 @@ pub async fn show(
             Vec::new()
         },
         request: &request,
+        verdict: wording::verdict(&view),
         view,
         is_sandbox: account.app.is_sandbox,
     };
@@ -150,23 +154,12 @@ impl ApprovalPage<'_> {
         self.live_prices.get(*index).copied().flatten()
     }
 
-    fn heading(&self) -> &'static str {
-        let has = |state| self.view.legs.iter().any(|leg| leg.outcome == state);
-        match self.view.status {
-            RequestStatus::Pending | RequestStatus::DryRun => "Approve this?",
-            RequestStatus::Expired => "Expired",
-            RequestStatus::Declined => "Declined",
-            RequestStatus::Denied => "Denied",
-            RequestStatus::Sending => "Sending…",
-            RequestStatus::Approved if has(WriteState::Unknown) => "Outcome unknown",
-            RequestStatus::Approved if has(WriteState::Accepted) => "Sent to your broker",
-            RequestStatus::Approved => "Not placed",
+    fn heading(&self) -> String {
+        match (self.view.status, self.view.preview.orders.len()) {
+            (RequestStatus::Pending, 1) => "Approve this?".into(),
+            (RequestStatus::Pending, count) => format!("Approve these {count} together?"),
+            _ => self.verdict.label.words.into(),
         }
-    }
-
-    fn is_settling(&self) -> bool {
-        self.view.status == RequestStatus::Sending
-            || self.view.legs.iter().any(|leg| leg.outcome == WriteState::Unknown)
     }
 }
 

@@ -3,11 +3,14 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod account_page;
+mod account_trading;
+mod approval_page;
 mod audit;
 mod charts;
 mod commands;
 mod config;
 mod egress;
+mod elicitation;
 mod end_to_end;
 mod fault_run;
 mod funds;

@@ -23,6 +23,7 @@ pub use self::process::{Process, command};
 pub use self::redis::Redis;
 pub use self::relay::Relay;
 pub use self::stdio::StdioClient;
+pub use self::trader::buy_infy;
 pub use self::user::User;
 
 /// Follows no redirect and uses no proxy.

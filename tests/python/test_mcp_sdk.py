@@ -10,6 +10,7 @@ import httpx2
 import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.oauth import BrowserAuth
+from mcp.types import ElicitResult
 
 pytestmark = pytest.mark.anyio
 
@@ -30,8 +31,8 @@ READS = {
 class Assistant:
     """The SDK's own browser sign-in, with a note of each OAuth request that it makes."""
 
-    def __init__(self, url, browser, user_id):
-        self.url, self.browser, self.user_id = url, browser, user_id
+    def __init__(self, url, browser, user_id, **choices):
+        self.url, self.browser, self.user_id, self.choices = url, browser, user_id, choices
         self.pages_opened, self.paths, self.token_requests = 0, [], []
         self.auth = BrowserAuth("Python SDK", open_url=self.open_url, http_client_factory=self.http_client)
 
@@ -40,7 +41,7 @@ class Assistant:
 
     async def open_url(self, url):
         self.pages_opened += 1
-        await anyio.to_thread.run_sync(self.browser.sign_in, url, self.user_id)
+        await anyio.to_thread.run_sync(lambda: self.browser.sign_in(url, self.user_id, **self.choices))
 
     def http_client(self):
         return httpx2.AsyncClient(event_hooks={"request": [self.note]}, trust_env=False)
@@ -111,6 +112,26 @@ async def test_a_dead_broker_token_gives_a_link_that_revives_the_same_grant(demo
         browser.sign_in(refusal["login_url"], "MORNING").raise_for_status()
         assert (await data(client, "get_holdings"))["total_count"] == 60
     assert len(assistant.token_requests) == 1
+
+
+async def test_an_order_is_approved_on_the_elicited_page_and_not_by_the_answer(demo, browser):
+    order = {"tradingsymbol": "INFY", "transaction_type": "BUY", "quantity": 1}
+    order |= {"product": "CNC", "order_type": "MARKET"}
+    links = []
+
+    async def approve_the_second_time(_context, prompt):
+        if prompt.url in links:
+            browser.submit(browser.open(prompt.url)).raise_for_status()
+        links.append(prompt.url)
+        return ElicitResult(action="accept")
+
+    assistant = Assistant(demo.connector_url, browser, "ELICIT", trade="yes")
+    async with assistant.connect(elicitation_callback=approve_the_second_time) as client:
+        pending = await data(client, "place_order", order)
+        approved = await data(client, "place_order", order)
+        assert (await data(client, "get_order_requests"))["total_count"] == 1
+    assert (pending["status"], approved["status"]) == ("pending", "approved")
+    assert links == [pending["approval_url"]] * 2
 
 
 async def test_a_bad_argument_is_named(demo, browser):

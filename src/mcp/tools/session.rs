@@ -110,7 +110,7 @@ struct Status {
     scopes: Vec<&'static str>,
     can_trade: bool,
     /// Why this connection can or cannot trade.
-    trading: &'static str,
+    trading: String,
     egress: Option<EgressStatus>,
 }
 
@@ -149,7 +149,13 @@ async fn status_of(call: &Call, account: Option<&Account>) -> Result<Status, Fai
         call.warn(["To sign in, call get_login_url.".to_owned()]);
     }
     let live = login.as_ref().filter(|_| state != LoginState::Ended);
-    let (can_trade, trading) = trading_rights(call);
+    let (may_trade, rights) = trading_rights(call);
+    let halt = match account.filter(|_| may_trade) {
+        Some(account) => {
+            call.services.trading.halts_on(account.user, &call.caller.client_id).await?.into_iter().next()
+        }
+        None => None,
+    };
     Ok(Status {
         signed_in: live.is_some(),
         broker: call.app().name.clone(),
@@ -158,8 +164,8 @@ async fn status_of(call: &Call, account: Option<&Account>) -> Result<Status, Fai
         expires_at: live.map(|login| to_ist(login.expires_at)),
         login_url: (state != LoginState::Live).then(|| call.login_url()).flatten(),
         scopes: if call.caller.may_trade { vec!["read", "trade"] } else { vec!["read"] },
-        can_trade,
-        trading,
+        can_trade: may_trade && halt.as_ref().is_none_or(|halt| halt.reduce_only),
+        trading: halt.map_or_else(|| rights.to_owned(), |halt| halt.to_string()),
         egress: route
             .and_then(Result::ok)
             .map(|route| EgressStatus { route: route.name.to_string(), address: route.address }),

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use tokio::net::TcpListener;
 
 use super::{browser_at, login_url, query, sign_in_by_browser, sign_ins, user_of};
-use crate::support::{StdioClient, command, eventually, query_value};
+use crate::support::{StdioClient, buy_infy, command, eventually, query_value};
 
 struct Desk {
     folder: TempDir,
@@ -24,6 +24,14 @@ struct Desk {
 }
 
 impl Desk {
+    fn with_trading() -> Self {
+        let desk = Self::new();
+        let file = desk.folder.path().join("config.toml");
+        let config = std::fs::read_to_string(&file).unwrap();
+        std::fs::write(file, config + "\nsandbox = true\n[trading]\nmode = 'approval'").unwrap();
+        desk
+    }
+
     fn new() -> Self {
         let [squatter, broker] = [(); 2].map(|()| listen(SocketAddr::from(([127, 0, 0, 1], 0))).unwrap());
         let [public_url, broker_url] =
@@ -177,4 +185,31 @@ async fn a_set_up_that_cannot_work_ends_with_its_cause() {
         assert!(!client.wait().await.success());
         assert!(client.log().contains(cause), "{}", client.log());
     }
+}
+
+#[tokio::test]
+async fn it_only_reads_until_it_can_serve_the_approval_page_which_needs_its_own_sign_in() {
+    let mut desk = Desk::with_trading();
+    let mut client = desk.assistant().await;
+    desk.sign_in_by_pasting(&mut client, "AB1234").await;
+    assert_eq!(client.data("session_status", json!({})).await["can_trade"], false);
+    assert!(!client.rpc("tools/list", json!({})).await.to_string().contains(r#""name":"place_order""#));
+    let refused = client.rpc("tools/call", json!({"name": "place_order", "arguments": buy_infy(1)})).await;
+    assert!(refused["error"]["message"].as_str().unwrap().contains("unknown_tool"), "{refused}");
+
+    desk.squatter = None;
+    let may_trade =
+        async || (client.data("session_status", json!({})).await["can_trade"] == true).then_some(());
+    eventually("the port is taken over", may_trade).await;
+    let proposal = client.data("place_order", buy_infy(1)).await;
+    let (link, mut browser) = (proposal["approval_url"].as_str().unwrap(), browser_at(&desk.public_url));
+    assert!(!browser.open(link).await.text().contains("INFY"));
+    let page = browser.sign_in_from(link, "AB1234", &[]).await;
+    assert!(page.text().contains("Asked by the assistant on this computer"), "{}", page.text());
+    assert!(desk.sandbox.placed_orders("AB1234").is_empty());
+
+    assert!(browser.submit(&page, &[]).await.text().contains("Sent to your broker"));
+    let [placed] = desk.sandbox.placed_orders("AB1234").try_into().unwrap();
+    let told = client.data("get_order_requests", json!({})).await;
+    assert_eq!(told["requests"][0]["legs"][0]["order_id"], placed["order_id"]);
 }

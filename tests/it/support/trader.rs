@@ -4,6 +4,10 @@ use serde_json::{Value, json};
 
 use super::{App, Client, Seen, Setup, User};
 
+pub fn buy_infy(quantity: i64) -> Value {
+    json!({"tradingsymbol": "INFY", "transaction_type": "BUY", "quantity": quantity, "product": "CNC", "order_type": "MARKET"})
+}
+
 impl Setup {
     /// Trading is on, with these keys for `[trading.guardrails]`.
     pub fn trading(guardrails: &str) -> Self {

@@ -1,0 +1,126 @@
+//! The user's own guardrails and halt, and their recent order requests.
+
+mod limits_form;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use askama::Template;
+use axum::Form;
+use axum::extract::State;
+use axum::extract::rejection::FormRejection;
+use axum::http::StatusCode;
+use axum::response::Redirect;
+use serde::Deserialize;
+use tokio::time::Instant;
+
+use self::limits_form::{AMOUNTS, LimitsForm};
+use crate::audit::Origin;
+use crate::calls::Services;
+use crate::config::Caps;
+use crate::logins::{Account, Visit};
+use crate::trading::{Halt, HaltScope, Request, RequestView};
+use crate::web::approval::wording;
+use crate::web::browser::Browser;
+use crate::web::page::{Problem, filters, not_found};
+
+const MAX_SHOWN: usize = 10;
+const READ_PATIENCE: Duration = Duration::from_secs(3);
+
+#[derive(Template)]
+#[template(path = "web/templates/account/trading.html")]
+pub struct TradingSection {
+    form_token: String,
+    own: Caps,
+    operators: Caps,
+    halts: Vec<Halt>,
+    requests: Vec<(Request, RequestView)>,
+}
+
+#[derive(Deserialize)]
+pub struct HaltForm {
+    form_token: String,
+    extent: Extent,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "snake_case")]
+enum Extent {
+    Full,
+    ReduceOnly,
+    Lifted,
+}
+
+impl TradingSection {
+    /// Nothing while trading is off.
+    pub async fn load(
+        services: &Services,
+        account: &Account,
+        form_token: String,
+    ) -> sqlx::Result<Option<Self>> {
+        let (trading, user) = (&services.trading, account.user);
+        if !trading.is_on() {
+            return Ok(None);
+        }
+        let mut ids = trading.request_ids(user).await?;
+        ids.truncate(MAX_SHOWN);
+        let requests = trading.requests(user, &ids).await?;
+        let views =
+            trading.views(&Visit::new(account.clone(), Instant::now() + READ_PATIENCE), &requests).await?;
+        Ok(Some(Self {
+            form_token,
+            own: trading.caps(user).await?,
+            operators: trading.config.guardrails.clone(),
+            halts: trading.halts_around(user).await?,
+            requests: requests.into_iter().zip(views).collect(),
+        }))
+    }
+
+    fn has_own_halt(&self) -> bool {
+        self.halts.iter().any(|halt| halt.staff.is_none())
+    }
+}
+
+/// Whether the user's own halt already goes this far.
+fn is_halted(halts: &[Halt], reduce_only: bool) -> bool {
+    halts.iter().any(|halt| halt.staff.is_none() && (reduce_only || !halt.reduce_only))
+}
+
+async fn trader(services: &Services, browser: &Browser, form_token: &str) -> Result<Account, Problem> {
+    if !services.trading.is_on() {
+        return Err(not_found().await);
+    }
+    browser.form_sender(form_token).await
+}
+
+pub async fn halt(
+    State(services): State<Arc<Services>>,
+    browser: Browser,
+    origin: Origin,
+    form: Result<Form<HaltForm>, FormRejection>,
+) -> Result<Redirect, Problem> {
+    let Form(form) = form?;
+    let (trading, user) = (&services.trading, trader(&services, &browser, &form.form_token).await?.user);
+    let reduce_only = form.extent == Extent::ReduceOnly;
+    if form.extent == Extent::Lifted {
+        trading.lift_own_halts(user, origin).await?;
+    } else if !is_halted(&trading.halts_around(user).await?, reduce_only) {
+        trading.halt(HaltScope::User(user), reduce_only, "set on the account page", None, origin).await?;
+    }
+    Ok(Redirect::to("/account#trading"))
+}
+
+pub async fn set_limits(
+    State(services): State<Arc<Services>>,
+    browser: Browser,
+    origin: Origin,
+    form: Result<Form<LimitsForm>, FormRejection>,
+) -> Result<Redirect, Problem> {
+    let Form(form) = form?;
+    let account = trader(&services, &browser, form.first("form_token")).await?;
+    let caps = form.caps(&services.trading.config.guardrails).map_err(|why| {
+        Problem::new(StatusCode::BAD_REQUEST, "Your limits were not changed", why, "Go back and correct it.")
+    })?;
+    services.trading.set_own_caps(account.user, &caps, origin).await?;
+    Ok(Redirect::to("/account#limits"))
+}

@@ -1,0 +1,90 @@
+//! The trading section of `/account`.
+
+use reqwest::StatusCode;
+use serde_json::json;
+
+use crate::support::{App, Seen, Setup, User, buy_infy};
+
+const LIMITS: &str = "#limits form";
+const HALT: &str = "#halt";
+
+async fn submit(user: &User, form: &str, changes: &[(&str, &str)]) -> Seen {
+    let mut browser = user.browser();
+    let page = browser.open("/account").await;
+    browser.submit_form(&page, form, changes).await
+}
+
+#[tokio::test]
+async fn a_user_tightens_a_limit_and_goes_back_to_the_operators_but_never_past_it() {
+    let (app, user) = Setup::trading("").with_trader().await;
+    app.sandbox.set_price("NSE:INFY", 1500.0);
+    let set = async |typed| {
+        submit(&user, LIMITS, &[("max_order_value", typed), ("exchange", "NSE"), ("product", "CNC")]).await
+    };
+    assert_eq!(set("₹1,00,000").await.form(LIMITS).1["max_order_value"], "1,00,000");
+    for (typed, cause) in
+        [("5,00,001", "above the operator's limit of 5,00,000"), ("1,5", "not a whole number")]
+    {
+        let refused = set(typed).await;
+        assert_eq!(refused.status, StatusCode::BAD_REQUEST);
+        assert!(refused.text().contains(cause), "{}", refused.text());
+    }
+    assert_eq!(user.failure("place_order", buy_infy(100)).await["code"], "guardrail_order_value");
+    app.sign_in_to_trade("CD5678").await.data("place_order", buy_infy(100)).await;
+
+    assert_eq!(set("").await.form(LIMITS).1["max_order_value"], "5,00,000");
+    user.data("place_order", buy_infy(100)).await;
+    submit(&user, LIMITS, &[("exchange", "BSE")]).await;
+    assert_eq!(user.failure("place_order", buy_infy(1)).await["code"], "guardrail_exchange");
+}
+
+#[tokio::test]
+async fn a_user_lifts_their_own_halt_and_not_the_operators() {
+    let (app, user) = Setup::trading("").with_trader().await;
+    let status = async || user.data("session_status", json!({})).await;
+    submit(&user, HALT, &[("extent", "reduce_only")]).await;
+    assert!(status().await["trading"].as_str().unwrap().contains("limited to cancels and exits"));
+    let page = submit(&user, HALT, &[("extent", "full")]).await.text();
+    assert!(page.contains("You have halted trading") && page.contains("closes no positions"), "{page}");
+    assert_eq!(status().await["can_trade"], false);
+    assert_eq!(user.failure("place_order", buy_infy(1)).await["code"], "guardrail_halted");
+    submit(&user, HALT, &[("extent", "lifted")]).await;
+    assert_eq!(status().await["can_trade"], true);
+
+    let by_staff = "INSERT INTO halts (user_id, reduce_only, reason, staff, created_at)
+                    SELECT id, false, '<b>Review</b>', 'desk', now() FROM users";
+    app.execute(by_staff).await.unwrap();
+    let page = submit(&user, HALT, &[("extent", "lifted")]).await.text();
+    assert!(page.contains("The operator has halted trading") && page.contains("<b>Review</b>"), "{page}");
+    assert_eq!(user.failure("place_order", buy_infy(1)).await["code"], "guardrail_halted");
+    assert!(app.broker_writes().is_empty());
+}
+
+#[tokio::test]
+async fn a_form_from_elsewhere_changes_nothing() {
+    let (app, user) = Setup::trading("").with_trader().await;
+    for form in [LIMITS, HALT] {
+        assert_eq!(submit(&user, form, &[("form_token", "other")]).await.status, StatusCode::FORBIDDEN);
+    }
+    assert!(app.rows("SELECT FROM halts UNION ALL SELECT FROM user_guardrails").await.is_empty());
+}
+
+#[tokio::test]
+async fn only_the_users_own_requests_are_listed() {
+    let (app, user) = Setup::trading("").with_trader().await;
+    user.trade("place_order", buy_infy(1)).await;
+    user.data("place_order", buy_infy(2)).await;
+    app.sign_in_to_trade("CD5678").await.data("place_order", buy_infy(3)).await;
+    let page = user.browser().open("/account").await.text();
+    for words in ["BUY 1 NSE:INFY", "Sent to your broker", "BUY 2 NSE:INFY", "Waiting for you"] {
+        assert!(page.contains(words), "{words}: {page}");
+    }
+    assert!(!page.contains("BUY 3"));
+}
+
+#[tokio::test]
+async fn there_is_no_section_while_trading_is_off() {
+    let (_app, user) = App::with_user().await;
+    let page = user.browser().open("/account").await;
+    assert!(page.text().contains("Connected assistants") && !page.html.contains("/account/halt"));
+}

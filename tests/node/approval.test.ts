@@ -1,0 +1,108 @@
+// With SCREENSHOTS set to a folder, each state of the page is saved there in both themes.
+
+import assert from "node:assert/strict";
+import { type TestContext, test } from "node:test";
+import { launchChromium } from "./support/chromium.ts";
+import { startDemo } from "./support/demo.ts";
+import { connect } from "./support/sign_in.ts";
+import { complaintsOf, scrollsSideways } from "./support/watch.ts";
+
+const BUY = {
+  tradingsymbol: "INFY",
+  transaction_type: "BUY",
+  quantity: 10,
+  product: "CNC",
+  order_type: "MARKET",
+};
+
+const [demo, browser] = await Promise.all([startDemo(), launchChromium()]);
+
+async function control(path: string, body: object) {
+  const headers = { "content-type": "application/json" };
+  const request = { method: "POST", headers, body: JSON.stringify(body) };
+  assert((await fetch(`${demo.opsUrl}/sandbox/${path}`, request)).ok);
+}
+
+/** An assistant, and its user's phone, which signs in at the first link. */
+async function trader(t: TestContext, userId: string) {
+  const client = await connect(demo, userId);
+  const page = await browser.newPage({ viewport: { width: 360, height: 740 } });
+  const complaints = complaintsOf(page);
+  t.after(async () => {
+    await Promise.all([page.close(), client.close()]);
+    assert.deepEqual(complaints, []);
+  });
+  const press = (name: string) => page.getByRole("button", { name }).press("Enter");
+  let isSignedIn = false;
+  return {
+    page,
+    press,
+    async ask(name: string, terms: Record<string, unknown>) {
+      const result = await client.callTool({ name, arguments: terms });
+      assert(!result.isError, JSON.stringify(result.content));
+      await page.goto((result.structuredContent as { data: { approval_url: string } }).data.approval_url);
+      if (isSignedIn) return;
+      await press("Continue");
+      await page.getByLabel("User ID").fill(userId);
+      await page.keyboard.press("Enter");
+      isSignedIn = true;
+    },
+    async sees(heading: string, state: string) {
+      await page.getByRole("heading", { name: heading }).waitFor();
+      assert.equal(await page.evaluate(scrollsSideways), false);
+      const folder = process.env.SCREENSHOTS;
+      for (const colorScheme of folder ? (["dark", "light"] as const) : []) {
+        await page.emulateMedia({ colorScheme });
+        await page.screenshot({ path: `${folder}/${state}-${colorScheme}.png`, fullPage: true });
+      }
+    },
+    placed: async () => (await fetch(`${demo.opsUrl}/sandbox/placed-orders?user_id=${userId}`)).json(),
+  };
+}
+
+test("an order is sent once it is approved, and its repeat is flagged and can be declined", async (t) => {
+  const { page, ask, sees, press, placed } = await trader(t, "APPROVE1");
+  await ask("place_order", BUY);
+  await sees("Approve this?", "pending");
+  assert.match(await page.getByRole("listitem").innerText(), /BUY 10 NSE:INFY.*Price now/s);
+  assert.deepEqual(await placed(), []);
+  await press("Approve and send");
+  await sees("Sent to your broker", "result");
+  await page.reload();
+  assert((await page.getByRole("listitem").innerText()).includes((await placed())[0].order_id));
+
+  await ask("place_order", BUY);
+  await sees("Approve this?", "repeat");
+  assert.match(await page.getByRole("alert").innerText(), /repeats a request/);
+  await press("Decline");
+  await sees("Declined", "declined");
+  assert.equal((await placed()).length, 1);
+});
+
+test("a limit that is tightened after the asking denies a basket", async (t) => {
+  const { page, ask, sees, press, placed } = await trader(t, "APPROVE2");
+  await ask("place_basket", { orders: [BUY, { ...BUY, tradingsymbol: "TCS" }] });
+  await sees("Approve these 2 together?", "basket");
+  await page.getByRole("link", { name: "Your account" }).click();
+  await page.getByLabel("Value of one order").fill("₹ 1,000");
+  await press("Save limits");
+  await page.waitForURL(/#limits/);
+  await sees("Your trading limits", "account");
+  await page.getByRole("link", { name: "BUY 10 NSE:INFY" }).click();
+  await press("Approve and send");
+  await sees("Denied by a safety check", "denied");
+  assert.match(await page.getByRole("status").innerText(), /the limit is ₹1,?000/);
+  assert.deepEqual(await placed(), []);
+});
+
+test("an order with no answer is shown as unknown, and the user can halt", async (t) => {
+  const { page, ask, sees, press } = await trader(t, "APPROVE3");
+  const effect = { type: "reply", status: 504, content_type: "text/html", body: "Timeout" };
+  await control("faults", { path: "/orders", method: "POST", user: "APPROVE3", effect });
+  await ask("place_order", BUY);
+  await press("Approve and send");
+  await sees("Outcome unknown", "unknown");
+  await page.getByRole("link", { name: "Your recent requests" }).click();
+  await press("Halt my trading");
+  await page.getByText("You have halted trading").waitFor();
+});
