@@ -115,7 +115,7 @@ impl Oauth {
         client.ok_or_else(|| OauthError::InvalidClient("this client is not registered here".into()))
     }
 
-    pub(super) async fn stored_client(&self, id: &str) -> sqlx::Result<Option<Client>> {
+    pub async fn stored_client(&self, id: &str) -> sqlx::Result<Option<Client>> {
         let query = sqlx::query_as(concat!(
             "SELECT ",
             client_columns!(),

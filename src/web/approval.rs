@@ -23,6 +23,7 @@ use crate::broker::BrokerApp;
 use crate::calls::Services;
 use crate::domain::money::Price;
 use crate::logins::{AccessError, Account, Visit};
+use crate::oauth::{Client, Trust};
 use crate::trading::{Request, RequestStatus, RequestView, TradeError};
 
 const READ_PATIENCE: Duration = Duration::from_secs(4);
@@ -35,6 +36,8 @@ struct ApprovalPage<'a> {
     form_token: String,
     account: &'a Account,
     assistant: String,
+    /// Absent for a local assistant.
+    client: Option<Client>,
     request: &'a Request,
     view: RequestView,
     verdict: Verdict,
@@ -85,6 +88,7 @@ pub async fn show(
         form_token: browser.form_token(),
         account: &account,
         assistant: services.oauth.describe_client(request.grant_id).await?,
+        client: services.oauth.stored_client(&request.client_id).await?,
         live_prices: if view.status == RequestStatus::Pending {
             trading.live_prices(&visit, &request).await
         } else {

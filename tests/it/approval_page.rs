@@ -38,3 +38,14 @@ async fn an_unknown_outcome_is_checked_again_only_when_the_reader_asks() {
     );
     assert!(!page.html.contains("http-equiv") && !page.headers.contains_key("refresh"));
 }
+
+#[tokio::test]
+async fn an_assistant_that_borrows_a_known_name_is_marked() {
+    let (app, user) = Setup::trading("").with_trader().await;
+    let proposal = user.data("place_order", buy_infy(1)).await;
+    let page = async || user.browser().open(proposal["approval_url"].as_str().unwrap()).await.text();
+    let honest = page().await;
+    assert!(honest.contains("chose that name itself") && !honest.contains("that we know"), "{honest}");
+    app.execute("UPDATE clients SET name = 'ChatGPT'").await.unwrap();
+    assert!(page().await.contains("This is not the ChatGPT that we know"));
+}
