@@ -5,8 +5,10 @@
 
 mod books;
 mod calculators;
+mod futures_sandbox;
 mod instruments;
 mod kite;
+mod swagger;
 #[path = "../it"]
 mod it {
     pub mod support;
