@@ -28,7 +28,6 @@ CREATE TABLE audit_log (
     PRIMARY KEY (stream, seq, at)
 ) PARTITION BY RANGE (at);
 CREATE INDEX ON audit_log (user_id, at);
-CREATE INDEX ON audit_log (grant_id, at) WHERE kind = 'call';
 CREATE INDEX ON audit_log (correlation_id);
 CREATE INDEX ON audit_log (request_id) WHERE request_id IS NOT NULL;
 CREATE INDEX ON audit_log (order_id) WHERE order_id IS NOT NULL;

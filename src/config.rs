@@ -175,6 +175,10 @@ impl Config {
             (0.0..=50.0).contains(&self.market.interest_rate_percent),
             "`interest_rate_percent` must be from 0 to 50"
         );
+        ensure!(
+            self.listen.port() == 0 || self.public_url.is_given() || self.listen.port() == 8080,
+            "`listen` has another port than the default `public_url`: set `public_url` too"
+        );
         ensure_distinct("egress name", self.egress.iter().map(|route| route.name.as_str()))?;
         ensure_distinct("broker id", self.brokers.iter().map(|broker| broker.id.as_str()))?;
         for route in &self.egress {

@@ -3,6 +3,10 @@ use std::process::ExitCode;
 use broker_mcp::cli::Cli;
 use clap::Parser;
 
+/// The system's allocator took a third of the time of a call.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[tokio::main]
 async fn main() -> ExitCode {
     match Cli::parse().run().await {

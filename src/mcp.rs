@@ -5,6 +5,7 @@ mod elicitation;
 mod handler;
 mod http;
 mod preflight;
+mod splice;
 mod stdio;
 pub mod tools;
 

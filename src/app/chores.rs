@@ -45,6 +45,13 @@ pub fn start(services: &Arc<Services>, changes: &Arc<Changes>, replicas: &Arc<Re
         services.audit.flush_floods(false).await;
         anyhow::Ok(())
     }));
+    // The allocator gives freed pages back only as it is used, so an idle process would keep its peak.
+    chores.spawn(async {
+        loop {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            mimalloc::collect(true);
+        }
+    });
     chores
 }
 

@@ -3,7 +3,7 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 
 use crate::app::Gateway;
@@ -31,7 +31,8 @@ pub struct Demo {
 impl Demo {
     pub async fn run(self) -> Result<()> {
         ensure!(self.ops_listen.ip().is_loopback(), "--ops-listen must be a loopback address");
-        let public = listen(self.listen).context("choose another address with --listen")?;
+        let public = listen(self.listen)
+            .map_err(|error| anyhow!("{error:#}. Choose another address with --listen"))?;
         let ops = listen(self.ops_listen)?;
         let public_url = self.public_url.map_or_else(|| own_url(public.local_addr()?), Ok)?;
         let folder = DataDir::open(&self.data_dir.map_or_else(|| DataDir::default_path("demo"), Ok)?, true)?;

@@ -13,6 +13,7 @@ use url::{Host, Url};
 pub struct PublicUrl {
     origin: String,
     url: Url,
+    is_given: bool,
 }
 
 impl PublicUrl {
@@ -30,6 +31,10 @@ impl PublicUrl {
 
     pub fn connector(&self) -> String {
         self.join("/mcp")
+    }
+
+    pub(super) fn is_given(&self) -> bool {
+        self.is_given
     }
 
     pub fn is_https(&self) -> bool {
@@ -58,7 +63,7 @@ impl FromStr for PublicUrl {
         if url.as_str().trim_end_matches('/') != origin {
             return Err(format!("give only the scheme, host and port, as in {origin}"));
         }
-        Ok(Self { origin, url })
+        Ok(Self { origin, url, is_given: true })
     }
 }
 
@@ -72,7 +77,7 @@ impl TryFrom<String> for PublicUrl {
 
 impl Default for PublicUrl {
     fn default() -> Self {
-        "http://127.0.0.1:8080".parse().expect("a loopback origin")
+        Self { is_given: false, .."http://127.0.0.1:8080".parse().expect("a loopback origin") }
     }
 }
 

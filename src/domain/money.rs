@@ -26,6 +26,15 @@ impl<const PLACES: u32> Figure<PLACES> {
         self.0.round_dp_with_strategy(PLACES, RoundingStrategy::MidpointAwayFromZero).normalize()
     }
 
+    /// `rounded`, as a count of the last place shown. Results hold hundreds of figures, so this is kept cheap.
+    fn in_last_places(self) -> i128 {
+        let (mantissa, scale) = (self.0.mantissa(), self.0.scale());
+        match scale.checked_sub(PLACES) {
+            None | Some(0) => mantissa * i128::from(10i64.pow(PLACES - scale)),
+            Some(excess) => (mantissa + mantissa.signum() * 5 * 10i128.pow(excess - 1)) / 10i128.pow(excess),
+        }
+    }
+
     /// Brokers write 0 for a price that they do not have.
     pub fn if_positive(value: Decimal) -> Option<Self> {
         (!value.is_zero() && value.is_sign_positive()).then_some(Self(value))
@@ -60,11 +69,12 @@ impl Money {
 
 impl<const PLACES: u32> Serialize for Figure<PLACES> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let rounded = self.rounded();
-        match rounded.scale() {
-            0 => serializer.serialize_i128(rounded.mantissa()),
+        let (units, per_whole) = (self.in_last_places(), 10i64.pow(PLACES));
+        let units = i64::try_from(units).map_err(|_| serde::ser::Error::custom("a figure is too large"))?;
+        match units % per_whole {
+            0 => serializer.serialize_i64(units / per_whole),
             // One correctly rounded division, so up to 15 digits print back unchanged.
-            scale => serializer.serialize_f64(rounded.mantissa() as f64 / 10u64.pow(scale) as f64),
+            _ => serializer.serialize_f64(units as f64 / per_whole as f64),
         }
     }
 }
@@ -160,6 +170,12 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_figure_is_written_as_it_is_rounded(mantissa in -999_999_999_999i64..999_999_999_999, scale in 0..=28u32) {
+            let figure = Figure::<2>(Decimal::new(mantissa, scale));
+            prop_assert_eq!(written(figure), figure.rounded().to_string());
+        }
 
         #[test]
         fn every_amount_in_paise_is_written_exactly(paise in -999_999_999_999_999i64..=999_999_999_999_999) {

@@ -16,6 +16,7 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Map, json};
 
+use super::splice::Splice;
 use super::{charts, elicitation, tools};
 use crate::calls::{Answer, Caller, Effect, Failure, Services, Tool};
 use crate::domain::text::clip;
@@ -55,13 +56,9 @@ impl Handler {
         context: &RequestContext<RoleServer>,
     ) -> Result<(Arc<Services>, Caller), ErrorData> {
         let found = match self {
-            Self::Hosted(services) => {
-                let caller =
-                    context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<Caller>());
-                caller
-                    .map(|caller| (Arc::clone(services), caller.clone()))
-                    .context("the request was not authenticated")
-            }
+            Self::Hosted(services) => from_request::<Caller>(context)
+                .map(|caller| (Arc::clone(services), caller.clone()))
+                .context("the request was not authenticated"),
             Self::Local(find_caller) => find_caller().await,
         };
         found.map_err(|error| ErrorData::internal_error(error.to_string(), None))
@@ -138,11 +135,14 @@ impl ServerHandler for Handler {
         let may_offer_link =
             request.request_state.is_none() && tool.is_some_and(|tool| tool.effect == Effect::Proposes);
         let caller = Caller { resumes: request.request_state, ..caller };
-        let answer = services.call(caller, &request.name, tool, request.arguments.unwrap_or_default()).await;
+        let arguments = request.arguments.unwrap_or_default();
+        // Boxed, because rmcp would copy this large future several times for every request.
+        let answer = Box::pin(services.call(caller, &request.name, tool, arguments)).await;
         if answer.outcome == Failure::UNKNOWN_TOOL {
             return Err(ErrorData::invalid_params(answer.text, None));
         }
-        let mut result = to_result(answer);
+        let splice = from_request::<Splice>(&context).filter(|_| !may_offer_link);
+        let mut result = to_result(answer, splice);
         let pending = result.structured_content.as_ref().filter(|_| may_offer_link);
         if let Some(offer) = pending.and_then(|pending| elicitation::offer_link(pending, &context)) {
             return Ok(offer.into());
@@ -152,6 +152,10 @@ impl ServerHandler for Handler {
         }
         Ok(result.into())
     }
+}
+
+fn from_request<T: Send + Sync + 'static>(context: &RequestContext<RoleServer>) -> Option<&T> {
+    context.extensions.get::<Parts>()?.extensions.get()
 }
 
 fn implementation() -> Implementation {
@@ -180,9 +184,13 @@ fn describe(tool: &Tool, services: &Services) -> rmcp::model::Tool {
 }
 
 /// An error has text only, because some clients hold any structured content to the output schema.
-fn to_result(answer: Answer) -> CallToolResult {
+fn to_result(answer: Answer, splice: Option<&Splice>) -> CallToolResult {
     if answer.is_error() {
         return CallToolResult::error(vec![ContentBlock::text(answer.text)]);
+    }
+    if let Some(splice) = splice {
+        splice.hold(answer.text);
+        return CallToolResult::success(Vec::new());
     }
     let structured = serde_json::from_str(&answer.text).expect("we wrote this JSON");
     let mut result = CallToolResult::success(vec![ContentBlock::text(answer.text)]);

@@ -20,6 +20,7 @@ use url::Url;
 
 use super::handler::Handler;
 use super::preflight::{self, MAX_BODY_BYTES, Rejection};
+use super::splice::Splice;
 use crate::calls::{Caller, Services};
 use crate::config::{Config, is_loopback};
 use crate::web::source_address;
@@ -71,7 +72,11 @@ async fn serve(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Respo
     };
     // Every reply is JSON, so a client need not also accept a stream, as rmcp would demand.
     parts.headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-    endpoint.transport.handle(Request::from_parts(parts, body)).await.into_response()
+    let splice = Splice::default();
+    parts.extensions.insert(splice.clone());
+    // Boxed, because this future is large and would otherwise be copied by every layer above it.
+    let reply = Box::pin(endpoint.transport.handle(Request::from_parts(parts, body))).await;
+    splice.complete(reply.into_response()).await
 }
 
 enum AuthRefusal {

@@ -35,7 +35,8 @@ impl Reply {
     /// Missing data is an error, never an empty list.
     pub fn data<T: DeserializeOwned>(&self) -> Result<T, BrokerError> {
         let malformed = |why: String| BrokerError::Malformed(why);
-        match serde_json::from_slice::<Success<T>>(&self.body) {
+        let text = str::from_utf8(&self.body).map_err(|_| malformed("it is not JSON".into()))?;
+        match serde_json::from_str::<Success<T>>(text) {
             Ok(Success { status, data: Some(data) }) if status.as_deref() != Some("error") => Ok(data),
             Ok(_) => Err(malformed("it holds no data".into())),
             // Only this kind of message is sure not to quote the body.

@@ -30,6 +30,10 @@ impl Number {
     }
 
     fn parse(text: &str) -> Option<Self> {
+        // Nearly every number is short and plain, and needs none of the care below.
+        if text.len() <= 11 && text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') {
+            return text.parse().ok().map(Self);
+        }
         let text = text.trim_matches('"');
         let value =
             if text.contains(['e', 'E']) { Decimal::from_scientific_lossy(text) } else { text.parse() };
@@ -71,8 +75,9 @@ impl<'de> Deserialize<'de> for Number {
 
 impl<'de> Deserialize<'de> for Count {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Number(value) = Number::deserialize(deserializer)?;
-        let whole = value.is_integer().then(|| value.to_i64()).flatten();
+        let text = <&RawValue>::deserialize(deserializer)?.get();
+        let spelt_otherwise = || Number::parse(text).filter(|number| number.0.is_integer())?.0.to_i64();
+        let whole = text.parse::<i32>().ok().map(i64::from).or_else(spelt_otherwise);
         whole.map(Self).ok_or_else(|| D::Error::custom("not a whole number"))
     }
 }
