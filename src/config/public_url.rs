@@ -77,7 +77,8 @@ impl TryFrom<String> for PublicUrl {
 
 impl Default for PublicUrl {
     fn default() -> Self {
-        Self { is_given: false, .."http://127.0.0.1:8080".parse().expect("a loopback origin") }
+        let loopback: Self = "http://127.0.0.1:8080".parse().expect("a loopback origin");
+        Self { is_given: false, ..loopback }
     }
 }
 
