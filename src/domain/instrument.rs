@@ -26,7 +26,7 @@ impl InstrumentKey {
             && !exchange.is_empty()
             && !symbol.is_empty()
             && exchange.bytes().all(|byte| byte.is_ascii_alphabetic())
-            && !symbol.chars().any(char::is_control);
+            && symbol.chars().all(is_in_symbols);
         well_formed.then(|| Self::new(&exchange.to_ascii_uppercase(), &symbol.to_ascii_uppercase()))
     }
 
@@ -45,6 +45,11 @@ impl InstrumentKey {
     fn parts(&self) -> (&str, &str) {
         self.0.split_once(':').expect("built around a colon")
     }
+}
+
+/// Keys of many users share one request, and odd text in it could make a firewall refuse them all.
+fn is_in_symbols(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || " &-._".contains(letter)
 }
 
 impl Borrow<str> for InstrumentKey {

@@ -22,6 +22,8 @@ pub struct Order {
     pub quantity: i64,
     pub disclosed_quantity: Option<i64>,
     pub filled_quantity: i64,
+    /// An iceberg's later parts, which are not orders yet.
+    pub unreleased_quantity: i64,
     pub price: Option<Price>,
     pub trigger_price: Option<Price>,
     /// Of what has been filled.
@@ -96,6 +98,11 @@ impl Order {
     /// What may yet trade. The broker's own figure is not used: it stays above zero after a cancel.
     pub fn pending_quantity(&self) -> i64 {
         if self.may_be_working() { (self.quantity - self.filled_quantity).max(0) } else { 0 }
+    }
+
+    /// The same, with an iceberg's later parts.
+    pub fn quantity_to_come(&self) -> i64 {
+        if self.may_be_working() { self.pending_quantity() + self.unreleased_quantity } else { 0 }
     }
 
     pub fn has_tag(&self, tag: &str) -> bool {

@@ -245,6 +245,10 @@ impl From<&Order> for WorkingOrder {
 }
 
 impl WorkingOrder {
+    pub fn is_cover_stop(&self) -> bool {
+        self.variety == "co" && self.parent_order_id.is_some()
+    }
+
     /// The whole order as it would stand. Nothing if the broker's words for it are not ones that we trade in.
     pub fn changed_by(&self, change: &OrderChange) -> Option<OrderTerms> {
         let order_type = change.order_type.or_else(|| from_word(&self.order_type))?;

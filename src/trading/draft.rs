@@ -17,7 +17,8 @@ use crate::domain::order::{Product, TransactionType};
 use crate::domain::order_book::Order;
 use crate::domain::text::clip;
 use crate::domain::write::{
-    FundOrderTerms, GttTerms, GttTrigger, OrderChange, OrderTerms, SipTerms, WorkingOrder, Write, word,
+    FundOrderTerms, GttTerms, GttTrigger, OrderChange, OrderTerms, SipTerms, Variety, WorkingOrder, Write,
+    word,
 };
 
 pub enum Wish {
@@ -156,6 +157,11 @@ async fn orders(
     }
     let mut draft = Draft::default();
     for (terms, awaits) in sequence::hedges_first(orders) {
+        // An iceberg's first part would pass for the whole, and an after-market order cannot fill in time.
+        let cannot_be_awaited = |index: &usize| matches!(&draft.writes[*index], Write::PlaceOrder(hedge) if matches!(hedge.variety, Variety::Amo | Variety::Iceberg));
+        Rule::Terms.require(!awaits.iter().any(cannot_be_awaited), || {
+            format!("{} must wait for its hedge to fill, so that hedge cannot be an after-market or iceberg order.", terms.key)
+        })?;
         draft.push(Write::PlaceOrder(terms), awaits);
     }
     Ok(draft)

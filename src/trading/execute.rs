@@ -87,26 +87,33 @@ impl<'a> Run<'a> {
             for awaited in &item.awaits {
                 self.await_end(&self.items[*awaited], &broker_ids[*awaited]).await?;
             }
-            let is_stale = !item.awaits.is_empty()
-                || item.assessed.worst_price.is_some() && self.approved.elapsed() > PRICE_LIFETIME;
-            let (write, reduces_risk) = match is_stale {
-                false => (ready.write.clone(), ready.reduces_risk),
-                true => match self.check_again(item).await {
-                    Ok(checked) => checked,
-                    Err(error) => return Err(self.give_up(&ready.legs[0], error).await),
-                },
-            };
-            let mut ids = Vec::new();
-            for (leg, part) in ready.legs.iter().zip(item.legs(&write)) {
-                ids.push(self.send(leg, &part, reduces_risk).await?);
-                let is_last = index + 1 == self.items.len() && ids.len() == ready.legs.len();
-                if !is_last && matches!(part, Write::PlaceOrder(_)) {
-                    self.check_not_rejected(leg, &ids[ids.len() - 1]).await?;
-                }
-            }
-            broker_ids.push(ids);
+            broker_ids.push(self.send_item(ready, item, index + 1 == self.items.len()).await?);
         }
         Ok(())
+    }
+
+    /// Gives the broker's id for each of the item's legs.
+    async fn send_item(&self, ready: &Ready, item: &Item, is_last: bool) -> Result<Vec<String>, Stop> {
+        let (mut write, mut reduces_risk, mut checked) =
+            (ready.write.clone(), ready.reduces_risk, self.approved);
+        let mut ids = Vec::new();
+        for (sent, leg) in ready.legs.iter().enumerate() {
+            let has_waited = sent == 0 && !item.awaits.is_empty();
+            if has_waited || item.assessed.worst_price.is_some() && checked.elapsed() > PRICE_LIFETIME {
+                (write, reduces_risk) = match self.check_again(&item.without_slices(sent)).await {
+                    Ok(fresh) => fresh,
+                    Err(error) => return Err(self.give_up(leg, error).await),
+                };
+                checked = Instant::now();
+            }
+            let id = self.send(leg, &item.legs(&write)[sent], reduces_risk).await?;
+            let more_follow = !is_last || sent + 1 < ready.legs.len();
+            if more_follow && matches!(write, Write::PlaceOrder(_)) {
+                self.check_not_rejected(leg, &id).await?;
+            }
+            ids.push(id);
+        }
+        Ok(ids)
     }
 
     async fn check_again(&self, item: &Item) -> Result<(Write, bool), TradeError> {
@@ -134,7 +141,10 @@ impl<'a> Run<'a> {
         let sent =
             Leg { state: WriteState::Sending, egress: Some(session.route.name.to_string()), ..leg.clone() };
         let settled = self.trading.settle(self.request, &sent, outcome, self.origin).await;
-        broker_id.filter(|_| settled.is_ok()).ok_or_else(|| stopped_by(leg))
+        if settled.is_err() || state == WriteState::Unknown {
+            return Err(Stop(format!("Stopped, because the outcome of leg {} was not known.", leg.leg)));
+        }
+        broker_id.ok_or_else(|| stopped_by(leg))
     }
 
     /// All that comes before the broker hears of a leg. Nothing if it is no longer ours to send.
@@ -216,7 +226,12 @@ impl<'a> Run<'a> {
                 match self.order(order_id).await.map(|order| order.class()) {
                     Some(StatusClass::Complete) => break,
                     Some(class) if class.is_final() && awaited.write.is_cancel() => break,
-                    Some(class) if class.is_final() => return Err(stopped_by(leg)),
+                    Some(class) if class.is_final() => {
+                        return Err(Stop(format!(
+                            "Stopped, because leg {} ended without filling in full.",
+                            leg.leg
+                        )));
+                    }
                     _ if started.elapsed() < FILL_PATIENCE => tokio::time::sleep(FILL_POLL).await,
                     _ => {
                         return Err(Stop(format!(

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use chrono::{DateTime, TimeDelta, Utc};
+
 use super::Trading;
 use crate::domain::catalog::Instrument;
 use crate::domain::gtt::Gtt;
@@ -19,9 +21,13 @@ use crate::domain::write::{FundOrderSize, FundOrderTerms, Write};
 use crate::logins::{AccessError, Visit};
 use crate::market::InstrumentList;
 
+/// A write that is not answered by then is unknown.
+const LONGEST_WRITE: TimeDelta = TimeDelta::seconds(10);
+
 pub struct Facts<'a> {
     trading: &'a Trading,
     visit: &'a Visit,
+    begun: DateTime<Utc>,
     pub list: Option<Arc<InstrumentList>>,
     pub orders: Option<Vec<Order>>,
     pub positions: Option<Vec<Position>>,
@@ -48,32 +54,26 @@ async fn once<T>(
 
 impl<'a> Facts<'a> {
     pub fn new(trading: &'a Trading, visit: &'a Visit) -> Self {
-        let (
-            list,
-            orders,
-            positions,
-            holdings,
-            gtts,
-            fund_holdings,
-            fund_orders,
-            sips,
-            prices,
-            quote_failure,
-        ) = Default::default();
         Self {
             trading,
             visit,
-            list,
-            orders,
-            positions,
-            holdings,
-            gtts,
-            fund_holdings,
-            fund_orders,
-            sips,
-            prices,
-            quote_failure,
+            begun: trading.base.clock.now(),
+            list: None,
+            orders: None,
+            positions: None,
+            holdings: None,
+            gtts: None,
+            fund_holdings: None,
+            fund_orders: None,
+            sips: None,
+            prices: HashMap::new(),
+            quote_failure: None,
         }
+    }
+
+    /// Whether these reads may have come before the broker had acted on a write that was sent at this time.
+    pub fn may_predate(&self, sent: DateTime<Utc>) -> bool {
+        self.begun - sent < LONGEST_WRITE
     }
 
     pub async fn read_list(&mut self) -> Result<Arc<InstrumentList>, AccessError> {
@@ -114,10 +114,12 @@ impl<'a> Facts<'a> {
         let (portfolio, visit) = (&self.trading.portfolio, self.visit);
         for write in writes {
             match write {
-                Write::CancelOrder { .. } => drop(self.read_orders().await?),
-                Write::ModifyGtt { .. } | Write::DeleteGtt { .. } => drop(self.read_gtts().await?),
-                Write::CancelFundOrder { .. } => drop(self.read_fund_orders().await?),
-                Write::CancelSip { .. } => drop(self.read_sips().await?),
+                Write::CancelOrder { .. } => _ = self.read_orders().await?,
+                Write::CreateGtt(_) | Write::ModifyGtt { .. } | Write::DeleteGtt { .. } => {
+                    _ = self.read_gtts().await?
+                }
+                Write::CancelFundOrder { .. } => _ = self.read_fund_orders().await?,
+                Write::CancelSip { .. } => _ = self.read_sips().await?,
                 Write::PlaceFundOrder(FundOrderTerms { size: FundOrderSize::SellUnits(_), .. }) => {
                     once(&mut self.fund_holdings, portfolio.fund_holdings(visit)).await?;
                 }

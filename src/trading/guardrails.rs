@@ -3,14 +3,15 @@
 mod account;
 mod claim;
 mod exposure;
+mod ready;
 mod review;
 mod terms;
 
 use sqlx::PgConnection;
 
 pub use self::claim::Claim;
+pub use self::ready::ready_to_send;
 use self::review::Review;
-pub use self::review::ready_to_send;
 use super::facts::Facts;
 use super::plan::Assessment;
 use super::{Asker, Rule, TradeError, Trading, lock_account};

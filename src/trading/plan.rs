@@ -39,6 +39,12 @@ pub struct Assessment {
     pub notes: Vec<String>,
 }
 
+impl Assessment {
+    pub fn withdrawal() -> Self {
+        Self { reduces_risk: true, ..Self::default() }
+    }
+}
+
 impl Plan {
     pub fn writes(&self) -> Vec<Write> {
         self.items.iter().map(|item| item.write.clone()).collect()
@@ -50,6 +56,15 @@ impl Plan {
 }
 
 impl Item {
+    /// What is left of this item once its first slices have gone.
+    pub fn without_slices(&self, sent: usize) -> Self {
+        let mut rest = self.clone();
+        if let Write::PlaceOrder(terms) = &mut rest.write {
+            terms.quantity -= rest.assessed.slices.drain(..sent).sum::<i64>();
+        }
+        rest
+    }
+
     /// The requests that the broker gets for `write`: this item's own, or that as made ready to send.
     pub fn legs(&self, write: &Write) -> Vec<Write> {
         match write {

@@ -103,7 +103,9 @@ impl Trading {
 
     /// For the user's information only, so a failure here is a note and not a refusal.
     async fn add_margin(&self, visit: &Visit, items: &[Item], preview: &mut Preview) {
-        let legs: Vec<_> = items.iter().filter_map(|item| margin_leg(&item.write)).collect();
+        // By slice, as each pays its own brokerage.
+        let legs: Vec<_> =
+            items.iter().flat_map(|item| item.legs(&item.write)).filter_map(|leg| margin_leg(&leg)).collect();
         let Some(first) = legs.first() else { return };
         let visit = visit.briefly();
         let margin = async {

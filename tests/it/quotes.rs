@@ -155,3 +155,12 @@ async fn a_user_who_logged_out_gets_nothing_that_others_fetched() {
     live.data("get_ltp", infy()).await;
     assert_eq!(gone.failure("get_ltp", infy()).await["code"], "login_required");
 }
+
+#[tokio::test]
+async fn a_key_with_characters_that_no_symbol_has_never_reaches_the_broker() {
+    let (app, user) = App::with_user().await;
+    let odd = ["NSE:<B>ZZQ</B>", "NSE:ZZQ' OR 1=1", "NSE:ZZQ/ZZQ", "NSE:ZZQ₹"];
+    let data = user.data("get_ltp", json!({"instruments": ([odd.as_slice(), &["NSE:M&M"]].concat())})).await;
+    assert_eq!((symbols(&data), &data["missing"]), (vec!["M&M"], &json!(odd)));
+    assert!(app.broker_requests("/quote").iter().all(|request| !request.query.contains("ZZQ")));
+}

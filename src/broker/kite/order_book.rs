@@ -1,6 +1,7 @@
 //! Reads orders and trades.
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::wire::{Count, Id, Number, count, known_price, known_text, known_time};
 use crate::broker::{BrokerError, Session};
@@ -33,6 +34,8 @@ struct WireOrder {
     tags: Option<Vec<String>>,
     order_timestamp: Option<String>,
     exchange_update_timestamp: Option<String>,
+    /// Free-form, so it is searched and not decoded.
+    meta: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -74,6 +77,8 @@ impl Session {
 fn order(wire: WireOrder) -> Order {
     let mut tags = wire.tags.unwrap_or_default();
     tags.extend(wire.tag.filter(|tag| !tag.is_empty() && !tags.contains(tag)));
+    let unreleased =
+        wire.meta.and_then(|meta| Count::deserialize(meta.pointer("/iceberg/remaining_quantity")?).ok());
     Order {
         order_id: wire.order_id.0,
         key: InstrumentKey::new(&wire.exchange, &wire.tradingsymbol),
@@ -86,6 +91,7 @@ fn order(wire: WireOrder) -> Order {
         quantity: wire.quantity.0,
         disclosed_quantity: count(wire.disclosed_quantity).filter(|shown| *shown > 0),
         filled_quantity: wire.filled_quantity.0,
+        unreleased_quantity: count(unreleased).unwrap_or(0),
         price: known_price(wire.price),
         trigger_price: known_price(wire.trigger_price),
         average_price: known_price(wire.average_price),

@@ -77,8 +77,8 @@ impl Reply {
         let is_systems_fault =
             matches!(error_type, Some("NetworkException" | "DataException" | "GeneralException"));
         let is_definite = self.status != 408
-            && !mentions(&["timed", "timeout"])
-            && (!is_systems_fault || mentions(&["exceeded"]));
+            && !mentions(&["timed", "timeout", "timedout", "deadline"])
+            && (!is_systems_fault || mentions(&["maximum"]) && mentions(&["exceeded"]));
         match (self.status, error_type, message) {
             (429, ..) => BrokerError::RateLimited { retry_after: self.retry_after },
             (status @ 500.., ..) => BrokerError::Unavailable(status),

@@ -112,6 +112,10 @@ impl Book {
 fn judge_change(order: &Order, write: &Write) -> Finding {
     let is_applied = match write {
         Write::ModifyOrder { change, order: before } => shows(order, change, before.price),
+        // Cancelling a cover order's stop makes it trade.
+        Write::CancelOrder { order: before } if before.is_cover_stop() => {
+            matches!(order.class(), StatusClass::Cancelled | StatusClass::Complete)
+        }
         _ => order.class() == StatusClass::Cancelled,
     };
     match (is_applied, order.class().is_final()) {

@@ -84,19 +84,24 @@ impl ExitWish {
         Ok(positions)
     }
 
-    fn exit_of(&self, position: &Position, facts: &Facts<'_>) -> Result<OrderTerms, &'static str> {
+    fn exit_of(&self, position: &Position, facts: &Facts<'_>) -> Result<OrderTerms, String> {
         let product: Product =
             from_word(&position.product).ok_or("it can be closed only in the broker's app")?;
         if position.quantity < 0 && product.is_delivery() {
-            return Err("it is today's sale from holdings, and not a short");
+            return Err("it is today's sale from holdings, and not a short".into());
         }
         let instrument = facts.instrument(&position.key).ok_or("it is not in the instrument list")?;
         let side = if position.quantity > 0 { TransactionType::Sell } else { TransactionType::Buy };
         let mut terms = OrderTerms::new(position.key.clone(), side, OrderType::Market, product, 0);
         let staying = closing_orders(facts, &terms).filter(|order| !self.cancels(order));
-        let uncovered = position.quantity.abs() - staying.map(Order::pending_quantity).sum::<i64>();
+        let uncovered = position.quantity.abs() - staying.map(Order::quantity_to_come).sum::<i64>();
         if uncovered <= 0 {
-            return Err("open orders already close it, so change or cancel those");
+            return Err("open orders already close it, so change or cancel those".into());
+        }
+        if self.quantity.is_some_and(|quantity| quantity > uncovered) {
+            return Err(format!(
+                "only {uncovered} is left to close, and more would open the opposite position"
+            ));
         }
         terms.quantity = self.quantity.unwrap_or(uncovered);
         terms.market_protection = Some(self.market_protection.unwrap_or(usual_protection(Some(instrument))));

@@ -1,5 +1,6 @@
 //! How much of a position is still there to close.
 
+use crate::domain::gtt::Gtt;
 use crate::domain::instrument::InstrumentKey;
 use crate::domain::order::{Product, TransactionType};
 use crate::domain::order_book::Order;
@@ -57,7 +58,7 @@ impl Side<'_> {
                 .flatten()
                 .filter(|order| self.is(&order.key, &order.product, order.transaction_type))
         };
-        let working: i64 = orders().filter(|order| !is_excused(order)).map(Order::pending_quantity).sum();
+        let working: i64 = orders().filter(|order| !is_excused(order)).map(Order::quantity_to_come).sum();
 
         let unseen = |leg: &&Leg| match &*leg.terms {
             _ if !leg.is_unsettled() && leg.state != WriteState::Accepted => false,
@@ -76,6 +77,26 @@ impl Side<'_> {
         let filled: i64 =
             orders().filter(|order| order.key == *self.key).map(|order| order.filled_quantity).sum();
         working + unseen + booked.map_or(0, |booked| (filled - booked).max(0))
+    }
+
+    /// What GTTs other than `except` would trade on this side, with ours that the list does not show yet.
+    pub fn in_gtts(self, facts: &Facts<'_>, recent: &[Leg], except: Option<&str>) -> i64 {
+        let gtts = || facts.gtts.iter().flatten();
+        let listed = |gtt: &Gtt| {
+            let legs = gtt.legs.iter().filter(|leg| self.is(&gtt.key, &leg.product, leg.transaction_type));
+            legs.map(|leg| leg.quantity).max()
+        };
+        let unlisted = |leg: &Leg| {
+            let Write::CreateGtt(terms) = &*leg.terms else { return None };
+            let is_listed = gtts().any(|gtt| Some(&gtt.id) == leg.broker_id.as_ref());
+            // An older one that is not listed has been deleted since.
+            let is_new = leg.is_unsettled() || leg.sent_at.is_some_and(|sent| facts.may_predate(sent));
+            let counts =
+                is_new && !is_listed && self.is(&terms.key, terms.product.as_str(), terms.transaction_type);
+            terms.triggers.iter().map(|leg| leg.quantity).max().filter(|_| counts)
+        };
+        let others = gtts().filter(|gtt| gtt.is_active() && Some(gtt.id.as_str()) != except);
+        others.filter_map(listed).chain(recent.iter().filter_map(unlisted)).sum()
     }
 
     /// How much more a write would trade on this side.

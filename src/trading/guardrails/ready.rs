@@ -1,0 +1,62 @@
+//! What goes to the broker is never worse than what the user was shown.
+
+use rust_decimal::{Decimal, RoundingStrategy};
+
+use crate::domain::money::{Figure, Percent};
+use crate::domain::order::TransactionType;
+use crate::domain::write::{GttTerms, Write};
+use crate::trading::plan::{Assessment, Item};
+use crate::trading::{Denial, Rule};
+
+/// Holds a fresh assessment to what the user was shown, and gives the write as it must now be sent.
+pub fn ready_to_send(item: &Item, fresh: &Assessment) -> Result<Write, Denial> {
+    let (mut write, shown) = (item.write.clone(), &item.assessed);
+    Rule::Exit.require(fresh.reduces_risk || !shown.reduces_risk, || {
+        format!("The position is no longer there to close, so this would open the opposite one: {write}.")
+    })?;
+    match &mut write {
+        Write::PlaceOrder(terms) => {
+            tighten(&mut terms.market_protection, terms.transaction_type, shown, fresh)?
+        }
+        Write::ModifyOrder { order, change } => {
+            tighten(&mut change.market_protection, order.transaction_type, shown, fresh)?
+        }
+        Write::CreateGtt(terms) | Write::ModifyGtt { terms, .. } => add_last_price(terms, shown, fresh)?,
+        _ => {}
+    }
+    Ok(write)
+}
+
+/// After a move against the trader, only what is left up to the worst price may be given away.
+fn tighten(
+    protection: &mut Option<Percent>,
+    side: TransactionType,
+    shown: &Assessment,
+    fresh: &Assessment,
+) -> Result<(), Denial> {
+    let direction = Decimal::from(side.signed(1));
+    if let (Some(worst), Some(worst_now), Some(last)) =
+        (shown.worst_price, fresh.worst_price, fresh.last_price)
+        && (worst_now.0 - worst.0) * direction > Decimal::ZERO
+    {
+        let room = ((worst.0 - last.0) * direction * Decimal::ONE_HUNDRED / last.0)
+            .round_dp_with_strategy(2, RoundingStrategy::ToZero);
+        Rule::PriceMoved.require(room > Decimal::ZERO, || {
+            format!("The market has moved to {last}, past the worst price of {worst} that was shown.")
+        })?;
+        *protection = Some(Figure(room));
+    }
+    Ok(())
+}
+
+/// The broker takes a GTT's direction from this price, so one that has crossed a trigger would turn it round.
+fn add_last_price(terms: &mut GttTerms, shown: &Assessment, fresh: &Assessment) -> Result<(), Denial> {
+    let mut triggers = terms.triggers.iter().map(|leg| Some(leg.trigger_price));
+    let keeps_direction =
+        triggers.all(|trigger| (trigger > fresh.last_price) == (trigger > shown.last_price));
+    Rule::PriceMoved.require(keeps_direction, || {
+        "The market has moved past the trigger since this was proposed.".into()
+    })?;
+    terms.last_price = fresh.last_price;
+    Ok(())
+}

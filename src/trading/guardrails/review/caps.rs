@@ -1,0 +1,115 @@
+//! The caps that the operator sets and a user tightens.
+
+use rust_decimal::Decimal;
+
+use super::order::Priced;
+use super::{Occasion, Review};
+use crate::domain::money::{Money, Price};
+use crate::domain::order::TransactionType;
+use crate::domain::write::Write;
+use crate::trading::{Denial, Rule};
+
+/// An option's price may stray this many times further than the cap on distance allows a share's.
+const OPTION_LEEWAY: u32 = 5;
+/// A price this close is never too far, however cheap the instrument.
+const NEAR_TICKS: i64 = 10;
+
+impl Review<'_> {
+    /// Holds an order that adds risk to the caps, and gives what it adds to the day's value.
+    pub(super) fn check_entry(&self, order: &Priced<'_>, occasion: Occasion<'_>) -> Result<Money, Denial> {
+        let (caps, terms) = (&self.standing.caps, order.terms);
+        Rule::Exchange.require(caps.allows_exchange(terms.key.exchange()), || {
+            format!("New positions are not allowed on {}.", terms.key.exchange())
+        })?;
+        Rule::Product.require(caps.products.contains(&terms.product), || {
+            format!("New {} positions are not allowed.", terms.product.as_str())
+        })?;
+        if !matches!(occasion, Occasion::Gtt { .. }) {
+            self.check_distance(order, "trigger_price", order.fires_at, order.last_price)?;
+        }
+        let most = self.distance_percent(order);
+        Rule::PriceDistance
+            .require(terms.market_protection.is_none_or(|percent| percent.0 <= most.into()), || {
+                format!("`market_protection` may be at most {most}%.")
+            })?;
+
+        let value = self.value_of(order, order.limit(), terms.quantity)?;
+        self.check_size(order, value)?;
+        let counted_already = match occasion {
+            Occasion::ChangeOf(before) => {
+                self.value_of(order, before.price.unwrap_or(order.limit()), before.quantity)?
+            }
+            _ => Money::ZERO,
+        };
+        Ok((value - counted_already).max(Money::ZERO))
+    }
+
+    /// A basket's legs on one side of one instrument count as one order, or splitting would lift the caps.
+    fn check_size(&self, order: &Priced<'_>, mut value: Money) -> Result<(), Denial> {
+        let (terms, mut lots) = (order.terms, order.lots().unwrap_or(0));
+        for (write, assessed) in self.earlier.iter().filter(|(_, assessed)| !assessed.reduces_risk) {
+            if let Write::PlaceOrder(other) = write
+                && (&other.key, other.transaction_type) == (&terms.key, terms.transaction_type)
+            {
+                (value, lots) = (value + assessed.value, lots + assessed.lots.unwrap_or(0));
+            }
+        }
+        let most = self.standing.caps.max_lots;
+        Rule::Lots.require(lots <= most.get().into(), || {
+            format!("That is {lots} lots, and the limit is {most} in one order.")
+        })?;
+        let is_short_option =
+            terms.transaction_type == TransactionType::Sell && order.instrument.kind().is_option();
+        self.check_value(value, if is_short_option { " at notional, as a short option" } else { "" })
+    }
+
+    fn value_of(&self, order: &Priced<'_>, limit: Price, quantity: i64) -> Result<Money, Denial> {
+        let price = match (order.terms.transaction_type, order.instrument.strike()) {
+            (TransactionType::Buy, _) => limit,
+            (TransactionType::Sell, Some(strike)) => strike.max(order.fires_at),
+            (TransactionType::Sell, None) => limit.max(order.fires_at),
+        };
+        Ok(price.times(Decimal::from(quantity) * self.multiplier(order)?))
+    }
+
+    /// Commodities and currencies are counted in lots, whose size only a position tells.
+    fn multiplier(&self, order: &Priced<'_>) -> Result<Decimal, Denial> {
+        let (instrument, key) = (order.instrument, &order.terms.key);
+        if !instrument.kind().is_derivative()
+            || instrument.underlying().is_some_and(|underlying| underlying.is_equity())
+        {
+            return Ok(Decimal::ONE);
+        }
+        self.facts.positions_in(key).next().map(|position| position.multiplier).ok_or_else(|| {
+            Rule::OrderValue
+                .deny(format!("The contract size of {key} is not known, so it cannot be held to the limits."))
+        })
+    }
+
+    pub(super) fn check_value(&self, value: Money, basis: &str) -> Result<(), Denial> {
+        let cap = self.standing.caps.max_order_value;
+        Rule::OrderValue.require(value.0 <= cap.get().into(), || {
+            format!("This order is worth ₹{value}{basis}, and the limit is ₹{cap}.")
+        })
+    }
+
+    pub(super) fn check_distance(
+        &self,
+        order: &Priced<'_>,
+        field: &str,
+        price: Price,
+        from: Price,
+    ) -> Result<(), Denial> {
+        let percent = self.distance_percent(order);
+        let allowed = (from.0 * Decimal::from(percent) / Decimal::ONE_HUNDRED)
+            .max(order.steps.tick * Decimal::from(NEAR_TICKS));
+        Rule::PriceDistance.require((price.0 - from.0).abs() <= allowed, || {
+            format!("`{field}` {price} is more than {percent}% away from {from}.")
+        })
+    }
+
+    fn distance_percent(&self, order: &Priced<'_>) -> u32 {
+        let leeway = if order.instrument.kind().is_option() { OPTION_LEEWAY } else { 1 };
+        self.standing.caps.max_price_distance_percent.get().saturating_mul(leeway)
+    }
+}

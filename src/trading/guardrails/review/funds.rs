@@ -1,0 +1,46 @@
+//! Mutual fund orders and SIPs.
+
+use super::{Review, gone};
+use crate::domain::catalog::is_isin;
+use crate::domain::money::Figure;
+use crate::domain::write::FundOrderSize;
+use crate::trading::plan::Assessment;
+use crate::trading::{Denial, Rule};
+
+impl Review<'_> {
+    pub(super) fn fund_order(&self, isin: &str, size: FundOrderSize) -> Result<Assessment, Denial> {
+        Rule::Terms.require(is_isin(isin), || "`tradingsymbol` must be the fund's ISIN.".into())?;
+        match size {
+            FundOrderSize::Buy(amount) => {
+                Rule::Terms
+                    .require(amount.0 == amount.rounded(), || "`amount` must be in whole paise.".into())?;
+                self.check_value(amount, "")?;
+                Ok(Assessment { value: amount, ..Assessment::default() })
+            }
+            FundOrderSize::SellUnits(units) => {
+                Rule::Terms.require(units.0 == units.rounded(), || {
+                    "`quantity` must have at most four decimal places.".into()
+                })?;
+                let holdings =
+                    self.facts.fund_holdings.iter().flatten().filter(|holding| holding.tradingsymbol == isin);
+                let held: Figure<4> = holdings.map(|holding| holding.quantity).sum();
+                Rule::Exit
+                    .require(units <= held, || format!("{units} units cannot be sold: {held} are held."))?;
+                // Not an exit: units that are being redeemed still show as held, so a repeat would go through.
+                Ok(Assessment::default())
+            }
+        }
+    }
+
+    pub(super) fn cancel_fund_order(&self, order_id: &str) -> Result<Assessment, Denial> {
+        let mut orders = self.facts.fund_orders.iter().flatten();
+        let is_open = orders.any(|order| order.order_id == order_id && order.is_open());
+        is_open.then(Assessment::withdrawal).ok_or_else(|| gone("fund order"))
+    }
+
+    pub(super) fn cancel_sip(&self, sip_id: &str) -> Result<Assessment, Denial> {
+        let mut sips = self.facts.sips.iter().flatten();
+        let is_live = sips.any(|sip| sip.sip_id == sip_id && !sip.status.eq_ignore_ascii_case("cancelled"));
+        is_live.then(Assessment::withdrawal).ok_or_else(|| gone("SIP"))
+    }
+}

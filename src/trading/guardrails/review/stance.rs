@@ -1,0 +1,62 @@
+//! Whether an order only closes a position, or opens one.
+
+use super::{Occasion, Review};
+use crate::domain::order_book::Order;
+use crate::domain::write::{OrderTerms, Variety};
+use crate::trading::guardrails::exposure::Side;
+use crate::trading::{Denial, Rule};
+
+pub enum Stance {
+    Exit,
+    /// With a warning, if it could be taken for an exit.
+    Entry(Option<String>),
+}
+
+impl Review<'_> {
+    /// An order that is sized as an exit must fit as one.
+    pub(super) fn stance(&self, terms: &OrderTerms, occasion: Occasion<'_>) -> Result<Stance, Denial> {
+        let (side, key) = (Side::from(terms), &terms.key);
+        let (held, covered) = (side.held(self.facts), self.covered(side, occasion));
+        let quantity = match occasion {
+            Occasion::ChangeOf(order) => terms.quantity - order.filled_quantity + order.unreleased_quantity,
+            _ => terms.quantity,
+        };
+        // A cover order brings a stop of its own, which would open a position if the order were an exit.
+        if quantity <= held - covered && terms.variety != Variety::Co {
+            return Ok(Stance::Exit);
+        }
+        let product = terms.product.as_str();
+        Rule::Exit.require(quantity > held || terms.variety != Variety::Co, || {
+            format!("A cover order cannot close the position in {key}: its stop would open it again.")
+        })?;
+        let is_gtt = matches!(occasion, Occasion::Gtt { .. });
+        Rule::Exit.require((quantity > held || is_gtt) && !side.sells_delivery(), || {
+            format!(
+                "{quantity} of {key} ({product}) cannot be closed: {held} is held, and orders that are unfilled or unknown cover {covered}."
+            )
+        })?;
+        Ok(Stance::Entry((held > 0).then(|| match covered {
+            0 => format!("This is more than the {held} held in {key}, so it opens the opposite position."),
+            _ => format!("{held} is held in {key} and other orders cover {covered}, so this can open the opposite position."),
+        })))
+    }
+
+    /// How much of the position other orders would close.
+    fn covered(&self, side: Side<'_>, occasion: Occasion<'_>) -> i64 {
+        let earlier = || self.earlier.iter().map(|(write, _)| write);
+        let is_excused = |order: &Order| {
+            matches!(occasion, Occasion::ChangeOf(changed) if changed.order_id == order.order_id)
+                || earlier().any(|write| write.is_cancel() && write.target() == Some(&order.order_id))
+        };
+        let under_way = side.under_way(self.facts, &self.standing.recent, is_excused)
+            + earlier().map(|write| side.added_by(write)).sum::<i64>();
+        match occasion {
+            // The broker rejects a sale of shares that have gone, so such a GTT can open nothing.
+            Occasion::Gtt { .. } if side.sells_delivery() => 0,
+            Occasion::Gtt { replaces, .. } => {
+                under_way + side.in_gtts(self.facts, &self.standing.recent, replaces)
+            }
+            _ => under_way,
+        }
+    }
+}
