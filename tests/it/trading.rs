@@ -1,64 +1,203 @@
 //! Orders: proposed by an assistant, approved by the user, sent at most once.
 
+mod approvers;
+mod baskets;
+mod caps;
+mod exits;
+mod halts;
+mod offered;
+mod orders;
+mod rates;
+mod standing;
+mod unknown;
+
+use std::collections::BTreeMap;
+
+use broker_mcp::audit::Origin;
+use broker_mcp::domain::ids::UserId;
 use broker_mcp::sandbox::{Effect, Fault};
+use broker_mcp::trading::Trading;
+use chrono::TimeDelta;
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use crate::support::{App, Setup, eventually};
+use crate::support::{App, Browser, Seen, Setup, User, eventually};
+
+/// Starts with cash and nothing else.
+const TRADER: &str = "NEW1";
+const INFY: &str = "NSE:INFY";
+const CALL: &str = "NFO:NIFTY26AUG24400CE";
+const HEDGE: &str = "NFO:NIFTY26AUG24600CE";
+const ROOMY: &str = "max_order_value = 1000000000\nmax_day_value = 1000000000\nmax_lots = 200";
+
+/// A gateway with one trader, where INFY stands at 1,500, `CALL` at 100 and `HEDGE` at 50.
+struct Desk {
+    app: App,
+    user: User,
+}
+
+impl Desk {
+    async fn open(guardrails: &str) -> Self {
+        Self::of(Setup::trading(guardrails), TRADER).await
+    }
+
+    async fn of(setup: Setup, broker_user_id: &str) -> Self {
+        let app = setup.start().await;
+        app.sandbox.set_price(INFY, 1500.0);
+        if app.clock.today().to_string().starts_with("2026-08") {
+            app.sandbox.set_price(CALL, 100.0);
+            app.sandbox.set_price(HEDGE, 50.0);
+        }
+        Self { user: app.sign_in_to_trade(broker_user_id).await, app }
+    }
+
+    async fn propose(&self, order: Value) -> Value {
+        self.user.data("place_order", order).await
+    }
+
+    /// Gives the request's first leg, which the broker must have accepted.
+    async fn done(&self, tool: &str, arguments: Value) -> Value {
+        let mut request = self.user.trade(tool, arguments).await;
+        assert_eq!(request["legs"][0]["outcome"], "accepted", "{request:#}");
+        request["legs"][0].take()
+    }
+
+    async fn place(&self, order: Value) -> Value {
+        self.done("place_order", order).await["order_id"].take()
+    }
+
+    /// The tool must refuse by this rule, and the broker hear nothing. Gives the message.
+    async fn refused(&self, tool: &str, arguments: Value, code: &str) -> String {
+        let before = self.writes();
+        let failure = self.user.failure(tool, arguments).await;
+        assert_eq!(failure["code"], code, "{failure}");
+        assert_eq!(self.writes(), before);
+        failure["message"].as_str().unwrap().into()
+    }
+
+    /// Pressing Approve must end in a denial by this rule, and the broker hear nothing.
+    async fn denied(&self, proposal: &Value, code: &str) {
+        let before = self.writes();
+        let request = self.user.approve(proposal).await;
+        assert_eq!(request["status"], "denied", "{request:#}");
+        let id = request["request_id"].as_str().unwrap();
+        let rule = format!("SELECT outcome FROM audit_log WHERE tool = 'deny' AND request_id = '{id}'");
+        assert_eq!(self.app.column(&rule).await, json!([code]), "{request:#}");
+        assert_eq!(self.writes(), before);
+    }
+
+    async fn press_on(&self, replica: usize, page: &Seen) {
+        let mut browser = Browser::new(&self.app.public_url, vec![self.app.urls().remove(replica)]);
+        browser.cookies = self.user.browser().cookies;
+        browser.submit(page, &[]).await;
+    }
+
+    /// Approves them all together, on two replicas, and counts those that the broker accepted.
+    async fn approve_at_once(&self, proposals: &[Value]) -> usize {
+        let open = async |proposal: &Value| {
+            self.user.browser().open(proposal["approval_url"].as_str().unwrap()).await
+        };
+        let pages = join_all(proposals.iter().map(open)).await;
+        join_all(pages.iter().enumerate().map(|(index, page)| self.press_on(index % 2, page))).await;
+        let requests = join_all(proposals.iter().map(|proposal| self.user.request(proposal))).await;
+        requests.iter().filter(|request| outcomes(request) == ["accepted"]).count()
+    }
+
+    /// Waits until no write is unknown, and gives the request's first leg.
+    async fn settled(&self, request: &Value) -> Value {
+        self.until_no_write("state = 'unknown'").await;
+        self.user.request(request).await["legs"][0].take()
+    }
+
+    async fn until_no_write(&self, condition: &str) {
+        let query = format!("SELECT tag FROM order_writes WHERE {condition}");
+        eventually(&format!("no write has {condition}"), async || {
+            self.app.rows(&query).await.is_empty().then_some(())
+        })
+        .await;
+    }
+
+    /// Time passes too, so that no quote from before is still cached.
+    fn move_price(&self, instrument: &str, price: f64) {
+        self.app.sandbox.set_price(instrument, price);
+        self.app.clock.advance(TimeDelta::seconds(2));
+    }
+
+    /// The next such request to the broker suffers this.
+    fn once(&self, method: &str, path: &str, effect: Effect) {
+        self.app.sandbox.inject(Fault::on(path, effect).method(method).times(1));
+    }
+
+    fn writes(&self) -> usize {
+        self.app.broker_writes().len()
+    }
+
+    /// The form of each write that the broker has had.
+    fn forms(&self) -> Vec<BTreeMap<String, String>> {
+        let form = |body: &str| url::form_urlencoded::parse(body.as_bytes()).into_owned().collect();
+        self.app.broker_writes().iter().map(|write| form(&write.body)).collect()
+    }
+
+    fn sent(&self, field: &str) -> Vec<String> {
+        self.forms().into_iter().filter_map(|mut form| form.remove(field)).collect()
+    }
+
+    fn trading(&self) -> &Trading {
+        &self.app.replicas[0].gateway.services.trading
+    }
+
+    fn origin(&self) -> Origin {
+        Origin::new(&self.app.clock, None)
+    }
+
+    async fn user_id(&self) -> UserId {
+        let query = sqlx::query_scalar("SELECT id FROM users WHERE broker_user_id = $1").bind(TRADER);
+        query.fetch_one(&self.app.database.owner).await.unwrap()
+    }
+}
+
+fn market(side: &str, quantity: i64, instrument: &str, product: &str) -> Value {
+    json!({"tradingsymbol": instrument, "transaction_type": side, "quantity": quantity, "product": product, "order_type": "MARKET"})
+}
 
 fn buy(quantity: i64) -> Value {
-    json!({"tradingsymbol": "infy", "transaction_type": "BUY", "quantity": quantity, "product": "CNC", "order_type": "MARKET"})
+    market("BUY", quantity, INFY, "MIS")
 }
 
-#[tokio::test]
-async fn an_order_is_sent_only_once_approved_and_its_whole_story_is_on_record() {
-    let (app, user) = Setup::trading("").with_trader().await;
-    app.sandbox.set_price("NSE:INFY", 1500.0);
-    let proposal = user.data("place_order", buy(10)).await;
-    let shown = &proposal["preview"]["orders"][0];
-    assert_eq!(
-        shown["terms"],
-        "BUY 10 NSE:INFY at the market price with 2% protection, for delivery (CNC), good for today"
-    );
-    assert_eq!((&shown["worst_price"], &shown["value"]), (&json!(1530), &json!(15300)));
-    assert!(app.broker_writes().is_empty());
-
-    let leg = &user.approve(&proposal).await["legs"][0];
-    assert_eq!(
-        (&leg["outcome"], &leg["order_status"], &leg["filled_quantity"]),
-        (&json!("accepted"), &json!("COMPLETE"), &json!(10))
-    );
-    assert_eq!(app.broker_writes().len(), 1);
-    let steps = app.column("SELECT tool FROM audit_log WHERE request_id IS NOT NULL ORDER BY seq").await;
-    assert_eq!(steps, json!(["request", "place_order", "approve", "send", "outcome"]));
+fn sell(quantity: i64) -> Value {
+    market("SELL", quantity, INFY, "MIS")
 }
 
-#[tokio::test]
-async fn o1_a_lost_reply_is_settled_by_the_tag_and_never_resent() {
-    let (app, user) = Setup::trading("").with_trader().await;
-    app.sandbox.inject(Fault::on("/orders", Effect::LoseReply).method("POST"));
-    let proposal = user.data("place_order", buy(1)).await;
-    user.press_approve(&proposal).await;
-    let settled = async || {
-        Some(user.request(&proposal).await["legs"][0].take()).filter(|leg| leg["outcome"] == "accepted")
-    };
-    let leg = eventually("the tag is found", settled).await;
-    let [placed] = app.sandbox.placed_orders(App::USER).try_into().unwrap();
-    assert_eq!(leg["order_id"], placed["order_id"]);
-    assert_eq!(
-        app.column("SELECT outcome FROM audit_log WHERE tool = 'outcome' ORDER BY seq").await,
-        json!(["unknown", "accepted"])
-    );
+fn limit(order: Value, price: impl Into<Value>) -> Value {
+    with(order, json!({"order_type": "LIMIT", "price": price.into()}))
 }
 
-#[tokio::test]
-async fn exiting_everything_leaves_no_position_open() {
-    let (_app, user) = Setup::trading("").with_trader().await;
-    let request = user.trade("exit_positions", json!({"all": true, "product": "NRML"})).await;
-    let positions = user.data("get_positions", json!({"limit": 100})).await;
-    let open = positions["positions"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .filter(|row| row["product"] == "NRML" && row["quantity"] != 0);
-    assert_eq!(open.count(), 0, "{request:#}\n{positions:#}");
+fn with(mut arguments: Value, changes: Value) -> Value {
+    arguments.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    arguments
+}
+
+fn gtt(side: &str, instrument: &str, product: &str, legs: &[(i64, i64)]) -> Value {
+    json!({"tradingsymbol": instrument, "transaction_type": side, "product": product, "legs": gtt_legs(legs)})
+}
+
+/// Takes each leg's price and quantity.
+fn gtt_legs(legs: &[(i64, i64)]) -> Value {
+    legs.iter()
+        .map(|(price, quantity)| json!({"trigger_price": price, "price": price, "quantity": quantity}))
+        .collect()
+}
+
+fn outcomes(request: &Value) -> Vec<&str> {
+    request["legs"].as_array().into_iter().flatten().map(|leg| leg["outcome"].as_str().unwrap()).collect()
+}
+
+fn bad_gateway() -> Effect {
+    Effect::html(502, "Bad gateway")
+}
+
+#[track_caller]
+fn assert_says(text: impl ToString, words: &str) {
+    let text = text.to_string();
+    assert!(text.contains(words), "{words:?} is not in {text}");
 }
