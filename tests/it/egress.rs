@@ -25,14 +25,14 @@ async fn address_seen(app: &App, user: &User) -> String {
     app.broker_requests("/user/profile").pop().unwrap().peer.to_string()
 }
 
-async fn loopback_listener() -> (TcpListener, String) {
+pub async fn loopback_listener() -> (TcpListener, String) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     (listener, url)
 }
 
 /// A proxy for plain HTTP whose own address is 127.0.0.4. Dropping it closes its connections.
-fn serve_as_proxy(listener: TcpListener, broker: SocketAddr) -> AbortOnDropHandle<()> {
+pub fn serve_as_proxy(listener: TcpListener, broker: SocketAddr) -> AbortOnDropHandle<()> {
     AbortOnDropHandle::new(tokio::spawn(async move {
         let mut connections = JoinSet::new();
         while let Ok((mut client, _)) = listener.accept().await {

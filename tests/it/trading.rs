@@ -117,10 +117,14 @@ impl Desk {
         .await;
     }
 
-    /// Time passes too, so that no quote from before is still cached.
-    fn move_price(&self, instrument: &str, price: f64) {
+    /// Waits until no quote from before is still cached.
+    async fn move_price(&self, instrument: &str, price: f64) {
         self.app.sandbox.set_price(instrument, price);
-        self.app.clock.advance(TimeDelta::seconds(2));
+        let quote = async || self.user.data("get_ltp", json!({"instruments": [instrument]})).await;
+        eventually("the price shows", async || {
+            (quote().await["quotes"][0]["last_price"] == price).then_some(())
+        })
+        .await;
     }
 
     /// The next such request to the broker suffers this.

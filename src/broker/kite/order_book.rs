@@ -77,8 +77,7 @@ impl Session {
 fn order(wire: WireOrder) -> Order {
     let mut tags = wire.tags.unwrap_or_default();
     tags.extend(wire.tag.filter(|tag| !tag.is_empty() && !tags.contains(tag)));
-    let unreleased =
-        wire.meta.and_then(|meta| Count::deserialize(meta.pointer("/iceberg/remaining_quantity")?).ok());
+    let unreleased = wire.meta.and_then(|meta| meta.pointer("/iceberg/remaining_quantity")?.as_f64());
     Order {
         order_id: wire.order_id.0,
         key: InstrumentKey::new(&wire.exchange, &wire.tradingsymbol),
@@ -91,7 +90,7 @@ fn order(wire: WireOrder) -> Order {
         quantity: wire.quantity.0,
         disclosed_quantity: count(wire.disclosed_quantity).filter(|shown| *shown > 0),
         filled_quantity: wire.filled_quantity.0,
-        unreleased_quantity: count(unreleased).unwrap_or(0),
+        unreleased_quantity: unreleased.map_or(0, |quantity| quantity as i64),
         price: known_price(wire.price),
         trigger_price: known_price(wire.trigger_price),
         average_price: known_price(wire.average_price),

@@ -105,7 +105,7 @@ async fn the_guardrails_run_again_at_approval_on_fresh_prices() {
     let desk = Desk::open("").await;
     let order = desk.propose(limit(buy(1), 1500)).await;
     let standing = desk.user.data("create_gtt", gtt("BUY", INFY, "CNC", &[(1400, 1)])).await;
-    desk.move_price(INFY, 1300.0);
+    desk.move_price(INFY, 1300.0).await;
     desk.denied(&order, "guardrail_price_distance").await;
     desk.denied(&standing, "guardrail_price_moved").await;
 }

@@ -43,7 +43,7 @@ async fn o15_an_exit_is_denied_once_a_stop_has_closed_the_position() {
         desk.user.data("exit_positions", json!({"all": true})).await,
     );
     desk.place(stop()).await;
-    desk.move_price(INFY, 1485.0);
+    desk.move_price(INFY, 1485.0).await;
     desk.denied(&by_hand, "guardrail_exit").await;
     desk.denied(&whole, "guardrail_exit").await;
 }
@@ -105,7 +105,10 @@ async fn an_exit_cancels_the_stop_first_and_needs_no_quote() {
     desk.app
         .sandbox
         .inject(Fault::on("/quote", Effect::error(403, "PermissionException", "Insufficient permission")));
-    desk.move_price(INFY, 1500.0);
+    eventually("no quote is cached", async || {
+        desk.user.call("get_ltp", json!({"instruments": [INFY]})).await.err()
+    })
+    .await;
     let request = desk.user.trade("exit_positions", json!({"all": true})).await;
     assert_says(&request["preview"]["notes"], "no quote");
     let statuses = [0, 1].map(|leg| &request["legs"][leg]["order_status"]);

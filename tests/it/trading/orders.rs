@@ -62,7 +62,7 @@ async fn short_funds_are_told_beforehand_and_the_rejection_is_not_called_a_succe
     let proposal = desk.propose(limit(buy_to_keep(10_000), 1500)).await;
     let margin = &proposal["preview"]["margin"];
     assert_eq!(margin["required"], 15_000_000);
-    assert_eq!(margin["available"], desk.user.data("get_funds", json!({})).await["equity"]["spendable"]);
+    assert_eq!(margin["available"], desk.user.data("get_margins", json!({})).await["equity"]["spendable"]);
     assert_says(&proposal["preview"]["notes"], "Funds are short");
     let request = desk.user.approve(&proposal).await;
     assert_eq!(request["legs"][0]["order_status"], "REJECTED");
@@ -156,10 +156,10 @@ async fn o6_a_market_order_never_may_fill_past_the_worst_price_that_was_shown() 
         (desk.propose(buy(1)).await, desk.propose(buy(2)).await, desk.propose(buy(3)).await);
     assert_eq!(past["preview"]["orders"][0]["worst_price"], 1530);
     desk.user.approve(&still).await;
-    desk.move_price(INFY, 1520.0);
+    desk.move_price(INFY, 1520.0).await;
     desk.user.approve(&nearer).await;
     assert_eq!(desk.sent("market_protection"), ["2", "0.65"]);
-    desk.move_price(INFY, 1531.0);
+    desk.move_price(INFY, 1531.0).await;
     desk.denied(&past, "guardrail_price_moved").await;
 }
 

@@ -1,8 +1,7 @@
 //! An unknown outcome is settled by reading, and never by sending again.
 
-use tokio::net::TcpListener;
-
 use super::*;
+use crate::egress::{loopback_listener, serve_as_proxy};
 
 const PENDING: &str = "guardrail_order_pending";
 
@@ -125,9 +124,10 @@ async fn a_cancel_that_never_shows_stays_unknown_until_the_order_ends_without_it
     let request = desk.user.trade("cancel_order", json!({"order_id": id})).await;
     desk.until_no_write("holds AND unseen_since IS NULL").await;
     assert_eq!(outcomes(&desk.user.request(&request).await), ["unknown"]);
-    desk.move_price(INFY, 1470.0);
+    desk.move_price(INFY, 1470.0).await;
     let leg = desk.settled(&request).await;
-    assert_eq!([&leg["outcome"], &leg["order_status"]], ["refused", "COMPLETE"]);
+    assert_eq!(leg["outcome"], "refused");
+    assert_says(&leg["message"], "ended as COMPLETE");
 }
 
 #[tokio::test]
@@ -151,7 +151,10 @@ async fn o16_a_lost_gtt_is_told_from_its_older_twin_and_refused_again_meanwhile(
 #[tokio::test]
 async fn o12_with_the_proxy_down_nothing_goes_direct_and_the_outcome_is_not_sent() {
     let mut app = Setup { profile: "sandbox", ..Setup::trading("") }.start().await;
-    let proxy = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let (listener, url) = loopback_listener().await;
+    let proxy = serve_as_proxy(listener, app.sandbox_url["http://".len()..].parse().unwrap());
+    app.config = app.config.replace("direct = true", &format!("proxy = '{url}'"));
+    app.restart().await.unwrap();
     let user = app.sign_in_to_trade(App::USER).await;
     // A fund purchase reads nothing at approval, so the write itself is the first to meet the dead proxy.
     let fund = user.data("get_mf_holdings", json!({})).await["holdings"][0]["tradingsymbol"].take();
@@ -159,12 +162,9 @@ async fn o12_with_the_proxy_down_nothing_goes_direct_and_the_outcome_is_not_sent
         .data("place_mf_order", json!({"tradingsymbol": fund, "transaction_type": "BUY", "amount": 5000}))
         .await;
     let order = user.data("place_order", buy(1)).await;
-    app.config =
-        app.config.replace("direct = true", &format!("proxy = 'http://{}'", proxy.local_addr().unwrap()));
-    drop(proxy);
-    app.restart().await.unwrap();
 
-    assert_eq!(outcomes(&user.approve(&purchase).await), ["not_sent"]);
+    drop(proxy);
     assert_eq!(user.approve(&order).await["status"], "pending");
+    assert_eq!(outcomes(&user.approve(&purchase).await), ["not_sent"]);
     assert!(app.broker_writes().is_empty());
 }
