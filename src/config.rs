@@ -75,7 +75,8 @@ pub struct OauthConfig {
     pub access_token_seconds: NonZeroU32,
     pub refresh_grace_seconds: u32,
     pub grant_idle_days: NonZeroU32,
-    pub fetch_client_documents: bool,
+    /// Unless it is set, a gateway fetches them only if its own address is public.
+    pub fetch_client_documents: Option<bool>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -109,7 +110,7 @@ impl Default for OauthConfig {
             access_token_seconds: positive(1800),
             refresh_grace_seconds: 120,
             grant_idle_days: positive(90),
-            fetch_client_documents: false,
+            fetch_client_documents: None,
         }
     }
 }

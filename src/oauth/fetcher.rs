@@ -33,7 +33,7 @@ impl Fetcher {
     pub fn new(config: &Config) -> reqwest::Result<Self> {
         let reach = Reach {
             loopback: is_loopback(config.public_url.url()),
-            internet: config.oauth.fetch_client_documents,
+            internet: config.oauth.fetch_client_documents.unwrap_or(!is_loopback(config.public_url.url())),
         };
         let builder = Client::builder()
             .user_agent(concat!("broker-mcp/", env!("CARGO_PKG_VERSION")))

@@ -247,7 +247,10 @@ impl App {
     }
 
     pub async fn start_replica(&mut self, listener: TcpListener) -> anyhow::Result<()> {
-        let config = Config::parse(&self.config, &self.environment.iter().cloned().collect::<Environment>())?;
+        let mut config =
+            Config::parse(&self.config, &self.environment.iter().cloned().collect::<Environment>())?;
+        // Tests stay on loopback, whatever public URL and client ids they play.
+        config.oauth.fetch_client_documents.get_or_insert(false);
         let (gateway, ops) = (Gateway::start(config, self.clock.clone()).await?, free_port());
         self.replicas.push(Replica {
             url: url_of(&listener),
