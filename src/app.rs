@@ -12,6 +12,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use axum::Router;
 use backon::{ConstantBuilder, Retryable};
+use futures_util::TryFutureExt;
 use tokio::task::JoinSet;
 use tokio_util::task::TaskTracker;
 
@@ -33,6 +34,8 @@ use crate::oauth::Oauth;
 use crate::portfolio::Portfolio;
 use crate::trading::Trading;
 use crate::{admin, mcp, web};
+
+const LAST_SEAL_PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Gateway {
     pub services: Arc<Services>,
@@ -91,6 +94,7 @@ impl Gateway {
             oauth: Oauth::open(base.clone(), Arc::clone(&logins), Arc::clone(&limits), &config).await?,
             market,
             portfolio,
+            ledger: Arc::new(storage.ledger(&config, clock.clone())?),
             in_flight,
             hosting,
             config,
@@ -118,6 +122,9 @@ impl Gateway {
         self.services.in_flight.wait().await;
         self.chores.shutdown().await;
         self.services.audit.flush_floods(true).await;
+        let ledger = &self.services.ledger;
+        // What this leaves undone falls to the next sealer.
+        _ = tokio::time::timeout(LAST_SEAL_PATIENCE, ledger.seal().and_then(|()| ledger.archive())).await;
         _ = self.replicas.leave().await;
     }
 }

@@ -1,8 +1,21 @@
 //! The write-once record of every call, sign-in, consent and revocation.
 
+mod archive;
+mod export;
 mod flood;
+mod ledger;
+mod merkle;
+mod note;
+mod proof;
+mod row;
+mod sealed;
+mod sealer;
+mod search;
+mod stored_tree;
+mod streams;
 mod trail;
 mod usage;
+mod verify;
 mod writer;
 
 use std::net::IpAddr;
@@ -14,9 +27,17 @@ use sqlx::PgPool;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
+pub use self::archive::Archive;
+pub use self::export::ExportPart;
 use self::flood::Floods;
+pub use self::ledger::{KEY_PURPOSE, Ledger};
+pub use self::note::{Checkpoint, LogId, PublicKey};
+pub use self::proof::Proven;
+pub use self::row::Row;
+pub use self::search::{Cursor, Filter, Page};
 pub use self::trail::TrailEntry;
 pub use self::usage::ToolUsage;
+pub use self::verify::{read_checkpoint, verify_database, verify_export};
 use self::writer::{Pending, Writer};
 use crate::domain::clock::Clock;
 use crate::domain::ids::{CorrelationId, GrantId, UserId};

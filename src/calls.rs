@@ -24,7 +24,7 @@ pub use self::failure::{ErrorType, Failure};
 pub use self::hosting::Hosting;
 pub use self::input::NoInput;
 pub use self::tool::{Chart, Effect, Tool};
-use crate::audit::{Audit, Kind, Origin, Record};
+use crate::audit::{Audit, Kind, Ledger, Origin, Record};
 use crate::broker::BrokerApp;
 use crate::config::Config;
 use crate::domain::clock::Clock;
@@ -50,6 +50,7 @@ pub struct Services {
     pub clock: Clock,
     pub limits: Arc<Limits>,
     pub audit: Arc<Audit>,
+    pub ledger: Arc<Ledger>,
     pub logins: Arc<Logins>,
     pub oauth: Oauth,
     pub market: Arc<Market>,

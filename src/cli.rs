@@ -1,5 +1,6 @@
 //! The command line: one file for each subcommand.
 
+mod audit;
 mod demo;
 mod keys;
 mod migrate;
@@ -36,10 +37,13 @@ enum Command {
     /// Manage the gateway's keys
     #[command(subcommand)]
     Keys(keys::Keys),
+    /// Export and verify the audit log
+    #[command(subcommand)]
+    Audit(audit::AuditCommand),
 }
 
 #[derive(Args)]
-struct ConfigFile {
+pub struct ConfigFile {
     /// The gateway's TOML config
     #[arg(long, value_name = "FILE", env = "BROKER_MCP_CONFIG")]
     config: PathBuf,
@@ -61,6 +65,7 @@ impl Cli {
             Command::Sandbox(sandbox) => sandbox.run().await,
             Command::Migrate(file) => migrate::run(file.load()?).await,
             Command::Keys(keys) => keys.run(),
+            Command::Audit(audit) => audit.run().await,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The operator's settings: one TOML file, with secrets from the environment. See `docs/configuration.md`.
 
+mod archive;
 mod brokers;
 mod egress;
 mod environment;
@@ -17,6 +18,7 @@ use ipnet::IpNet;
 use secrecy::SecretString;
 use serde::{Deserialize, Deserializer};
 
+pub use self::archive::ArchiveConfig;
 pub use self::brokers::{BrokerConfig, ProfileName};
 pub use self::egress::EgressConfig;
 pub use self::environment::Environment;
@@ -53,6 +55,8 @@ pub struct Config {
     pub market: MarketConfig,
     #[serde(default)]
     pub trading: TradingConfig,
+    #[serde(default)]
+    pub archive: ArchiveConfig,
     #[serde(default)]
     pub egress: Vec<EgressConfig>,
     #[serde(default)]
@@ -146,8 +150,8 @@ impl Config {
         self.brokers.iter().all(BrokerConfig::is_sandbox)
     }
 
-    fn paths(&mut self) -> [&mut Option<PathBuf>; 3] {
-        [&mut self.data_dir, &mut self.disclosure_file, &mut self.calendar_file]
+    fn paths(&mut self) -> [&mut Option<PathBuf>; 4] {
+        [&mut self.data_dir, &mut self.disclosure_file, &mut self.calendar_file, &mut self.archive.folder]
     }
 
     fn read_secrets(&mut self, environment: &Environment) -> Result<()> {
@@ -155,6 +159,7 @@ impl Config {
         self.redis_url = environment.secret("BROKER_MCP_REDIS_URL")?.or(self.redis_url.take());
         self.owner_database_url = environment.secret("BROKER_MCP_OWNER_DATABASE_URL")?;
         self.master_key = environment.secret("BROKER_MCP_MASTER_KEY")?;
+        self.archive.read_secrets(environment)?;
         self.egress.iter_mut().try_for_each(|route| route.read_secrets(environment))?;
         self.brokers.iter_mut().try_for_each(|broker| broker.read_secrets(environment))
     }
@@ -180,6 +185,7 @@ impl Config {
             self.listen.port() == 0 || self.public_url.is_given() || self.listen.port() == 8080,
             "`listen` has another port than the default `public_url`: set `public_url` too"
         );
+        self.archive.check()?;
         ensure_distinct("egress name", self.egress.iter().map(|route| route.name.as_str()))?;
         ensure_distinct("broker id", self.brokers.iter().map(|broker| broker.id.as_str()))?;
         for route in &self.egress {

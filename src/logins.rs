@@ -6,6 +6,7 @@ mod browser_sessions;
 mod local;
 mod sign_in;
 mod store;
+mod users;
 
 use std::sync::Arc;
 
@@ -18,6 +19,7 @@ pub use self::access::{AccessError, Visit};
 pub use self::browser_sessions::BrowserSession;
 pub use self::local::StoredLogin;
 pub use self::sign_in::{BrokerReturn, PendingSignIn, SignInError};
+pub use self::users::find_user;
 use crate::audit::Audit;
 use crate::broker::BrokerApp;
 use crate::db::changes::{Changes, Watched};

@@ -44,6 +44,9 @@ struct Options {
     /// How long the `memory` scenario keeps up its load
     #[arg(long, value_name = "SECONDS", default_value = "15", value_parser = seconds)]
     soak: Duration,
+    /// How many rows the `audit` scenario adds to the log
+    #[arg(long, value_name = "ROWS", default_value_t = 1_000_000, value_parser = clap::value_parser!(u32).range(1..))]
+    audit_rows: u32,
     /// Be the pass-through, in front of the broker at this URL
     #[arg(long, hide = true)]
     pass_through_to: Option<String>,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use broker_mcp::db::private::{DATABASE, OWNER_ROLE, PrivatePostgres};
 use futures_util::{StreamExt, stream};
-use sqlx::ConnectOptions;
+use sqlx::{ConnectOptions, PgConnection};
 use tempfile::TempDir;
 
 use crate::Options;
@@ -17,6 +17,7 @@ use crate::stub::Stub;
 use crate::support::{Client, Process, Redis, command};
 use crate::workloads;
 
+const CONFIG: &str = "config.toml";
 const USERS: usize = 1000;
 /// Only a name: each request goes to a replica's own port.
 const PUBLIC_URL: &str = "http://127.0.0.1:2";
@@ -120,10 +121,20 @@ impl Rig {
             login_url = 'http://{broker}'
             limits = {{ quotes_per_second = {quotes_per_second}, reads_per_second = {AMPLE} }}"
         );
-        let file = self.folder.path().join("config.toml");
-        std::fs::write(&file, config)?;
-        let mut serve = command(&["serve", "--config"]);
-        Server::start(serve.arg(file).env("STUB_SECRET", "secret").env_remove("RUST_LOG")).await
+        std::fs::write(self.folder.path().join(CONFIG), config)?;
+        Server::start(&mut self.command(&["serve"])).await
+    }
+
+    /// The binary with these arguments, on the config of the last gateway.
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = command(arguments);
+        command.arg("--config").arg(self.folder.path().join(CONFIG));
+        command.env("STUB_SECRET", "secret").env_remove("RUST_LOG");
+        command
+    }
+
+    pub async fn as_owner(&self) -> Result<PgConnection> {
+        Ok(self.postgres.options(OWNER_ROLE, DATABASE).connect().await?)
     }
 
     pub async fn pass_through(&self) -> Result<Server> {
@@ -147,7 +158,7 @@ impl Rig {
     }
 
     async fn calls_on_record(&self) -> Result<i64> {
-        let mut connection = self.postgres.options(OWNER_ROLE, DATABASE).connect().await?;
+        let mut connection = self.as_owner().await?;
         let count =
             sqlx::query_scalar("SELECT count(*) FROM audit_log WHERE kind = 'call' AND outcome = 'ok'");
         Ok(count.fetch_one(&mut connection).await?)

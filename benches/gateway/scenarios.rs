@@ -1,5 +1,6 @@
 //! Every scenario, in the order that they run. To add one, write a function and list it here.
 
+mod audit;
 mod burst;
 mod memory;
 mod sizes;
@@ -22,4 +23,6 @@ pub const SCENARIOS: &[(&str, Scenario)] = &[
     ("burst", |rig| Box::pin(burst::run(rig))),
     ("memory", |rig| Box::pin(memory::run(rig))),
     ("sizes", |rig| Box::pin(sizes::run(rig))),
+    // Last, since the rows that it adds stay.
+    ("audit", |rig| Box::pin(audit::run(rig))),
 ];

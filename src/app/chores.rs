@@ -11,6 +11,7 @@ use crate::db::changes::{Changes, POLL_INTERVAL};
 use crate::db::replicas::{HEARTBEAT_INTERVAL, Replicas};
 
 const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
+const SEAL_INTERVAL: Duration = Duration::from_secs(1);
 
 pub fn start(services: &Arc<Services>, changes: &Arc<Changes>, replicas: &Arc<Replicas>) -> JoinSet<()> {
     let mut chores = JoinSet::new();
@@ -52,6 +53,16 @@ pub fn start(services: &Arc<Services>, changes: &Arc<Changes>, replicas: &Arc<Re
             mimalloc::collect(true);
         }
     });
+    let (ledger, archive_interval) = (&services.ledger, services.config.archive.interval());
+    chores.spawn(every(
+        SEAL_INTERVAL,
+        "seal the audit log",
+        ledger,
+        |ledger| async move { ledger.seal().await },
+    ));
+    chores.spawn(every(archive_interval, "archive the audit log", ledger, |ledger| async move {
+        ledger.archive().await
+    }));
     chores
 }
 
@@ -76,7 +87,7 @@ where
             ticks.tick().await;
             let result = chore(Arc::clone(&part)).await;
             match &result {
-                Err(error) if !was_failing => tracing::warn!("cannot {name}: {error}"),
+                Err(error) if !was_failing => tracing::warn!("cannot {name}: {error:#}"),
                 Ok(()) if was_failing => tracing::info!("can {name} again"),
                 _ => {}
             }

@@ -6,10 +6,12 @@ use anyhow::{Context, Result, ensure};
 use secrecy::ExposeSecret;
 use sqlx::PgPool;
 
+use crate::audit::Ledger;
 use crate::config::Config;
 use crate::db;
 use crate::db::data_dir::DataDir;
 use crate::db::private::{DATABASE, PrivatePostgres, SERVING_ROLE};
+use crate::domain::clock::Clock;
 use crate::vault::{Vault, stored_keys};
 
 pub struct Storage {
@@ -52,5 +54,9 @@ impl Storage {
         let pool = db::pool(options);
         stored_keys::check_master_key(&pool, &vault).await?;
         Ok(Self { pool, vault, _private: private })
+    }
+
+    pub fn ledger(&self, config: &Config, clock: Clock) -> Result<Ledger> {
+        Ledger::new(self.pool.clone(), Arc::clone(&self.vault), clock, &config.archive)
     }
 }

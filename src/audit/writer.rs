@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use chrono::{DateTime, Datelike, Utc};
+use chrono::{DateTime, Datelike, TimeDelta, Utc};
 use sqlx::{ConnectOptions, PgConnection, PgPool};
 use tokio::sync::{mpsc, oneshot};
 
-use super::Record;
+use super::{Record, streams};
 use crate::db::{PATIENCE, within};
 use crate::vault::fill_random;
 
@@ -23,6 +23,8 @@ pub struct Writer {
     /// Apart from the pool, so that other queries cannot starve the log.
     connection: Option<PgConnection>,
     stream: Option<Stream>,
+    /// How far back this connection has told the sealer to look in the stream.
+    open_since: Option<DateTime<Utc>>,
     months_ready: HashSet<(i32, u32)>,
 }
 
@@ -34,7 +36,7 @@ struct Stream {
 
 impl Writer {
     pub fn new(pool: PgPool) -> Self {
-        Self { pool, connection: None, stream: None, months_ready: HashSet::new() }
+        Self { pool, connection: None, stream: None, open_since: None, months_ready: HashSet::new() }
     }
 
     pub async fn run(mut self, mut queue: mpsc::Receiver<Pending>) {
@@ -69,6 +71,7 @@ impl Writer {
     }
 
     async fn insert(&mut self, batch: &[Pending]) -> sqlx::Result<()> {
+        let open_since = self.open_since.take();
         let mut connection = match self.connection.take() {
             Some(connection) => connection,
             None => self.connect().await?,
@@ -80,7 +83,18 @@ impl Writer {
             Some(stream) => stream,
             None => *self.stream.insert(open_stream(&mut connection).await?),
         };
+        let earliest = batch.iter().map(|pending| pending.record.origin.at).min().unwrap_or_default();
+        let open_since = match open_since.filter(|since| *since <= earliest) {
+            Some(since) => since,
+            None => {
+                // Rows come a little out of order, since each bears the time that its call began.
+                let since = earliest - TimeDelta::hours(1);
+                streams::hold_open(&mut connection, stream.id, since).await?;
+                since
+            }
+        };
         insert_rows(&mut connection, stream, batch).await?;
+        self.open_since = Some(open_since);
         self.stream = Some(Stream { written: stream.written + batch.len() as i64, ..stream });
         self.connection = Some(connection);
         Ok(())

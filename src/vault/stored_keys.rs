@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use aws_lc_rs::signature::Ed25519KeyPair;
 use secrecy::ExposeSecret;
-use sqlx::PgPool;
+use sqlx::{PgConnection, PgPool};
 
 use super::{Vault, random_bytes};
 
@@ -39,6 +39,13 @@ pub async fn signing_keys(pool: &PgPool, vault: &Vault, purpose: &str) -> Result
         Ok(Ed25519KeyPair::from_seed_unchecked(seed.expose_secret())?)
     };
     rows.into_iter().map(open).collect()
+}
+
+/// A cheap way to see that [`signing_keys`] would now give other keys.
+pub async fn generations(connection: &mut PgConnection, purpose: &str) -> sqlx::Result<Vec<i32>> {
+    let query =
+        sqlx::query_scalar("SELECT generation FROM stored_keys WHERE purpose = $1 ORDER BY generation");
+    query.bind(purpose).fetch_all(connection).await
 }
 
 fn binding(purpose: &str, generation: i32) -> String {

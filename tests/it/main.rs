@@ -30,6 +30,7 @@ mod protocol;
 mod quotes;
 mod risk;
 mod schemas;
+mod sealing;
 mod secrets;
 mod status;
 mod stdio;

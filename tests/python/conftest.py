@@ -14,21 +14,26 @@ import requests
 PATIENCE_SECONDS = 120
 
 
+def environment(variables):
+    """These variables and the inherited ones, without the developer's settings for the gateway."""
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("BROKER_MCP_") or name == "BROKER_MCP_POSTGRES_BIN"
+    }
+    return inherited | variables
+
+
 class Process:
     """The binary, running in a folder of its own and deaf to the developer's settings."""
 
     def __init__(self, folder, arguments, variables):
-        inherited = {
-            name: value
-            for name, value in os.environ.items()
-            if not name.startswith("BROKER_MCP_") or name == "BROKER_MCP_POSTGRES_BIN"
-        }
         self.log = folder / "output.log"
         with self.log.open("w") as log:
             self.child = subprocess.Popen(
                 [os.path.abspath(os.environ["BROKER_MCP_BINARY"]), *arguments],
                 cwd=folder,
-                env=inherited | variables,
+                env=environment(variables),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -1,0 +1,146 @@
+//! The log as a whole: sealing and archiving it, its keys, and starting it anew.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use aws_lc_rs::signature::Ed25519KeyPair;
+use serde_json::json;
+use sqlx::PgPool;
+use tokio::sync::Mutex;
+
+use super::archive::Archive;
+use super::note::{Checkpoint, LogId, PublicKey};
+use super::sealer::Sealer;
+use super::{Audit, Kind, Origin, Record, stored_tree, streams};
+use crate::config::ArchiveConfig;
+use crate::domain::clock::Clock;
+use crate::vault::{Vault, stored_keys};
+
+/// Every key stored for this purpose signs every checkpoint, so a new key overlaps with the old one.
+pub const KEY_PURPOSE: &str = "checkpoints";
+const STEP_PATIENCE: Duration = Duration::from_secs(15);
+const CATCH_UP_PATIENCE: Duration = Duration::from_secs(20);
+
+pub struct Ledger {
+    pub(super) pool: PgPool,
+    pub(super) clock: Clock,
+    pub(super) archive: Option<Archive>,
+    vault: Arc<Vault>,
+    sealer: Mutex<Option<Sealer>>,
+}
+
+impl Ledger {
+    pub fn new(pool: PgPool, vault: Arc<Vault>, clock: Clock, archive: &ArchiveConfig) -> Result<Self> {
+        Ok(Self { pool, clock, archive: Archive::open(archive)?, vault, sealer: Mutex::default() })
+    }
+
+    /// Seals what is waiting, unless another process is the sealer.
+    pub async fn seal(&self) -> Result<()> {
+        while patiently(self.seal_some()).await? {}
+        Ok(())
+    }
+
+    async fn seal_some(&self) -> Result<bool> {
+        let mut slot = self.sealer.lock().await;
+        // Out of its slot while it works, so that an error or a cancellation gives up the lock.
+        let sealer = match slot.take() {
+            Some(sealer) => Some(sealer),
+            None => Sealer::take_over(self).await?,
+        };
+        let Some(mut sealer) = sealer else { return Ok(false) };
+        let has_more = sealer.step(self).await?;
+        *slot = Some(sealer);
+        Ok(has_more)
+    }
+
+    /// Returns once every row committed so far is sealed, by this process or another.
+    pub async fn catch_up(&self) -> Result<()> {
+        let mut targets = Vec::new();
+        let mut connection = self.pool.acquire().await?;
+        for open in streams::open(&mut connection).await? {
+            targets.extend(open.waiting(&mut connection).await?.1.map(|last| (open.stream, last)));
+        }
+        let started = Instant::now();
+        loop {
+            self.seal().await?;
+            let open = streams::open(&mut connection).await?;
+            targets.retain(|(stream, last)| {
+                open.iter().any(|open| open.stream == *stream && open.sealed < *last)
+            });
+            if targets.is_empty() {
+                return Ok(());
+            }
+            ensure!(started.elapsed() < CATCH_UP_PATIENCE, "the sealer is behind");
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    }
+
+    /// Brings the archive up to date, if there is one and this process is the sealer.
+    pub async fn archive(&self) -> Result<()> {
+        let Some(archive) = &self.archive else { return Ok(()) };
+        let is_sealer = self.sealer.lock().await.is_some();
+        if is_sealer { archive.extend(&self.pool).await } else { Ok(()) }
+    }
+
+    /// The latest checkpoint. Its signature is for the receiver to check.
+    pub async fn checkpoint(&self) -> Result<Checkpoint> {
+        let latest = stored_tree::latest_checkpoint(&mut *self.pool.acquire().await?).await?;
+        Ok(latest.context("nothing has been sealed yet")?.1)
+    }
+
+    /// The newest key that signs checkpoints.
+    pub async fn public_key(&self) -> Result<PublicKey> {
+        self.signers().await?.first().map(PublicKey::of).context("there is no checkpoint key")
+    }
+
+    /// Every key that the database lists as having signed, newest first.
+    pub async fn all_public_keys(&self) -> Result<Vec<PublicKey>> {
+        self.signers().await?;
+        let keys =
+            sqlx::query_scalar::<_, String>("SELECT public_key FROM audit_keys ORDER BY added_at DESC");
+        keys.fetch_all(&self.pool).await?.iter().map(|key| key.parse()).collect()
+    }
+
+    pub(super) async fn signers(&self) -> Result<Vec<Ed25519KeyPair>> {
+        let signers = stored_keys::signing_keys(&self.pool, &self.vault, KEY_PURPOSE).await?;
+        sqlx::query("INSERT INTO audit_keys SELECT unnest($1) ON CONFLICT DO NOTHING")
+            .bind(signers.iter().map(|pair| PublicKey::of(pair).to_string()).collect::<Vec<_>>())
+            .execute(&self.pool)
+            .await?;
+        Ok(signers)
+    }
+
+    /// Carries on from the tree that the database holds under a new name, so that no two checkpoints of one
+    /// log conflict. The reason goes on record first.
+    pub async fn start_new_log(&self, audit: &Audit, reason: &str) -> Result<Checkpoint> {
+        ensure!(!reason.trim().is_empty(), "a new log needs a reason");
+        let mut connection = self.pool.acquire().await?;
+        let archived = match &self.archive {
+            Some(archive) => archive.logs().await?.pop(),
+            None => None,
+        };
+        let latest = stored_tree::latest_checkpoint(&mut connection).await?;
+        let previous = archived.max(latest.as_ref().map(|(_, latest)| latest.log));
+        let log = LogId::new(previous.map_or(1, |previous| previous.number.saturating_add(1)));
+        let (number, size) = latest.map_or((0, 0), |(number, latest)| (number, latest.size));
+        let tree = stored_tree::tree_at(&mut connection, size).await?;
+        let checkpoint = Checkpoint::sign(log, &tree, self.clock.now(), &self.signers().await?);
+
+        let previous = previous.map(|previous| previous.to_string());
+        let arguments = json!({"log": log.to_string(), "previous": previous, "size": size, "reason": reason});
+        let record = Record::new(Origin::new(&self.clock, None), Kind::Control, "start_new_log");
+        audit.record(Record { arguments: arguments.to_string(), ..record }).await?;
+        let inserted = stored_tree::insert_checkpoint(&mut connection, number + 1, &checkpoint).await;
+        inserted.context("cannot start a new log while this one is being sealed")?;
+        Ok(checkpoint)
+    }
+}
+
+/// Bounds work on a connection that may have been cut without notice.
+pub(super) async fn patiently<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::time::timeout(STEP_PATIENCE, work)
+        .await
+        .ok()
+        .context("the database or the archive did not answer in time")?
+}

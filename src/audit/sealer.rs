@@ -1,0 +1,199 @@
+//! Sealing: one replica at a time appends committed rows to the tree and signs a checkpoint.
+
+use anyhow::{Context, Result, ensure};
+use aws_lc_rs::signature::Ed25519KeyPair;
+use chrono::TimeDelta;
+use futures_util::TryStreamExt;
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
+
+use super::ledger::{KEY_PURPOSE, Ledger};
+use super::merkle::{Hash, Subtree, Tree, leaf_hash};
+use super::note::{Checkpoint, LogId, PublicKey};
+use super::row::{COLUMNS, Row};
+use super::sealed::BATCH_BYTES;
+use super::stored_tree::{self, Run, TILE_LEVEL};
+use super::streams::{self, OpenStream};
+use crate::db::{self, PATIENCE, within};
+use crate::vault::stored_keys;
+
+const SEALER_LOCK: i64 = i64::from_be_bytes(*b"bmcpseal");
+const ROWS_PER_STREAM: usize = 4096;
+const IDLE_INTERVAL: TimeDelta = TimeDelta::minutes(10);
+
+/// The time-outs free the lock of a sealer that froze or lost its network. The rest keep each read to the
+/// newest partitions' primary keys, whatever the statistics say.
+const SESSION: &str = "SET idle_session_timeout = '15s'; SET idle_in_transaction_session_timeout = '15s';
+    SET plan_cache_mode = force_custom_plan; SET enable_seqscan = off; SET enable_sort = off; SET jit = off";
+
+/// Holds the lock. After any error it is dropped, and the next one starts from what the database holds.
+pub struct Sealer {
+    connection: PgConnection,
+    tree: Tree,
+    latest: Option<(i64, Checkpoint)>,
+    signers: Vec<Ed25519KeyPair>,
+    key_generations: Vec<i32>,
+}
+
+/// What one step adds to the tree.
+#[derive(Default)]
+struct Growth {
+    runs: Vec<Run>,
+    filled: Vec<(Subtree, Hash)>,
+}
+
+impl Sealer {
+    /// Gives nothing while another process seals.
+    pub async fn take_over(ledger: &Ledger) -> Result<Option<Self>> {
+        let probe = sqlx::query_scalar("SELECT pg_try_advisory_xact_lock($1)").bind(SEALER_LOCK);
+        if !within::<bool>(PATIENCE, probe.fetch_one(&ledger.pool)).await? {
+            return Ok(None);
+        }
+        let mut connection = db::connect_once(&ledger.pool.connect_options()).await?;
+        sqlx::raw_sql(SESSION).execute(&mut connection).await?;
+        let lock = sqlx::query_scalar::<_, bool>("SELECT pg_try_advisory_lock($1)").bind(SEALER_LOCK);
+        if !lock.fetch_one(&mut connection).await? {
+            return Ok(None);
+        }
+        let latest = stored_tree::latest_checkpoint(&mut connection).await?;
+        let checkpoint = latest.as_ref().map(|(_, checkpoint)| checkpoint);
+        if let Some(archive) = &ledger.archive {
+            archive.check_not_ahead(&mut connection, checkpoint).await?;
+        }
+        let key_generations = stored_keys::generations(&mut connection, KEY_PURPOSE).await?;
+        let signers = ledger.signers().await?;
+        let tree = match checkpoint {
+            Some(checkpoint) => resume(&mut connection, checkpoint, &signers).await?,
+            None => Tree::default(),
+        };
+        tracing::info!(size = tree.size(), "this process now seals the audit log");
+        Ok(Some(Self { connection, tree, latest, signers, key_generations }))
+    }
+
+    /// Seals a bounded number of rows, and says whether more are waiting.
+    pub async fn step(&mut self, ledger: &Ledger) -> Result<bool> {
+        let has_new_keys = self.follow_keys(ledger).await?;
+        // One snapshot, so that no row is older than what was read of its stream.
+        let mut transaction = self.connection.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ").await?;
+        let (mut growth, mut quiet, mut has_more) = (Growth::default(), Vec::new(), false);
+        for stream in streams::open(&mut transaction).await? {
+            match growth.read(&mut transaction, &mut self.tree, stream).await? {
+                0 => quiet.push(stream),
+                rows => has_more |= rows == ROWS_PER_STREAM,
+            }
+        }
+        let now = ledger.clock.now();
+        let is_fresh = self.latest.as_ref().is_some_and(|(_, last)| (now - last.time).abs() < IDLE_INTERVAL);
+        if has_new_keys || !is_fresh || !growth.runs.is_empty() {
+            growth.insert(&mut transaction).await?;
+            let (number, log) =
+                self.latest.as_ref().map_or((0, LogId::new(1)), |(number, last)| (*number, last.log));
+            let checkpoint = Checkpoint::sign(log, &self.tree, now, &self.signers);
+            stored_tree::insert_checkpoint(&mut transaction, number + 1, &checkpoint).await?;
+            self.latest = Some((number + 1, checkpoint));
+        }
+        transaction.commit().await?;
+        for stream in quiet {
+            stream.close_if_abandoned(&mut self.connection).await?;
+        }
+        Ok(has_more)
+    }
+
+    /// Says whether the latest checkpoint lacks the signature of a key that is now in use.
+    async fn follow_keys(&mut self, ledger: &Ledger) -> Result<bool> {
+        let generations = stored_keys::generations(&mut self.connection, KEY_PURPOSE).await?;
+        if generations != self.key_generations {
+            (self.signers, self.key_generations) = (ledger.signers().await?, generations);
+        }
+        let has_signed =
+            |pair| self.latest.as_ref().is_some_and(|(_, last)| last.names(&PublicKey::of(pair)));
+        Ok(!self.signers.iter().all(has_signed))
+    }
+}
+
+/// Whoever can write to the database must not get a tree of their own making signed.
+async fn resume(
+    connection: &mut PgConnection,
+    latest: &Checkpoint,
+    signers: &[Ed25519KeyPair],
+) -> Result<Tree> {
+    let keys: Vec<_> = signers.iter().map(PublicKey::of).collect();
+    Checkpoint::verified(&latest.note, &keys).context("the database's latest checkpoint is not ours")?;
+    let tree = stored_tree::tree_at(connection, latest.size).await?;
+    ensure!(latest.describes(&tree), "the database's hashes do not match its latest checkpoint");
+    Ok(tree)
+}
+
+impl Growth {
+    /// Appends the stream's next rows to the tree, and says how many it read.
+    async fn read(
+        &mut self,
+        connection: &mut PgConnection,
+        tree: &mut Tree,
+        open: OpenStream,
+    ) -> Result<usize> {
+        let query = format!(
+            "SELECT {COLUMNS} FROM audit_log AS log WHERE stream = $1 AND seq > $2 AND at >= $3
+             ORDER BY seq LIMIT {ROWS_PER_STREAM}"
+        );
+        let query = sqlx::query(AssertSqlSafe(query)).bind(open.stream).bind(open.sealed).bind(open.since);
+        let (mut rows, mut count, mut sealed, mut line) =
+            (query.fetch(connection), 0, open.sealed, Vec::new());
+        while let Some(found) = rows.try_next().await? {
+            let row = Row::read(&found)?;
+            count += 1;
+            if row.seq != sealed + 1 {
+                // A writer sends a batch only after the one before it is committed, so no gap ever fills.
+                tracing::error!(
+                    row.stream,
+                    row.seq,
+                    after = sealed,
+                    "an audit row was lost or doubled before sealing"
+                );
+            }
+            if row.seq > sealed {
+                line.clear();
+                row.write_line(&mut line);
+                self.append(tree, &row, &line)?;
+                sealed = row.seq;
+            }
+        }
+        Ok(count)
+    }
+
+    fn append(&mut self, tree: &mut Tree, row: &Row, line: &[u8]) -> Result<()> {
+        let hash = leaf_hash(line);
+        let continues = |run: &&mut Run| {
+            run.stream == row.stream
+                && run.first_seq + run.hashes.len() as i64 == row.seq
+                && run.bytes < BATCH_BYTES
+        };
+        match self.runs.last_mut().filter(continues) {
+            Some(run) => {
+                (run.earliest, run.latest) = (run.earliest.min(row.at), run.latest.max(row.at));
+                run.hashes.push(hash);
+                run.bytes += line.len();
+            }
+            None => self.runs.push(Run {
+                first_index: tree.size(),
+                stream: row.stream,
+                first_seq: row.seq,
+                earliest: row.at,
+                latest: row.at,
+                hashes: vec![hash],
+                bytes: line.len(),
+            }),
+        }
+        tree.push_noting(0, hash, |subtree, root| {
+            if subtree.level >= TILE_LEVEL {
+                self.filled.push((subtree, root));
+            }
+        })
+    }
+
+    async fn insert(&self, connection: &mut PgConnection) -> sqlx::Result<()> {
+        for run in &self.runs {
+            run.insert(connection).await?;
+        }
+        stored_tree::insert_subtrees(connection, &self.filled).await
+    }
+}

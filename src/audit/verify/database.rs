@@ -1,0 +1,60 @@
+//! Checks every row in the database against the latest checkpoint.
+
+use std::pin::pin;
+
+use anyhow::{Context, Result, bail};
+use futures_util::TryStreamExt;
+use sqlx::PgPool;
+
+use crate::audit::note::{Checkpoint, PublicKey};
+use crate::audit::proof::{Proven, Replay};
+use crate::audit::sealed::{self, Csv};
+use crate::audit::{stored_tree, streams};
+
+/// Gives what was proved, and how many newer rows wait to be sealed.
+pub async fn verify_database(
+    pool: &PgPool,
+    keys: &[PublicKey],
+    earlier: Option<&Checkpoint>,
+    progress: impl Fn(u64, u64),
+) -> Result<(Proven, u64)> {
+    let mut snapshot = pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?;
+    let (_, latest) =
+        stored_tree::latest_checkpoint(&mut snapshot).await?.context("nothing has been sealed")?;
+    let checkpoint =
+        Checkpoint::verified(&latest.note, keys).context("the database's latest checkpoint is bad")?;
+    let mut waiting = 0;
+    for open in streams::open(&mut snapshot).await? {
+        waiting += open.waiting(&mut snapshot).await?.0 as u64;
+    }
+    let rows: i64 = sqlx::query_scalar("SELECT count(*) FROM audit_log").fetch_one(&mut *snapshot).await?;
+    snapshot.commit().await?;
+
+    let mut replay = Replay::new(earlier);
+    let mut batches = pin!(sealed::batches(pool, 0..checkpoint.size, Csv::Without));
+    while let Some(batch) = batches.try_next().await? {
+        batch.steps.into_iter().try_for_each(|step| replay.take(step))?;
+        progress(replay.tree.size(), checkpoint.size);
+    }
+    let proven = replay.finish(checkpoint)?;
+    if rows as u64 != proven.records + waiting {
+        let stray =
+            first_stray(pool).await?.map(|(stream, seq)| format!(", first at stream {stream}, seq {seq}"));
+        bail!("the database holds rows that no writer put in the log{}", stray.unwrap_or_default());
+    }
+    Ok((proven, waiting))
+}
+
+/// A row that is neither in a run nor waiting for one.
+async fn first_stray(pool: &PgPool) -> sqlx::Result<Option<(i64, i64)>> {
+    sqlx::query_as(
+        "SELECT log.stream, log.seq FROM audit_log AS log LEFT JOIN LATERAL (
+             SELECT * FROM audit_runs WHERE stream = log.stream AND first_seq <= log.seq ORDER BY first_seq DESC LIMIT 1
+         ) AS run ON true
+         WHERE CASE WHEN log.seq < run.first_seq + run.count THEN log.at NOT BETWEEN run.earliest AND run.latest
+             ELSE log.seq < 1 OR NOT EXISTS (SELECT FROM open_streams WHERE stream = log.stream AND since <= log.at) END
+         ORDER BY 1, 2 LIMIT 1",
+    )
+    .fetch_optional(pool)
+    .await
+}

@@ -1,0 +1,76 @@
+//! `audit verify`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::{ArgGroup, Args};
+
+use super::progress_bar;
+use crate::app::storage::Storage;
+use crate::audit::{Archive, Proven, PublicKey, read_checkpoint, verify_database, verify_export};
+use crate::config::Config;
+use crate::domain::clock::to_ist;
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("subject").required(true))]
+pub struct Verify {
+    /// An export's folder. Needs no config or database
+    #[arg(group = "subject")]
+    folder: Option<PathBuf>,
+    /// Check every row in the database
+    #[arg(long, group = "subject", requires = "config")]
+    database: bool,
+    /// Check every segment in the archive. Needs no database
+    #[arg(long, group = "subject", requires = "config")]
+    archive: bool,
+    /// A public key from `audit key`. Only these are trusted. Repeat it for keys that were rotated
+    #[arg(long = "key", value_name = "KEY", required = true, value_delimiter = '\n')]
+    keys: Vec<PublicKey>,
+    /// A checkpoint kept from earlier, which the log must extend
+    #[arg(long, value_name = "FILE")]
+    since: Option<PathBuf>,
+    /// The gateway's TOML config
+    #[arg(long, value_name = "FILE", env = "BROKER_MCP_CONFIG")]
+    config: Option<PathBuf>,
+}
+
+impl Verify {
+    pub async fn run(self) -> Result<()> {
+        let earlier = self.since.as_ref().map(|file| read_checkpoint(file, &self.keys)).transpose()?;
+        let (keys, earlier) = (&self.keys, earlier.as_ref());
+        let config = || Config::load(self.config.as_ref().context("pass --config")?);
+        if let Some(folder) = &self.folder {
+            let (proven, filter) = verify_export(folder, keys, earlier, progress_bar())?;
+            report(&proven);
+            println!("The CSV matches. The export was made with the filter {filter}.");
+        } else if self.database {
+            let storage = Storage::open(&config()?).await?;
+            let (proven, waiting) = verify_database(&storage.pool, keys, earlier, progress_bar()).await?;
+            report(&proven);
+            println!("{waiting} newer rows are not sealed yet.");
+        } else {
+            let archive = Archive::open(&config()?.archive)?.context("the config has no [archive]")?;
+            archive.verify(keys, earlier).await?.iter().for_each(report);
+        }
+        match earlier {
+            Some(earlier) => println!("The log extends the earlier checkpoint of {} records.", earlier.size),
+            None => {
+                println!("To rule out that the log was rolled back, pass an earlier checkpoint as --since.")
+            }
+        }
+        Ok(())
+    }
+}
+
+fn report(proven: &Proven) {
+    let Proven { records, checkpoint } = proven;
+    let log = format!("the log {} as signed at {}", checkpoint.log, to_ist(checkpoint.time));
+    match proven.is_complete() {
+        true => println!("Proved complete: these {records} records are the whole of {log}, unchanged."),
+        false => println!(
+            "Proved inclusion only: these {records} records are unchanged among the {} of {log}. \
+             That no other record matches the filter is not proved.",
+            checkpoint.size
+        ),
+    }
+}
