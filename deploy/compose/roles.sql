@@ -1,0 +1,3 @@
+CREATE ROLE broker_mcp_owner LOGIN PASSWORD 'owner';
+CREATE ROLE broker_mcp LOGIN PASSWORD 'serving';
+CREATE DATABASE broker_mcp OWNER broker_mcp_owner;
