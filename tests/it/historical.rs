@@ -30,7 +30,8 @@ async fn s10_every_spelling_of_a_time_reaches_the_broker_in_indian_time() {
     for from in spellings {
         let asked = json!({"tradingsymbol": "infy", "interval": "minute", "from": from, "to": "2026-08-17"});
         let history = user.data("get_historical", asked).await;
-        assert_eq!(history["candles"][0]["time"], "2026-08-17T09:15:00+05:30");
+        assert_eq!(history["summary"]["first_candle_at"], "2026-08-17T09:15:00+05:30");
+        assert_eq!(history["candles"][0]["time"], "2026-08-17T15:29:00+05:30");
     }
     assert_eq!(ranges_asked(&app), [["2026-08-17 09:15:00", "2026-08-17 23:59:59"]; 4]);
 
@@ -82,7 +83,7 @@ async fn the_summary_covers_every_page_and_a_split_range_is_whole_or_an_error() 
     let prices = |index: usize| candles.iter().map(move |candle| candle["ohlc"][index].as_f64().unwrap());
     let summary = |name: &str| first["summary"][name].as_f64();
     assert_eq!(first["total_count"], candles.len());
-    assert_eq!([summary("open"), summary("close")], [prices(0).next(), prices(3).next_back()]);
+    assert_eq!([summary("open"), summary("close")], [prices(0).next_back(), prices(3).next()]);
     assert_eq!([summary("high"), summary("low")], [prices(1).reduce(f64::max), prices(2).reduce(f64::min)]);
     assert_eq!(
         first["summary"]["volume"],
@@ -93,8 +94,9 @@ async fn the_summary_covers_every_page_and_a_split_range_is_whole_or_an_error() 
     let decade = user.data("get_historical", long.clone()).await;
     assert_eq!(
         (&decade["candles"][0]["time"], decade["candles"][0].get("volume")),
-        (&json!("2016-01-04"), None)
+        (&json!("2026-08-18"), None)
     );
+    assert_eq!(decade["summary"]["first_candle_at"], "2016-01-04T00:00:00+05:30");
     assert_eq!(decade["summary"]["last_candle_at"], "2026-08-18T00:00:00+05:30");
     app.sandbox.inject(Fault::on(PATH, Effect::data(json!({"candles": null}))).times(1));
     assert_eq!(user.failure("get_historical", long).await["code"], "broker_bad_reply");
@@ -103,7 +105,7 @@ async fn the_summary_covers_every_page_and_a_split_range_is_whole_or_an_error() 
 #[tokio::test]
 async fn a_future_has_open_interest_and_a_history_from_before_it_was_listed() {
     let (_app, user) = App::with_user().await;
-    let of = |name| json!({"tradingsymbol": name, "from": "2025-01-02", "oi": true, "continuous": true});
+    let of = |name| json!({"tradingsymbol": name, "from": "2025-01-02", "to": "2025-01-02", "oi": true, "continuous": true});
     let first = user.data("get_historical", of("nifty aug fut")).await["candles"][0].take();
     assert!(first["time"] == "2025-01-02" && first["oi"].as_i64().unwrap() > 0, "{first}");
     assert_eq!(user.failure("get_historical", of("infy")).await["code"], "invalid_input");

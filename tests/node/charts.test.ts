@@ -118,15 +118,16 @@ test("candles are drawn to scale on Indian dates, and the rest load on request",
   const input = { exchange: "NSE", tradingsymbol: "INFY", from: daysAgo(200) };
   const { view, data } = await chartOf(t, "get_historical", input);
   const [highs, lows] = await Promise.all(["y1", "y2"].map((end) => numbers(view.locator(".wick"), end)));
-  const ranges = data.candles.map(({ ohlc }: { ohlc: number[] }) => ohlc[1] - ohlc[2]);
+  const oldestFirst = [...data.candles].reverse();
+  const ranges = oldestFirst.map(({ ohlc }: { ohlc: number[] }) => ohlc[1] - ohlc[2]);
   assertInProportion(
     lows.map((low, index) => low - highs[index]),
     ranges,
   );
-  const firstDay = Number(data.candles[0].time.slice(8));
+  const firstDay = Number(oldestFirst[0].time.slice(8));
   assert.equal(Number.parseInt((await view.locator(".column").first().textContent()) ?? "", 10), firstDay);
 
-  await view.getByText(`The chart has 20 of ${data.total_count} candles`).getByRole("button").click();
+  await view.getByText(`The chart has the last 20 of ${data.total_count} candles`).getByRole("button").click();
   await view.getByRole("button").waitFor({ state: "detached" });
   assert.equal(await view.locator(".candle").count(), data.total_count);
 });

@@ -20,7 +20,7 @@ async fn candles_are_read_with_and_without_open_interest() {
     let asked =
         |oi| json!({"tradingsymbol": "nifty aug fut", "interval": "minute", "from": "today", "oi": oi});
     let with = read("historical_oi", "/instruments/historical", "get_historical", asked(true)).await;
-    let first = &with["candles"][0];
+    let first = with["candles"].as_array().unwrap().last().unwrap();
     assert_eq!(
         json!([first["time"], first["ohlc"][1], first["volume"], first["oi"]]),
         json!(["2019-12-04T09:15:00+05:30", 12019.35, 163275, 13667775])
@@ -31,7 +31,7 @@ async fn candles_are_read_with_and_without_open_interest() {
         serde_json::from_slice(&crate::sample("kite/historical_minute.json")).unwrap();
     let rows = sample["data"]["candles"].as_array().unwrap();
     assert_eq!(without["total_count"], rows.len());
-    for (candle, row) in without["candles"].as_array().unwrap().iter().zip(rows) {
+    for (candle, row) in without["candles"].as_array().unwrap().iter().zip(rows.iter().rev()) {
         assert_eq!(
             (&candle["ohlc"], &candle["volume"], candle.get("oi")),
             (&json!([row[1], row[2], row[3], row[4]]), &row[5], None)

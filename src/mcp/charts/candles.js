@@ -48,7 +48,7 @@ function draw(history) {
       ["Low", price(summary.low)],
     ),
     candles.length < total_count && shortfall(history),
-    plot(name, candles),
+    plot(name, [...candles].reverse()),
   ];
 }
 
@@ -77,7 +77,8 @@ function plot(name, candles) {
 
 /** @param {History} history */
 function shortfall(history) {
-  const text = `The chart has ${history.candles.length} of ${plain(history.total_count)} candles. The figures cover all.`;
+  const count = `${history.candles.length} of ${plain(history.total_count)}`;
+  const text = `The chart has the last ${count} candles. The figures cover all.`;
   const button = html("button", {}, "Load more");
   button.addEventListener("click", () => {
     button.setAttribute("disabled", "");

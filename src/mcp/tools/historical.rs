@@ -23,7 +23,7 @@ pub fn get_historical() -> Tool {
     Tool::new(
         "get_historical",
         "Price history",
-        "Candles, oldest first. `summary` covers the whole range, so do not page for a high, low or return. At most \
+        "Candles, newest first. `summary` covers the whole range, so do not page for a high, low or return. At most \
          300 days of minute candles, more of longer ones.",
         run,
     ).with_chart(Chart::Candles)
@@ -94,13 +94,15 @@ async fn run(call: Arc<Call>, input: Input) -> Result<History, Failure> {
                 .into(),
         ]);
     }
+    let summary = CandlesSummary::of(&all);
+    all.reverse();
     let (rows, page) = input.page.select(&all, |candle| candle.time.timestamp().to_string())?;
     Ok(History {
         name: Named::from(&instrument.to_key()),
         interval,
         from: from_ist(from),
         to: from_ist(to),
-        summary: CandlesSummary::of(&all),
+        summary,
         page,
         candles: rows.iter().map(|candle| row(candle, interval)).collect(),
     })
