@@ -110,3 +110,12 @@ async fn a_future_has_open_interest_and_a_history_from_before_it_was_listed() {
     assert!(first["time"] == "2025-01-02" && first["oi"].as_i64().unwrap() > 0, "{first}");
     assert_eq!(user.failure("get_historical", of("infy")).await["code"], "invalid_input");
 }
+
+#[tokio::test]
+async fn a_range_that_ends_now_may_say_so() {
+    let (_app, user) = App::with_user().await;
+    for to in ["now", "Now", ""] {
+        let asked = json!({"tradingsymbol": "infy", "from": "2026-08-17", "to": to});
+        assert_eq!(user.data("get_historical", asked).await["candles"][0]["time"], "2026-08-18");
+    }
+}

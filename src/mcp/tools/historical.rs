@@ -141,7 +141,8 @@ impl Input {
                 .ok_or_else(|| Failure::invalid_field(field, rule, &text.into()))
         };
         let from = read("from", &self.from, NaiveTime::MIN)?;
-        let to = self.to.as_deref().map_or(Ok(now), |to| read("to", to, END_OF_DAY))?.min(now);
+        let to = self.to.as_deref().filter(|to| !to.is_empty() && !to.eq_ignore_ascii_case("now"));
+        let to = to.map_or(Ok(now), |to| read("to", to, END_OF_DAY))?.min(now);
         let refuse = |rule: String| Err(Failure::invalid_field("from", &rule, &self.from.as_str().into()));
         if from > to {
             return refuse(format!("no later than the end of the range, {to} IST"));
