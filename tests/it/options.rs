@@ -144,3 +144,17 @@ async fn expiries_are_listed_and_what_cannot_be_answered_is_refused() {
         "broker_bad_reply"
     );
 }
+
+#[tokio::test]
+async fn the_chain_of_a_contract_is_that_of_its_own_expiry() {
+    let (_app, user) = App::with_user().await;
+    for (underlying, asked, expected) in [
+        ("nifty aug fut", "", "2026-08-25"),
+        ("NFO:NIFTY26AUG24400CE", "", "2026-08-25"),
+        ("nifty aug fut", "2026-08-18", "2026-08-18"),
+        ("nifty", "", "2026-08-18"),
+    ] {
+        let chain = user.data("get_option_chain", json!({"underlying": underlying, "expiry": asked})).await;
+        assert_eq!(chain["expiry"], expected, "{underlying}");
+    }
+}

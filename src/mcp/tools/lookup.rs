@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use chrono::NaiveDate;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -31,14 +32,20 @@ pub struct UnderlyingName {
 }
 
 impl UnderlyingName {
-    pub fn find<'a>(&self, list: &'a InstrumentList, call: &Call) -> Result<Underlying<'a>, Failure> {
+    /// If the name is a contract's, also gives that contract's expiry.
+    pub fn find<'a>(
+        &self,
+        list: &'a InstrumentList,
+        call: &Call,
+    ) -> Result<(Underlying<'a>, Option<NaiveDate>), Failure> {
         if let Some(underlying) = list.catalog.underlying(&self.underlying) {
-            return Ok(underlying);
+            return Ok((underlying, None));
         }
         let instrument = list.find(None, &self.underlying, call.services.clock.today())?;
-        instrument.underlying().ok_or_else(|| {
+        let underlying = instrument.underlying().ok_or_else(|| {
             Failure::invalid_field("underlying", "one that has futures or options", &instrument.key().into())
-        })
+        })?;
+        Ok((underlying, instrument.expiry()))
     }
 }
 

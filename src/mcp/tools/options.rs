@@ -63,7 +63,7 @@ struct Expiry {
 
 async fn expiries(call: Arc<Call>, name: UnderlyingName) -> Result<Expiries, Failure> {
     let list = instrument_list(&call).await?;
-    let (underlying, today) = (name.find(&list, &call)?, call.services.clock.today());
+    let ((underlying, _), today) = (name.find(&list, &call)?, call.services.clock.today());
     let row = |expiry| {
         let future = underlying.futures(expiry).next().filter(|future| future.expiry() == Some(expiry));
         let option = options_at(&underlying.strikes(expiry)).next();
@@ -86,7 +86,7 @@ async fn expiries(call: Arc<Call>, name: UnderlyingName) -> Result<Expiries, Fai
 struct ChainInput {
     #[serde(flatten)]
     name: UnderlyingName,
-    /// YYYY-MM-DD. Default: the nearest.
+    /// YYYY-MM-DD. Default: the nearest, or that of a contract given as `underlying`.
     expiry: Option<String>,
     /// Default 10.
     #[schemars(range(min = 0, max = 50))]
@@ -169,8 +169,10 @@ struct Side {
 async fn chain(call: Arc<Call>, input: ChainInput) -> Result<Chain, Failure> {
     let (market, visit) = (&call.services.market, call.visit()?);
     let list = instrument_list(&call).await?;
-    let underlying = input.name.find(&list, &call)?;
-    let series = OptionSeries::new(underlying, chosen_expiry(&call, underlying, input.expiry.as_deref())?);
+    let (underlying, contracts_expiry) = input.name.find(&list, &call)?;
+    let expiry = input.expiry.filter(|expiry| !expiry.is_empty());
+    let expiry = expiry.or_else(|| contracts_expiry.map(|date| date.to_string()));
+    let series = OptionSeries::new(underlying, chosen_expiry(&call, underlying, expiry.as_deref())?);
 
     let first_look = market.quote_sheet(visit, &series.references(), Detail::LastPrice).await?;
     let centre = input.strike.or(series.reference_price(&first_look).map(|(_, price)| price));
