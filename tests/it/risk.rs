@@ -141,3 +141,16 @@ async fn legs_that_share_no_expiry_or_no_underlying_get_no_payoff() {
         "{failure}"
     );
 }
+
+#[tokio::test]
+async fn a_leg_is_not_priced_at_a_trade_of_weeks_ago() {
+    let (app, user) = App::with_user().await;
+    let quotes = json!({
+        "NSE:NIFTY 50": {"last_price": 24155},
+        "NFO:NIFTY26AUGFUT": {"last_price": 24237, "last_trade_time": "2026-08-18 09:59:00"},
+        "NFO:NIFTY26AUG24400CE": {"last_price": 310, "last_trade_time": "2026-08-04 14:00:00"},
+    });
+    app.broker_answers("/quote", quotes);
+    let leg = json!({"tradingsymbol": "NIFTY26AUG24400CE", "transaction_type": "SELL", "quantity": 65});
+    assert_eq!(user.failure("analyze_strategy", json!({"legs": [leg]})).await["code"], "no_price");
+}

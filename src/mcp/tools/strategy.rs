@@ -105,7 +105,9 @@ async fn run(call: Arc<Call>, input: Input) -> Result<Analysis, Failure> {
     let (instruments, orders): (Vec<_>, Vec<_>) = resolved.collect::<Result<_, _>>()?;
     let underlying = common_underlying(&instruments)?;
 
-    let wanted: Vec<_> = instruments.iter().copied().chain(underlying.spot()).collect();
+    // An index has no trade time, so the near future shows which session is the latest.
+    let future = underlying.futures(services.clock.today()).next();
+    let wanted: Vec<_> = instruments.iter().copied().chain(underlying.spot()).chain(future).collect();
     let (sheet, margin) = tokio::join!(
         services.market.quote_sheet(visit, &wanted, Detail::Full),
         services.portfolio.margin_for(visit, &orders)
