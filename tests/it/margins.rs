@@ -77,3 +77,18 @@ async fn an_unconfirmed_calculator_that_fails_gives_an_estimate_unless_the_cause
         assert_eq!(user.failure("calculate_basket_margin", spread()).await["code"], code);
     }
 }
+
+#[tokio::test]
+async fn an_order_type_must_fit_the_prices_given() {
+    let (app, user) = App::with_user().await;
+    let typed = |order_type: &str, price: Option<u32>| {
+        json!({"tradingsymbol": "infy", "transaction_type": "BUY", "quantity": 10, "order_type": order_type,
+            "price": price})
+    };
+    for asked in [typed("MARKET", Some(1)), typed("LIMIT", None), typed("SL", Some(1500))] {
+        let failure = user.failure("calculate_margin", asked).await;
+        assert!(failure["message"].as_str().unwrap().starts_with("`order_type`"), "{failure}");
+    }
+    assert!(app.broker_requests("/margins").is_empty());
+    assert_eq!(user.data("calculate_margin", typed("LIMIT", Some(1500))).await["required_margin"], 15000);
+}

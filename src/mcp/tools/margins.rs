@@ -194,10 +194,13 @@ impl Order {
             (Some(_), Some(_)) => OrderType::StopLimit,
             (None, Some(_)) => OrderType::StopMarket,
         };
-        Ok(MarginLeg {
-            order_type: self.order_type.unwrap_or(implied),
-            trigger_price: self.trigger_price,
-            ..leg
-        })
+        if let Some(given) = self.order_type.filter(|given| *given != implied) {
+            let rule = format!(
+                "{} with these prices (MARKET takes none, LIMIT `price`, SL-M `trigger_price`, SL both)",
+                implied.as_str()
+            );
+            return Err(Failure::invalid_field("order_type", &rule, &given.as_str().into()));
+        }
+        Ok(MarginLeg { order_type: implied, trigger_price: self.trigger_price, ..leg })
     }
 }
