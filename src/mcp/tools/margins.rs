@@ -40,7 +40,7 @@ pub struct Trade {
     name: InstrumentName,
     /// The side.
     transaction_type: TransactionType,
-    /// Units, not lots.
+    /// Units, not lots; but lots on MCX.
     #[schemars(range(min = 1, max = 10_000_000))]
     quantity: i64,
     /// Default: the market's.

@@ -29,8 +29,8 @@ pub fn analyze_strategy() -> Tool {
     Tool::new(
         "analyze_strategy",
         "Analyse a strategy",
-        "For proposed legs on one share or index: payoff at expiry, breakevens, best and worst case, hedged margin \
-         and charges. Places nothing.",
+        "For proposed legs on one share or index: payoff at expiry, breakevens, best and worst case, charges, and \
+         margin after hedges and open positions. Places nothing.",
         run,
     ).with_chart(Chart::Payoff)
 }
