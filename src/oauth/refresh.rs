@@ -2,6 +2,9 @@
 //!
 //! A client's parallel calls often refresh with the same token. So for a short grace, a token that has been
 //! rotated is answered with the grant's newest one. After that, its return means that it was copied.
+//!
+//! An outage can hide a commit from us, so that the client never gets the successor. `grants.refreshed_at` is
+//! therefore null until we answer with it, and until then its predecessor's grace does not run out.
 
 use chrono::{DateTime, TimeDelta, Utc};
 use secrecy::ExposeSecret;
@@ -11,6 +14,7 @@ use super::grants::GrantRow;
 use super::{Client, Oauth, OauthError, Tokens, log_step, scope_text};
 use crate::audit::Origin;
 use crate::config::positive;
+use crate::db::{PATIENCE, within};
 use crate::domain::ids::GrantId;
 use crate::vault::{random_token, sha256};
 
@@ -45,7 +49,10 @@ impl Oauth {
         let successor = match rotated_at {
             None => Some(self.rotate(&mut transaction, grant_id, hash).await?),
             Some(rotated_at) if now - rotated_at < self.refresh_grace() => Some(self.newest_token(&grant)?),
-            Some(_) => None,
+            Some(_) => match self.reopen_grace(&mut transaction, grant_id, hash).await? {
+                true => Some(self.newest_token(&grant)?),
+                false => None,
+            },
         };
         transaction.commit().await?;
         match successor {
@@ -60,6 +67,34 @@ impl Oauth {
         }
     }
 
+    /// Call once nothing can stop the answer. A failure only leaves the old token good until the next refresh.
+    pub async fn note_delivery(&self, tokens: &Tokens) {
+        let query = sqlx::query(
+            "UPDATE grants SET refreshed_at = $2 WHERE refreshed_at IS NULL AND sealed_refresh_token IS NOT NULL
+                 AND id = (SELECT grant_id FROM refresh_tokens WHERE token_hash = $1 AND rotated_at IS NULL)",
+        );
+        let query = query.bind(sha256(&tokens.refresh_token)).bind(self.base.clock.now());
+        if let Err(error) = within(PATIENCE, query.execute(&self.base.pool)).await {
+            tracing::warn!("cannot note that a refresh token was delivered: {error}");
+        }
+    }
+
+    /// Starts this token's grace again, if it was the last to be rotated and its successor was never delivered.
+    async fn reopen_grace(
+        &self,
+        transaction: &mut PgConnection,
+        grant: GrantId,
+        hash: [u8; 32],
+    ) -> sqlx::Result<bool> {
+        let query = sqlx::query(
+            "UPDATE refresh_tokens SET rotated_at = $3 WHERE token_hash = $1
+                 AND EXISTS (SELECT FROM grants WHERE id = $2 AND refreshed_at IS NULL)
+                 AND rotated_at = (SELECT max(rotated_at) FROM refresh_tokens WHERE grant_id = $2)",
+        );
+        let query = query.bind(hash).bind(grant).bind(self.base.clock.now());
+        Ok(query.execute(transaction).await?.rows_affected() == 1)
+    }
+
     async fn rotate(
         &self,
         transaction: &mut PgConnection,
@@ -70,7 +105,7 @@ impl Oauth {
         let now = self.base.clock.now();
         sqlx::query(
             "WITH old AS (UPDATE refresh_tokens SET rotated_at = $1, expires_at = $2 WHERE token_hash = $3)
-             UPDATE grants SET sealed_refresh_token = $4, refreshed_at = $1 WHERE id = $5",
+             UPDATE grants SET sealed_refresh_token = $4, refreshed_at = NULL WHERE id = $5",
         )
         .bind(now)
         .bind(now + REUSE_MEMORY)

@@ -73,7 +73,9 @@ pub async fn token(
     if issued.is_err() {
         anonymous::admit(&services, origin.source, "/token").await?;
     }
-    Ok((NO_STORE, Json(issued?)).into_response())
+    let tokens = issued?;
+    services.oauth.note_delivery(&tokens).await;
+    Ok((NO_STORE, Json(tokens)).into_response())
 }
 
 async fn issue(

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use broker_mcp::audit::Origin;
 use chrono::TimeDelta;
 use futures_util::future::join_all;
 use reqwest::StatusCode;
@@ -130,6 +131,40 @@ async fn an_outage_in_the_middle_of_a_token_request_loses_neither_grant_nor_code
         assert_eq!(eventually("it refreshes", async || settled(client.refresh(token).await)).await, 200);
         assert_eq!(eventually("it redeems", async || settled(client.redeem(&code, &[]).await)).await, 200);
     }
+}
+
+/// Commits a rotation whose answer is never sent, then lets the grace pass.
+async fn lose_a_refresh(app: &App, user: &User) {
+    let oauth = &app.replicas[0].gateway.services.oauth;
+    let client = oauth.stored_client(&user.client.id).await.unwrap().unwrap();
+    oauth.refresh(&client, &user.refresh_token, None, Origin::new(&app.clock, None)).await.unwrap();
+    app.clock.advance(TimeDelta::minutes(10));
+    oauth.sweep().await.unwrap();
+}
+
+#[tokio::test]
+async fn the_grace_starts_only_once_the_successor_is_sent() {
+    let (app, mut user) = App::with_user().await;
+    let first = user.refresh_token.clone();
+    lose_a_refresh(&app, &user).await;
+    user.refresh().await;
+    assert_eq!(user.client.refresh(&first).await.1["refresh_token"], user.refresh_token);
+    assert!(user.is_admitted().await);
+
+    app.clock.advance(TimeDelta::seconds(121));
+    assert_refused(user.client.refresh(&first).await, "invalid_grant");
+    assert!(!user.is_admitted().await);
+}
+
+#[tokio::test]
+async fn a_successor_that_was_never_sent_excuses_no_older_token() {
+    let (app, mut user) = App::with_user().await;
+    let first = user.refresh_token.clone();
+    user.refresh().await;
+    app.clock.advance(TimeDelta::seconds(1));
+    lose_a_refresh(&app, &user).await;
+    assert_refused(user.client.refresh(&first).await, "invalid_grant");
+    assert_eq!(revocation_reasons(&app).await, json!(["refresh_token_reused"]));
 }
 
 #[tokio::test]
