@@ -168,6 +168,19 @@ async fn a_successor_that_was_never_sent_excuses_no_older_token() {
 }
 
 #[tokio::test]
+async fn b24_an_operator_can_lengthen_the_grace() {
+    let (app, mut user) = Setup::config("[oauth]\nrefresh_grace_seconds = 600").with_user().await;
+    let first = user.refresh_token.clone();
+    user.refresh().await;
+    user.refresh().await;
+    app.clock.advance(TimeDelta::seconds(500));
+    app.replicas[0].gateway.services.oauth.sweep().await.unwrap();
+    assert_eq!(user.client.refresh(&first).await.1["refresh_token"], user.refresh_token);
+    app.clock.advance(TimeDelta::seconds(101));
+    assert_refused(user.client.refresh(&first).await, "invalid_grant");
+}
+
+#[tokio::test]
 async fn b25_a_refresh_that_races_a_revocation_leaves_nothing_alive() {
     let (app, user) = Setup::replicas(2).with_user().await;
     let (client, token) = (&user.client, [("token", &*user.refresh_token)]);
