@@ -121,7 +121,10 @@ impl Oauth {
             client_columns!(),
             " FROM clients WHERE id = $1 AND coalesce(expires_at > $2, true)"
         ));
-        query.bind(clip(id, 2000)).bind(self.base.clock.now()).fetch_optional(&self.base.pool).await
+        let query = query.bind(clip(id, 2000)).bind(self.base.clock.now());
+        let found: Option<Client> = query.fetch_optional(&self.base.pool).await?;
+        // Clipping drops invisible characters, and a padded URL must not reach a stale document.
+        Ok(found.filter(|client| client.id == id))
     }
 
     /// `may_fetch` allows asking the client's host for its keys. A refresh must not depend on that host.

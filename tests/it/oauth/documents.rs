@@ -60,6 +60,18 @@ async fn b10_a_change_is_seen_after_max_age_and_the_last_good_copy_stands_in_for
 }
 
 #[tokio::test]
+async fn a_padded_id_does_not_revive_a_withdrawn_redirect_uri() {
+    let (app, host) = (App::start().await, Host::start());
+    let client = host.client(&app, "/client", 200, json!({}));
+    assert_eq!(consent_page(&client).await.status, StatusCode::OK);
+    host.client(&app, "/client", 200, json!({"redirect_uris": ["https://assistant.example/cb"]}));
+    app.clock.advance(TimeDelta::minutes(11));
+    let padded = Client { id: format!("\u{200b}{}", client.id), ..client.clone() };
+    assert_unusable(&padded, "not registered here").await;
+    assert_unusable(&client, "not one that this client registered").await;
+}
+
+#[tokio::test]
 async fn a_bad_document_is_refused_with_its_cause_and_not_kept() {
     let (app, host) = (App::start().await, Host::start());
     let cases = [
