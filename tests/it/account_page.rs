@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 use scraper::{Html, Selector};
 use serde_json::json;
 
-use crate::support::{App, Seen, Setup, User};
+use crate::support::{App, Client, Seen, Setup, User};
 
 /// The text of each row of a section's table.
 fn rows(page: &Seen, section: &str) -> Vec<String> {
@@ -55,6 +55,23 @@ async fn it_shows_the_egress_address_and_each_assistants_own_last_call() {
     let [newer, older] = &rows(&page, "assistants")[..] else { panic!("{}", page.text()) };
     assert!(newer.ends_with("Read 18 Aug 2026, 13:00 IST Never Revoke"), "{newer}");
     assert!(older.ends_with("Read 18 Aug 2026, 10:00 IST 18 Aug 2026, 12:00 IST Revoke"), "{older}");
+}
+
+#[tokio::test]
+async fn it_tells_a_known_assistant_from_one_that_took_its_name() {
+    let (app, _stranger) = App::with_user().await;
+    app.execute("UPDATE clients SET name = 'Claude'").await.unwrap();
+    app.clock.advance(TimeDelta::minutes(1));
+    let id = "https://claude.ai/oauth/claude-code-client-metadata";
+    let user = Client::with_id(id, &app.public_url, app.urls()).sign_in(App::USER, &[]).await;
+
+    let page = account_of(&user).await;
+    let [known, stranger] = &rows(&page, "assistants")[..] else { panic!("{}", page.text()) };
+    assert!(known.contains("We know this assistant") && !known.contains("This is not"), "{known}");
+    assert!(stranger.contains("chose that name itself. This is not the Claude"), "{stranger}");
+    let trail = rows(&page, "activity").join("\n");
+    assert!(trail.contains("Claude Name not checked"), "{trail}");
+    assert!(trail.contains("Claude Code") && !trail.contains("Code Name not checked"), "{trail}");
 }
 
 #[tokio::test]

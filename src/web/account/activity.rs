@@ -7,6 +7,7 @@ use askama::Template;
 use crate::audit::{Kind, TrailEntry};
 use crate::calls::Services;
 use crate::logins::Account;
+use crate::oauth::{Client, Trust};
 use crate::web::page::filters;
 
 const MAX_SHOWN: u16 = 30;
@@ -15,18 +16,18 @@ const MAX_SHOWN: u16 = 30;
 #[template(path = "web/templates/account/activity.html")]
 pub struct Activity {
     entries: Vec<TrailEntry>,
-    client_names: HashMap<String, String>,
+    clients: HashMap<String, Client>,
 }
 
 impl Activity {
     pub async fn load(services: &Services, account: &Account) -> sqlx::Result<Self> {
         let entries = services.audit.recent(account.user, MAX_SHOWN).await?;
-        let clients: Vec<_> = entries.iter().filter_map(|entry| entry.client_id.as_deref()).collect();
-        Ok(Self { client_names: services.oauth.client_names(&clients).await?, entries })
+        let ids: Vec<_> = entries.iter().filter_map(|entry| entry.client_id.as_deref()).collect();
+        Ok(Self { clients: services.oauth.clients_by_id(&ids).await?, entries })
     }
 
-    fn assistant<'a>(&'a self, entry: &'a TrailEntry) -> Option<&'a String> {
-        entry.client_id.as_ref().map(|id| self.client_names.get(id).unwrap_or(id))
+    fn assistant(&self, entry: &TrailEntry) -> Option<&Client> {
+        self.clients.get(entry.client_id.as_ref()?)
     }
 }
 

@@ -17,7 +17,7 @@ use crate::calls::Services;
 use crate::config::is_loopback;
 use crate::domain::ids::GrantId;
 use crate::logins::Account;
-use crate::oauth::Connection;
+use crate::oauth::{Connection, Trust};
 use crate::web::browser::Browser;
 use crate::web::page::{Problem, filters};
 
