@@ -38,7 +38,9 @@ pub async fn limit(
 pub async fn admit(services: &Services, source: Option<IpAddr>, endpoint: &str) -> Result<(), OauthError> {
     let settings = &services.config.limits;
     let address = source.unwrap_or(Ipv6Addr::UNSPECIFIED.into());
-    let is_crowd = settings.shared_addresses.iter().any(|network| network.contains(&address));
+    // Discovery stores nothing, and not every vendor publishes the addresses that its users share.
+    let is_crowd = endpoint.starts_with("/.well-known/")
+        || settings.shared_addresses.iter().any(|network| network.contains(&address));
     let per_minute = settings.anonymous_per_minute.saturating_mul(if is_crowd { CROWD } else { positive(1) });
     // One IPv6 subscriber holds a whole /64.
     let subscriber = match address {

@@ -10,10 +10,21 @@ use crate::support::{App, Setup, http};
 const TWO_A_MINUTE: &str = "[limits]\nanonymous_per_minute = 2";
 
 #[tokio::test]
+async fn discovery_allows_any_address_a_crowds_share_and_is_then_limited() {
+    let app = Setup::config("[limits]\nanonymous_per_minute = 1").start().await;
+    let (client, url) = (http(), format!("{}/.well-known/oauth-authorization-server", app.public_url));
+    let mut served = 0;
+    while client.get(&url).send().await.unwrap().status() == StatusCode::OK {
+        served += 1;
+        assert!(served < 1000, "discovery is never limited");
+    }
+    assert!(served >= 100, "{served}");
+}
+
+#[tokio::test]
 async fn each_open_endpoint_is_limited_across_replicas_and_says_how_long_to_wait() {
     let app = Setup { replicas: 2, ..Setup::config(TWO_A_MINUTE) }.start().await;
-    let gets =
-        ["/authorize", "/reconnect", "/broker/test/callback", "/.well-known/oauth-authorization-server"];
+    let gets = ["/authorize", "/reconnect", "/broker/test/callback"];
     let posts = ["/register", "/token", "/revoke"];
     for (method, path) in
         gets.map(|path| (Method::GET, path)).into_iter().chain(posts.map(|path| (Method::POST, path)))

@@ -52,7 +52,7 @@ struct Leg {
     /// The limit of the order that is then placed.
     #[schemars(range(min = 0.0001, max = 10_000_000))]
     price: Price,
-    /// Units, not lots.
+    /// Units, not lots; but lots on MCX.
     #[schemars(range(min = 1, max = 10_000_000))]
     quantity: i64,
 }

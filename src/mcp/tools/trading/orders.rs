@@ -62,7 +62,7 @@ struct NewOrder {
     name: InstrumentName,
     /// The side.
     transaction_type: TransactionType,
-    /// Units, not lots.
+    /// Units, not lots; but lots on MCX.
     #[schemars(range(min = 1, max = 10_000_000))]
     quantity: i64,
     /// CNC delivery, MIS intraday, NRML overnight F&O, MTF margin-funded.
