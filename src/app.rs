@@ -2,6 +2,7 @@
 
 pub mod built_in_sandbox;
 mod chores;
+mod gauges;
 pub mod local;
 pub mod server;
 pub mod storage;
@@ -14,6 +15,7 @@ use axum::Router;
 use backon::{ConstantBuilder, Retryable};
 use futures_util::TryFutureExt;
 use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use self::storage::Storage;
@@ -39,6 +41,8 @@ const LAST_SEAL_PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Gateway {
     pub services: Arc<Services>,
+    /// Cancel it to stop saying that this replica is ready.
+    pub draining: CancellationToken,
     replicas: Arc<Replicas>,
     chores: JoinSet<()>,
     storage: Storage,
@@ -53,8 +57,7 @@ impl Gateway {
     }
 
     async fn start_as(hosting: Hosting, config: Config, clock: Clock) -> Result<Self> {
-        // Fails only when a provider is installed already.
-        _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+        choose_tls_provider();
         let calendar = read_calendar(&config)?;
         let egress = Egress::new(&config.egress)?;
         let storage = Storage::open(&config).await?;
@@ -104,8 +107,8 @@ impl Gateway {
             logins,
         });
         replicas.heartbeat().await?;
-        let chores = chores::start(&services, &base.changes, &replicas);
-        Ok(Self { services, replicas, chores, storage })
+        let chores = chores::start(&services, &base, &replicas);
+        Ok(Self { services, draining: CancellationToken::new(), replicas, chores, storage })
     }
 
     pub fn public_routes(&self) -> Router {
@@ -113,7 +116,7 @@ impl Gateway {
     }
 
     pub fn ops_routes(&self) -> Router {
-        admin::router(self.storage.pool.clone())
+        admin::probes::router(self.storage.pool.clone(), self.draining.clone())
     }
 
     /// Call once no new request can arrive. Finishes the work in flight and puts all of it on record.
@@ -129,7 +132,12 @@ impl Gateway {
     }
 }
 
-fn read_calendar(config: &Config) -> Result<Calendar> {
+pub fn choose_tls_provider() {
+    // Fails only when a provider is installed already.
+    _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+}
+
+pub fn read_calendar(config: &Config) -> Result<Calendar> {
     let Some(file) = &config.calendar_file else { return Ok(Calendar::built_in()) };
     let text = std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
     Calendar::parse(&text).with_context(|| format!("the calendar {} is not valid", file.display()))

@@ -41,6 +41,7 @@ pub use self::verify::{read_checkpoint, verify_database, verify_export};
 use self::writer::{Pending, Writer};
 use crate::domain::clock::Clock;
 use crate::domain::ids::{CorrelationId, GrantId, UserId};
+use crate::telemetry::metrics;
 
 const MAX_QUEUED: usize = 10_000;
 
@@ -149,7 +150,8 @@ impl Audit {
     /// Returns once the row is committed. Concurrent callers share a commit.
     pub async fn record(&self, record: Record) -> Result<(), NotRecorded> {
         let (committed, answer) = oneshot::channel();
-        self.queue.try_send(Pending { record, committed }).map_err(|_| NotRecorded)?;
-        answer.await.map_err(|_| NotRecorded)
+        // A full queue drops the sender, which fails the wait at once.
+        _ = self.queue.try_send(Pending { record, committed });
+        answer.await.map_err(|_| NotRecorded).inspect_err(|_| metrics::get().audit_failures.add(1, &[]))
     }
 }

@@ -4,6 +4,7 @@ mod app;
 mod error;
 mod health;
 pub mod kite;
+mod measures;
 mod permit;
 mod profile;
 mod sign_in;

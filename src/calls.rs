@@ -35,6 +35,7 @@ use crate::logins::{AccessError, Account, Logins, Visit};
 use crate::market::Market;
 use crate::oauth::{Grant, Oauth};
 use crate::portfolio::Portfolio;
+use crate::telemetry::{self, spans};
 use crate::trading::Trading;
 use crate::vault::sha256;
 
@@ -119,6 +120,21 @@ impl Services {
         tool: Option<&Tool>,
         arguments: Arguments,
     ) -> Answer {
+        telemetry::timed_call(async {
+            let answer = self.answer(caller, name, tool, arguments).await;
+            telemetry::note_call(tool.map_or("unknown", |tool| tool.name), answer.outcome);
+            answer
+        })
+        .await
+    }
+
+    async fn answer(
+        self: &Arc<Self>,
+        caller: Caller,
+        name: &str,
+        tool: Option<&Tool>,
+        arguments: Arguments,
+    ) -> Answer {
         let _tracked = self.in_flight.token();
         let started = Instant::now();
         let deadline = started + self.config.limits.call_deadline();
@@ -156,12 +172,14 @@ impl Services {
         };
 
         let latency = started.elapsed();
-        tracing::info!(%correlation_id, tool = record.tool, outcome = answer.outcome, micros = latency.as_micros() as u64, "call");
+        let trace_id = spans::correlate(correlation_id).map(tracing::field::display);
+        tracing::info!(%correlation_id, trace_id, tool = record.tool, outcome = answer.outcome, micros = latency.as_micros() as u64, "call");
         record.outcome = answer.outcome;
         record.result_digest = Some(sha256(&answer.text));
         record.egress = call.visit.as_ref().and_then(Visit::route_used);
         record.request_id = call.request_id.lock().take();
         record.latency = Some(latency);
+        let _step = spans::step("audit");
         match self.audit.record(record).await {
             Ok(()) => answer,
             Err(not_recorded) => Failure::from(not_recorded).into_answer(&call, correlation_id),
@@ -174,6 +192,7 @@ impl Services {
     }
 
     async fn admit(&self, caller: &Caller) -> Result<(), Failure> {
+        let _step = spans::step("limit");
         let user = caller.account.as_ref().map(|account| account.user).unwrap_or_default();
         let per_minute = self.config.limits.calls_per_minute;
         let admitted = self.limits.admit(&format!("calls:{}", user.simple()), per_minute).await;

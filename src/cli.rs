@@ -2,6 +2,7 @@
 
 mod audit;
 mod demo;
+mod doctor;
 mod keys;
 mod migrate;
 mod sandbox;
@@ -14,6 +15,7 @@ use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 
 use crate::config::Config;
+use crate::telemetry;
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -37,6 +39,8 @@ enum Command {
     /// Manage the gateway's keys
     #[command(subcommand)]
     Keys(keys::Keys),
+    /// Check a set-up, and say how to mend it
+    Doctor(doctor::Doctor),
     /// Export and verify the audit log
     #[command(subcommand)]
     Audit(audit::AuditCommand),
@@ -57,14 +61,23 @@ impl ConfigFile {
 
 impl Cli {
     pub async fn run(self) -> Result<()> {
-        crate::telemetry::start_logging()?;
-        match self.command {
+        telemetry::start(matches!(self.command, Command::Serve(_) | Command::Demo(_)))?;
+        let ended = self.command.run().await;
+        telemetry::finish();
+        ended
+    }
+}
+
+impl Command {
+    async fn run(self) -> Result<()> {
+        match self {
             Command::Demo(demo) => demo.run().await,
             Command::Serve(file) => serve::run(file.load()?).await,
             Command::Stdio(stdio) => stdio.run().await,
             Command::Sandbox(sandbox) => sandbox.run().await,
             Command::Migrate(file) => migrate::run(file.load()?).await,
-            Command::Keys(keys) => keys.run(),
+            Command::Keys(keys) => keys.run().await,
+            Command::Doctor(doctor) => doctor.run().await,
             Command::Audit(audit) => audit.run().await,
         }
     }

@@ -34,6 +34,8 @@ pub struct Config {
     pub listen: SocketAddr,
     #[serde(default = "loopback::<9090>")]
     pub ops_listen: SocketAddr,
+    #[serde(default)]
+    pub drain_delay_seconds: u16,
     pub data_dir: Option<PathBuf>,
     pub database_url: Option<SecretString>,
     pub redis_url: Option<SecretString>,
@@ -69,6 +71,9 @@ pub struct LimitsConfig {
     pub calls_per_minute: NonZeroU32,
     pub call_deadline_seconds: NonZeroU32,
     pub anonymous_per_minute: NonZeroU32,
+    pub max_concurrent_requests: NonZeroU32,
+    pub max_connections: NonZeroU32,
+    pub idle_seconds: NonZeroU32,
     #[serde(deserialize_with = "networks")]
     pub shared_addresses: Vec<IpNet>,
 }
@@ -96,6 +101,10 @@ impl Default for LimitsConfig {
             calls_per_minute: positive(120),
             call_deadline_seconds: positive(12),
             anonymous_per_minute: positive(600),
+            max_concurrent_requests: positive(2048),
+            max_connections: positive(16_384),
+            // Longer than the minute for which load balancers keep a connection.
+            idle_seconds: positive(75),
             // Hosted Claude calls from this range on behalf of all its users.
             shared_addresses: vec!["160.79.104.0/21".parse().expect("a valid network")],
         }

@@ -13,7 +13,7 @@ use secrecy::{ExposeSecret, SecretString};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{ConnectOptions, Connection, PgConnection, PgPool};
 
-pub use self::migrate::{check_schema, migrate};
+pub use self::migrate::{check_grants, check_schema, migrate};
 
 /// How long a request waits for Postgres before it fails.
 pub const PATIENCE: Duration = Duration::from_secs(2);
@@ -38,6 +38,10 @@ pub fn pool(options: PgConnectOptions) -> PgPool {
             Box::pin(async { within(PATIENCE, connection.ping()).await.map(|()| true) })
         })
         .connect_lazy_with(options.application_name("broker-mcp").disable_statement_logging())
+}
+
+pub async fn answers(pool: &PgPool) -> bool {
+    within(PATIENCE, sqlx::query("SELECT 1").execute(pool)).await.is_ok()
 }
 
 /// Bounds a query, since a connection that was cut without notice never answers.

@@ -18,6 +18,7 @@ use self::local::LocalSchedule;
 pub use self::pacer::Pacer;
 use self::shared::SharedSchedule;
 use crate::db::replicas::Replicas;
+use crate::telemetry::metrics;
 
 pub struct Limits {
     shared: Option<SharedSchedule>,
@@ -59,7 +60,13 @@ impl Limits {
             Some(due_in) => due_in,
             None => self.local.book(key, turn),
         };
-        turn.judge(due_in).map(drop)
+        turn.judge(due_in).map(drop).inspect_err(|_| metrics::get().note_refusal(key))
+    }
+
+    /// Nothing if no Redis is configured.
+    pub async fn redis_answers(&self) -> Option<bool> {
+        let turn = Turn { interval: Duration::ZERO, horizon: Duration::ZERO };
+        Some(self.shared.as_ref()?.book("probe", turn).await.is_some())
     }
 
     /// Books a turn in a budget that all replicas spend together, and says how long to wait for it.

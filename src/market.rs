@@ -15,7 +15,7 @@ use futures_util::future::try_join_all;
 
 pub use self::instrument_list::{InstrumentList, Unresolved};
 use self::list_keeper::ListKeeper;
-pub use self::list_keeper::Refresh;
+pub use self::list_keeper::{Refresh, list_fetched_at};
 pub use self::option_series::{OptionSeries, SeriesModel, options_at};
 pub use self::quote_cache::Sighting;
 use self::quote_desk::QuoteDesk;

@@ -21,6 +21,7 @@ use chrono::TimeDelta;
 use serde::Serialize;
 
 use self::access_tokens::AccessTokens;
+pub use self::access_tokens::{KEY_NOTICE, KEY_PURPOSE};
 pub use self::assertions::claimed_client;
 pub use self::authorization::{Authorization, AuthorizeError, AuthorizeParams, Consent};
 pub use self::clients::{Client, ClientCredentials, Registration};
@@ -88,6 +89,11 @@ impl Oauth {
 
     pub fn jwks(&self) -> serde_json::Value {
         self.access_tokens.jwks()
+    }
+
+    /// Takes up a rotated token key, and erases those that can have signed no token that is still good.
+    pub async fn follow_keys(&self) -> sqlx::Result<()> {
+        self.access_tokens.follow(self.settings.access_token_seconds.get()).await
     }
 
     /// Erases what has expired. Codes stay an hour more to expose a replay, and clients for a sign-in under way.

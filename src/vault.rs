@@ -1,5 +1,6 @@
 //! Encryption at rest under the master key, and the random secrets that we hand out.
 
+pub mod reseal;
 pub mod stored_keys;
 
 use anyhow::{Context, Result, ensure};
@@ -35,6 +36,10 @@ impl Vault {
 
     pub fn generate_master_key() -> SecretString {
         format!("{}:{}", hex::encode(random_bytes::<4>()), random_token()).into()
+    }
+
+    pub fn sealing_key_id(&self) -> String {
+        String::from_utf8_lossy(&self.keys[0].header[2..]).into_owned()
     }
 
     /// `binding` names the row that holds the result. The result opens for that row only.

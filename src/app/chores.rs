@@ -6,14 +6,17 @@ use std::time::Duration;
 use tokio::task::JoinSet;
 use tokio::time::MissedTickBehavior;
 
+use super::gauges::{self, Gauges};
 use crate::calls::Services;
-use crate::db::changes::{Changes, POLL_INTERVAL};
+use crate::db::changes::POLL_INTERVAL;
 use crate::db::replicas::{HEARTBEAT_INTERVAL, Replicas};
+use crate::logins::Foundation;
 
 const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
 const SEAL_INTERVAL: Duration = Duration::from_secs(1);
 
-pub fn start(services: &Arc<Services>, changes: &Arc<Changes>, replicas: &Arc<Replicas>) -> JoinSet<()> {
+pub fn start(services: &Arc<Services>, base: &Foundation, replicas: &Arc<Replicas>) -> JoinSet<()> {
+    let (changes, gauges) = (&base.changes, Arc::new(Gauges::new(Arc::clone(services), base.pool.clone())));
     let mut chores = JoinSet::new();
     chores.spawn(every(POLL_INTERVAL, "watch for changes", changes, |changes| async move {
         changes.poll().await
@@ -60,8 +63,17 @@ pub fn start(services: &Arc<Services>, changes: &Arc<Changes>, replicas: &Arc<Re
         ledger,
         |ledger| async move { ledger.seal().await },
     ));
-    chores.spawn(every(archive_interval, "archive the audit log", ledger, |ledger| async move {
-        ledger.archive().await
+    chores.spawn(every(archive_interval, "archive the audit log", &gauges, |gauges| async move {
+        gauges.archive().await
+    }));
+    chores.spawn(every(
+        gauges::INTERVAL,
+        "read the gauges",
+        &gauges,
+        |gauges| async move { gauges.read().await },
+    ));
+    chores.spawn(every(Duration::from_secs(1), "follow the token keys", services, |services| async move {
+        services.oauth.follow_keys().await
     }));
     chores
 }

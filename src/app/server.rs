@@ -1,18 +1,26 @@
 //! Listening, serving and stopping.
 
+mod connections;
+
 use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::Router;
-use axum::serve::ListenerExt;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
+use self::connections::Connections;
+use crate::config::LimitsConfig;
+use crate::db;
+
 /// Room for a whole market-open crowd to connect at once.
 const BACKLOG: u32 = 4096;
+const SPARE_FILES: u64 = 256;
 const DRAIN_PATIENCE: Duration = Duration::from_secs(20);
 
 pub fn listen(address: SocketAddr) -> Result<TcpListener> {
@@ -26,23 +34,45 @@ pub fn listen(address: SocketAddr) -> Result<TcpListener> {
 
 /// An HTTP server in the background. Dropping it stops it taking requests.
 pub struct Server {
+    connections: Arc<Connections>,
+    drain_patience: Duration,
     stop: CancellationToken,
     task: AbortOnDropHandle<()>,
 }
 
 impl Server {
     pub fn start(listener: TcpListener, routes: Router) -> Self {
-        let stop = CancellationToken::new();
-        let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
-        let serving = axum::serve(listener, routes.into_make_service_with_connect_info::<SocketAddr>())
-            .with_graceful_shutdown(stop.clone().cancelled_owned());
-        Self { stop, task: AbortOnDropHandle::new(tokio::spawn(async move { _ = serving.await })) }
+        Self::run(listener, Connections::new(routes, None), DRAIN_PATIENCE)
+    }
+
+    /// Sheds the load that is past these limits.
+    pub fn public(listener: TcpListener, routes: Router, limits: &LimitsConfig) -> Self {
+        // Each connection may need another to the broker.
+        let wanted = 2 * u64::from(limits.max_connections.get()) + SPARE_FILES;
+        let allowed = rlimit::increase_nofile_limit(wanted).unwrap_or_default();
+        if allowed < wanted {
+            tracing::warn!(allowed, wanted, "the open-file limit is too low for `limits.max_connections`");
+        }
+        let patience = DRAIN_PATIENCE.max(limits.call_deadline() + 2 * db::PATIENCE);
+        Self::run(listener, Connections::new(routes, Some(limits)), patience)
+    }
+
+    fn run(listener: TcpListener, connections: Connections, drain_patience: Duration) -> Self {
+        let (connections, stop) = (Arc::new(connections), CancellationToken::new());
+        let task =
+            AbortOnDropHandle::new(tokio::spawn(Arc::clone(&connections).accept(listener, stop.clone())));
+        Self { connections, drain_patience, stop, task }
+    }
+
+    /// Goes on serving, but ends each connection with its next reply, so that clients move to other replicas.
+    pub fn wind_down(&self) {
+        self.connections.winding_down.store(true, Ordering::Relaxed);
     }
 
     /// Takes no new requests, and waits for those under way.
     pub async fn finish(mut self) {
         self.stop.cancel();
-        _ = tokio::time::timeout(DRAIN_PATIENCE, &mut self.task).await;
+        _ = tokio::time::timeout(self.drain_patience, &mut self.task).await;
     }
 }
 

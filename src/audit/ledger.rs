@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use aws_lc_rs::signature::Ed25519KeyPair;
+use chrono::{DateTime, Utc};
 use serde_json::json;
 use sqlx::PgPool;
 use tokio::sync::Mutex;
@@ -74,6 +75,15 @@ impl Ledger {
             ensure!(started.elapsed() < CATCH_UP_PATIENCE, "the sealer is behind");
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
+    }
+
+    /// When the oldest row that waits to be sealed began.
+    pub async fn oldest_unsealed(&self) -> sqlx::Result<Option<DateTime<Utc>>> {
+        let (mut connection, mut times) = (self.pool.acquire().await?, Vec::new());
+        for open in streams::open(&mut connection).await? {
+            times.extend(open.first_waiting(&mut connection).await?);
+        }
+        Ok(times.into_iter().min())
     }
 
     /// Brings the archive up to date, if there is one and this process is the sealer.

@@ -51,6 +51,12 @@ impl OpenStream {
             .await
     }
 
+    pub async fn first_waiting(&self, connection: &mut PgConnection) -> sqlx::Result<Option<DateTime<Utc>>> {
+        let query =
+            sqlx::query_scalar("SELECT at FROM audit_log WHERE stream = $1 AND seq = $2 + 1 AND at >= $3");
+        query.bind(self.stream).bind(self.sealed).bind(self.since).fetch_optional(connection).await
+    }
+
     pub async fn close_if_abandoned(&self, connection: &mut PgConnection) -> sqlx::Result<()> {
         let mut transaction = connection.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?;
         let lock = sqlx::query_scalar("SELECT pg_try_advisory_xact_lock($1, $2::int)");

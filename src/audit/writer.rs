@@ -1,6 +1,7 @@
 //! Group commit: whatever has queued up goes into Postgres as one statement.
 
 use std::collections::HashSet;
+use std::time::Instant;
 
 use chrono::{DateTime, Datelike, TimeDelta, Utc};
 use sqlx::{ConnectOptions, PgConnection, PgPool};
@@ -8,6 +9,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::{Record, streams};
 use crate::db::{PATIENCE, within};
+use crate::telemetry::metrics;
 use crate::vault::fill_random;
 
 const MAX_BATCH: usize = 1000;
@@ -42,7 +44,10 @@ impl Writer {
     pub async fn run(mut self, mut queue: mpsc::Receiver<Pending>) {
         let mut batch = Vec::new();
         while queue.recv_many(&mut batch, MAX_BATCH).await > 0 {
-            match within(PATIENCE, self.commit(&batch)).await {
+            let started = Instant::now();
+            let committed = within(PATIENCE, self.commit(&batch)).await;
+            metrics::get().audit_commit.record(started.elapsed().as_secs_f64(), &[]);
+            match committed {
                 Ok(()) => batch.drain(..).for_each(|pending| _ = pending.committed.send(())),
                 Err(error) => {
                     tracing::error!(rows = batch.len(), "cannot write the audit log: {error}");

@@ -142,6 +142,10 @@ impl BrokerApp {
         self.pinned.get(broker_user_id)
     }
 
+    pub fn uses(&self, route: &Route) -> bool {
+        self.routes.iter().chain(self.pinned.values()).any(|own| own.name == route.name)
+    }
+
     /// The route for requests that belong to no account yet.
     pub fn first_route(&self) -> &Arc<Route> {
         &self.routes[0]

@@ -17,6 +17,7 @@ use super::app::canonical_user_id;
 use super::kite::transport::{REPLY_PATIENCE, read_body};
 use super::{BrokerApp, BrokerError, Budget, LoginStyle, Session};
 use crate::domain::ids::UserId;
+use crate::telemetry::BrokerWait;
 
 const EXCHANGE_PATIENCE: Duration = Duration::from_secs(15);
 
@@ -75,6 +76,7 @@ impl BrokerApp {
         verifier: Option<&SecretString>,
         visitor: UserId,
     ) -> Result<BrokerLogin, BrokerError> {
+        let _wait = BrokerWait::begin();
         let deadline = Instant::now() + EXCHANGE_PATIENCE;
         self.wait_for_budget(Budget::Reads, visitor, deadline, false).await?;
         match self.profile.login_style {

@@ -48,8 +48,13 @@ impl Demo {
         let stopped = stop_signal()?;
         println!("{}", welcome(&public_url, ops.local_addr()?, &folder));
         let _ops = Server::start(ops, gateway.ops_routes().merge(broker.sandbox.control_router()));
-        let public = Server::start(public, gateway.public_routes().merge(broker.login_routes()));
+        let public = Server::public(
+            public,
+            gateway.public_routes().merge(broker.login_routes()),
+            &gateway.services.config.limits,
+        );
         stopped.await;
+        gateway.draining.cancel();
         public.finish().await;
         gateway.drain().await;
         Ok(())

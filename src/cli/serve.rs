@@ -1,5 +1,7 @@
 //! `serve`: the gateway.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use crate::app::Gateway;
@@ -12,11 +14,14 @@ pub async fn run(config: Config) -> Result<()> {
     let gateway = Gateway::start(config, Clock::default()).await?;
     let stopped = stop_signal()?;
     let connector = gateway.services.config.public_url.connector();
-    tracing::info!(listen = %public.local_addr()?, ops = %ops.local_addr()?, connector, "serving");
+    tracing::info!("serving listen={} ops={} connector={connector}", public.local_addr()?, ops.local_addr()?);
     let _ops = Server::start(ops, gateway.ops_routes());
-    let public = Server::start(public, gateway.public_routes());
+    let public = Server::public(public, gateway.public_routes(), &gateway.services.config.limits);
     stopped.await;
     tracing::info!("draining");
+    gateway.draining.cancel();
+    public.wind_down();
+    tokio::time::sleep(Duration::from_secs(gateway.services.config.drain_delay_seconds.into())).await;
     public.finish().await;
     gateway.drain().await;
     Ok(())

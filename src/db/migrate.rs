@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use sqlx::migrate::Migrator;
-use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use sqlx::{AssertSqlSafe, Connection, PgConnection, PgPool};
 
 static MIGRATIONS: Migrator = sqlx::migrate!();
 
@@ -64,5 +64,20 @@ pub async fn check_schema(serving: &mut PgConnection) -> Result<()> {
             .fetch_one(serving)
             .await?;
     ensure!(!may_alter, SEPARATE_ROLES);
+    Ok(())
+}
+
+/// Run as the serving role. Fails if it has other rights on our tables than `migrate` gives.
+pub async fn check_grants(serving: &PgPool) -> Result<()> {
+    let query = sqlx::query_scalar(
+        "SELECT string_agg(DISTINCT relname::text, ', ')
+         FROM pg_class, unnest(ARRAY['SELECT', 'INSERT', 'UPDATE', 'DELETE']) AS action
+         WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'p') AND NOT relispartition
+             AND relowner = (SELECT relowner FROM pg_class WHERE oid = 'audit_log'::regclass)
+             AND relname <> '_sqlx_migrations'
+             AND has_table_privilege(oid, action) <> (relname !~ $1 OR action IN ('SELECT', 'INSERT'))",
+    );
+    let tables: Option<String> = query.bind(WRITE_ONCE).fetch_one(serving).await?;
+    ensure!(tables.is_none(), "the serving role has the wrong rights on {}", tables.unwrap_or_default());
     Ok(())
 }

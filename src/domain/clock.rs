@@ -19,6 +19,11 @@ impl Clock {
         Utc::now() + TimeDelta::microseconds(self.shift_micros.load(Ordering::Relaxed))
     }
 
+    /// Zero for a time that is yet to come.
+    pub fn since(&self, time: DateTime<Utc>) -> std::time::Duration {
+        (self.now() - time).to_std().unwrap_or_default()
+    }
+
     pub fn today(&self) -> NaiveDate {
         to_ist(self.now()).date_naive()
     }

@@ -5,14 +5,15 @@ use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
 use chrono::{DateTime, TimeDelta, Utc};
-use sqlx::PgConnection;
+use sqlx::{PgConnection, PgPool};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout_at};
 
 use super::InstrumentList;
-use crate::broker::BrokerError;
 use crate::broker::kite::instruments::parse_instruments;
+use crate::broker::{BrokerApp, BrokerError};
 use crate::logins::{AccessError, Foundation, Logins, Visit};
+use crate::telemetry::BrokerWait;
 
 /// No user can make us ask the broker more often than this.
 const MIN_GAP: TimeDelta = TimeDelta::minutes(5);
@@ -78,6 +79,7 @@ impl ListKeeper {
         deadline: Instant,
         forced: bool,
     ) -> Result<Refresh, AccessError> {
+        let _wait = BrokerWait::begin();
         let refreshing = async {
             let mut last_attempt = Arc::clone(&self.last_attempt).lock_owned().await;
             if let Some(needless) = self.needless(last_attempt.as_ref(), forced) {
@@ -188,6 +190,12 @@ impl ListKeeper {
         }
         Ok((list, body))
     }
+}
+
+/// When any replica last got a good list from this app's broker.
+pub async fn list_fetched_at(pool: &PgPool, app: &BrokerApp) -> sqlx::Result<Option<DateTime<Utc>>> {
+    let query = sqlx::query_scalar("SELECT max(fetched_at) FROM instrument_lists WHERE broker = $1");
+    query.bind(&app.broker).fetch_one(pool).await
 }
 
 async fn parse(body: Vec<u8>, fetched_at: DateTime<Utc>) -> Result<(InstrumentList, Vec<u8>), BrokerError> {

@@ -20,6 +20,7 @@ use crate::domain::clock::Clock;
 use crate::domain::ids::UserId;
 use crate::domain::instrument::InstrumentKey;
 use crate::domain::quote::Detail;
+use crate::telemetry::metrics;
 
 const MAX_WAITING: usize = 10_000;
 const MAX_FLIGHTS: usize = 64;
@@ -74,7 +75,9 @@ impl QuoteDesk {
     ) -> Result<Vec<Sighting>, BrokerError> {
         let mut slots = vec![None; keys.len()];
         self.cache.fill(keys, &mut slots, detail);
-        if slots.iter().all(Option::is_some) {
+        let shared = slots.iter().flatten().count();
+        metrics::get().note_quotes(shared, keys.len() - shared);
+        if shared == keys.len() {
             return Ok(slots.into_iter().flatten().collect());
         }
         let overloaded = || BrokerError::BudgetSpent { retry_after: Duration::from_secs(1) };

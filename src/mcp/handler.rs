@@ -15,11 +15,13 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Map, json};
+use tracing::Instrument;
 
 use super::splice::Splice;
 use super::{charts, elicitation, tools};
 use crate::calls::{Answer, Caller, Effect, Failure, Services, Tool};
 use crate::domain::text::clip;
+use crate::telemetry::spans;
 
 const INSTRUCTIONS: &str = "\
 You are an assistant with access to the user's own brokerage account. You are not their broker or adviser, and \
@@ -136,8 +138,9 @@ impl ServerHandler for Handler {
             request.request_state.is_none() && tool.is_some_and(|tool| tool.effect == Effect::Proposes);
         let caller = Caller { resumes: request.request_state, ..caller };
         let arguments = request.arguments.unwrap_or_default();
+        let span = spans::call(|| (traceparent(&context), from_request(&context)));
         // Boxed, because rmcp would copy this large future several times for every request.
-        let answer = Box::pin(services.call(caller, &request.name, tool, arguments)).await;
+        let answer = Box::pin(services.call(caller, &request.name, tool, arguments)).instrument(span).await;
         if answer.outcome == Failure::UNKNOWN_TOOL {
             return Err(ErrorData::invalid_params(answer.text, None));
         }
@@ -156,6 +159,11 @@ impl ServerHandler for Handler {
 
 fn from_request<T: Send + Sync + 'static>(context: &RequestContext<RoleServer>) -> Option<&T> {
     context.extensions.get::<Parts>()?.extensions.get()
+}
+
+fn traceparent(context: &RequestContext<RoleServer>) -> Option<&str> {
+    let header = || context.extensions.get::<Parts>()?.headers.get("traceparent")?.to_str().ok();
+    context.meta.get_traceparent().or_else(header)
 }
 
 fn implementation() -> Implementation {

@@ -23,6 +23,7 @@ use super::preflight::{self, MAX_BODY_BYTES, Rejection};
 use super::splice::Splice;
 use crate::calls::{Caller, Services};
 use crate::config::{Config, is_loopback};
+use crate::telemetry::spans::{self, Authenticated};
 use crate::web::source_address;
 
 /// Assistants whose web pages may name themselves as the origin of a request.
@@ -62,10 +63,14 @@ async fn serve(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Respo
         .into_response();
     }
     // First of all else, because clients probe with an empty POST and expect the challenge.
+    let started = spans::now();
     match authenticate(&endpoint.services, &parts).await {
         Ok(caller) => parts.extensions.insert(caller),
         Err(refusal) => return refusal.into_response(&endpoint.services),
     };
+    if let Some(started) = started {
+        parts.extensions.insert(Authenticated::since(started));
+    }
     let body = match read_message(&mut parts, body, endpoint.services.config.limits.call_deadline()).await {
         Ok(body) => body,
         Err(rejection) => return rejection.into_response(),

@@ -1,6 +1,10 @@
 //! Access tokens: JWTs (RFC 9068) signed with Ed25519.
 
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
 use anyhow::{Context, Result};
+use arc_swap::ArcSwap;
 use aws_lc_rs::signature::{Ed25519KeyPair, KeyPair};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
@@ -13,16 +17,32 @@ use uuid::Uuid;
 use super::grants::GrantRow;
 use super::scope_text;
 use crate::config::PublicUrl;
+use crate::db::{PATIENCE, within};
 use crate::domain::ids::{GrantId, UserId};
 use crate::logins::Foundation;
 use crate::vault::sha256_text;
-use crate::vault::stored_keys::signing_keys;
+use crate::vault::stored_keys::{self, signing_keys};
+
+pub const KEY_PURPOSE: &str = "access_token";
+/// A new key is published this long before it signs.
+pub const KEY_NOTICE: Duration = Duration::from_secs(5);
+/// Shorter than the notice, so that no replica refuses a token for want of its key.
+const KEYS_TRUSTED_FOR: Duration = Duration::from_secs(4);
+const RETIREMENT_MARGIN: Duration = Duration::from_secs(60);
 
 pub struct AccessTokens {
     issuer: String,
-    /// Newest first. The first one signs.
-    keys: Vec<Key>,
+    base: Foundation,
+    ring: ArcSwap<Ring>,
     validation: Validation,
+}
+
+struct Ring {
+    /// Newest first, as are the generations.
+    keys: Arc<[Key]>,
+    generations: Vec<i32>,
+    signer: usize,
+    read_at: Instant,
 }
 
 struct Key {
@@ -47,7 +67,7 @@ pub struct Claims {
 
 impl AccessTokens {
     pub async fn load(base: &Foundation, issuer: &PublicUrl) -> Result<Self> {
-        let pairs = signing_keys(&base.pool, &base.vault, "access_token").await?;
+        signing_keys(&base.pool, &base.vault, KEY_PURPOSE).await?;
         let mut validation = Validation::new(Algorithm::EdDSA);
         validation.set_issuer(&[issuer]);
         validation.set_audience(&[issuer.connector()]);
@@ -56,13 +76,38 @@ impl AccessTokens {
         validation.validate_exp = false;
         Ok(Self {
             issuer: issuer.to_string(),
-            keys: pairs.iter().map(Key::new).collect::<Result<_>>()?,
+            base: base.clone(),
+            ring: ArcSwap::from_pointee(Ring::read(base, None).await?),
             validation,
         })
     }
 
+    pub async fn follow(&self, lifetime_seconds: u32) -> sqlx::Result<()> {
+        if self.ring.load().keys.len() > 1 {
+            let after = Duration::from_secs(lifetime_seconds.into()) + RETIREMENT_MARGIN;
+            within(PATIENCE, stored_keys::retire(&self.base.pool, KEY_PURPOSE, after)).await?;
+        }
+        self.reload().await
+    }
+
+    /// Call before `verify`.
+    pub async fn catch_up(&self) -> sqlx::Result<()> {
+        let is_fresh = self.ring.load().read_at.elapsed() < KEYS_TRUSTED_FOR;
+        if is_fresh { Ok(()) } else { Box::pin(self.reload()).await }
+    }
+
+    async fn reload(&self) -> sqlx::Result<()> {
+        let known = self.ring.load_full();
+        let read = async {
+            Ring::read(&self.base, Some(&known)).await.map_err(|error| sqlx::Error::Decode(error.into()))
+        };
+        self.ring.store(Arc::new(within(PATIENCE, read).await?));
+        Ok(())
+    }
+
     pub fn sign(&self, grant: &GrantRow, now: DateTime<Utc>, lifetime_seconds: u32) -> String {
-        let key = &self.keys[0];
+        let ring = self.ring.load();
+        let key = &ring.keys[ring.signer];
         let header =
             Header { typ: Some("at+jwt".into()), kid: Some(key.id.clone()), ..Header::new(Algorithm::EdDSA) };
         let claims = Claims {
@@ -81,13 +126,30 @@ impl AccessTokens {
 
     pub fn verify(&self, token: &str) -> Option<Claims> {
         let id = jsonwebtoken::decode_header(token).ok()?.kid?;
-        let key = self.keys.iter().find(|key| key.id == id)?;
+        let ring = self.ring.load();
+        let key = ring.keys.iter().find(|key| key.id == id)?;
         Some(jsonwebtoken::decode(token, &key.decoding, &self.validation).ok()?.claims)
     }
 
     pub fn jwks(&self) -> serde_json::Value {
         let jwk = |key: &Key| json!({"kty": "OKP", "crv": "Ed25519", "use": "sig", "alg": "EdDSA", "kid": key.id, "x": key.public});
-        json!({"keys": self.keys.iter().map(jwk).collect::<Vec<_>>()})
+        json!({"keys": self.ring.load().keys.iter().map(jwk).collect::<Vec<_>>()})
+    }
+}
+
+impl Ring {
+    async fn read(base: &Foundation, known: Option<&Self>) -> Result<Self> {
+        let read_at = Instant::now();
+        let stored = stored_keys::read(&base.pool, KEY_PURPOSE).await?;
+        let generations: Vec<_> = stored.iter().map(|key| key.generation).collect();
+        let keys = match known.filter(|known| known.generations == generations) {
+            Some(known) => Arc::clone(&known.keys),
+            None => stored.iter().map(|key| Key::new(&key.open(&base.vault)?)).collect::<Result<_>>()?,
+        };
+        let oldest = stored.len().checked_sub(1).context("there is no token key")?;
+        let signer =
+            stored.iter().position(|key| key.age_seconds >= KEY_NOTICE.as_secs_f64()).unwrap_or(oldest);
+        Ok(Self { keys, generations, signer, read_at })
     }
 }
 

@@ -53,7 +53,7 @@ pub enum AuthorizeError {
 
 impl Authorization {
     pub fn log_step(&self, step: &'static str, outcome: &str) {
-        log_step(&sign_in_id(&self.code_challenge), step, outcome);
+        log_step(&sign_in_id(&self.code_challenge), &self.client_id, step, outcome);
     }
 }
 
@@ -64,8 +64,14 @@ impl Oauth {
     ) -> Result<(Client, Authorization), AuthorizeError> {
         let found = self.client_and_redirect(&params).await;
         let challenge = params.code_challenge.unwrap_or_default();
-        let found =
-            found.inspect_err(|error| log_step(&sign_in_id(&challenge), "refused", &error.to_string()));
+        let found = found.inspect_err(|error| {
+            log_step(
+                &sign_in_id(&challenge),
+                params.client_id.as_deref().unwrap_or_default(),
+                "refused",
+                &error.to_string(),
+            )
+        });
         let (client, redirect_uri) = found.map_err(AuthorizeError::Shown)?;
         let mut authorization = Authorization {
             client_id: client.id.clone(),
@@ -220,7 +226,12 @@ impl Oauth {
         transaction.commit().await?;
         if !is_rightful {
             // A wrong verifier gives the token request's own line another id.
-            log_step(&grant.sign_in, "refused", "the code came with another verifier or redirect URI");
+            log_step(
+                &grant.sign_in,
+                &grant.client_id,
+                "refused",
+                "the code came with another verifier or redirect URI",
+            );
             return Err(OauthError::InvalidGrant(
                 "`code_verifier` or `redirect_uri` does not match the request",
             ));

@@ -56,6 +56,7 @@ impl Oauth {
         if let Some((expires, grant)) = self.verified.get(access_token).await {
             return Ok((now < expires).then_some(grant));
         }
+        self.access_tokens.catch_up().await?;
         let Some(claims) = self.access_tokens.verify(access_token).filter(|claims| now < claims.exp) else {
             return Ok(None);
         };
@@ -65,7 +66,7 @@ impl Oauth {
         let row = row.filter(|row| row.user_id == claims.sub && row.resource == claims.aud);
         let Some(row) = row else { return Ok(None) };
         let Some(grant) = self.live_grant(&row).map(Arc::new) else { return Ok(None) };
-        log_step(&row.sign_in, "token_presented", "ok");
+        log_step(&row.sign_in, &row.client_id, "token_presented", "ok");
         self.verified.insert(access_token.to_owned(), stamp, (claims.exp, Arc::clone(&grant))).await;
         Ok(Some(grant))
     }
@@ -113,7 +114,7 @@ impl Oauth {
         } else {
             return Ok(row);
         };
-        log_step(&row.sign_in, "refused", fault);
+        log_step(&row.sign_in, &row.client_id, "refused", fault);
         Err(OauthError::InvalidGrant(fault))
     }
 
@@ -155,7 +156,7 @@ impl Oauth {
         .await?;
         self.base.changes.forget(user);
         let record = |(grant, client_id, sign_in): &(GrantId, String, String)| {
-            log_step(sign_in, "revoked", reason);
+            log_step(sign_in, client_id, "revoked", reason);
             self.base.audit.record(Record {
                 user: Some(user),
                 client_id: Some(client_id.as_str().into()),

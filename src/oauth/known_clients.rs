@@ -11,6 +11,8 @@ pub struct KnownClient {
     /// None for a client that has no document, and always registers itself.
     pub id: Option<&'static str>,
     pub name: &'static str,
+    /// For metrics.
+    pub short_name: &'static str,
     /// What another client's name would hold to pass for this one.
     brands: &'static [&'static str],
     pub redirect_uris: &'static [&'static str],
@@ -32,6 +34,7 @@ static KNOWN: [KnownClient; 6] = [
     KnownClient {
         id: Some("https://claude.ai/oauth/mcp-oauth-client-metadata"),
         name: "Claude",
+        short_name: "claude",
         brands: &["Claude", "Anthropic"],
         redirect_uris: &[
             "https://claude.ai/api/mcp/auth_callback",
@@ -42,6 +45,7 @@ static KNOWN: [KnownClient; 6] = [
     KnownClient {
         id: Some("https://claude.ai/oauth/claude-code-client-metadata"),
         name: "Claude Code",
+        short_name: "claude_code",
         brands: &["Claude Code"],
         redirect_uris: LOOPBACK,
         jwks_uri: None,
@@ -49,6 +53,7 @@ static KNOWN: [KnownClient; 6] = [
     KnownClient {
         id: Some("https://chatgpt.com/oauth/client.json"),
         name: "ChatGPT",
+        short_name: "chatgpt",
         brands: &["ChatGPT", "OpenAI"],
         redirect_uris: &["https://chatgpt.com/connector_platform_oauth_redirect"],
         jwks_uri: Some("https://chatgpt.com/oauth/jwks.json"),
@@ -56,6 +61,7 @@ static KNOWN: [KnownClient; 6] = [
     KnownClient {
         id: Some("https://chatgpt.com/oauth/codex/client.json"),
         name: "Codex",
+        short_name: "codex",
         brands: &["Codex"],
         redirect_uris: LOOPBACK,
         jwks_uri: None,
@@ -63,6 +69,7 @@ static KNOWN: [KnownClient; 6] = [
     KnownClient {
         id: Some("https://vscode.dev/oauth/client-metadata.json"),
         name: "Visual Studio Code",
+        short_name: "vscode",
         brands: &["Visual Studio Code", "VS Code"],
         redirect_uris: &["http://127.0.0.1:33418/", "https://vscode.dev/redirect"],
         jwks_uri: None,
@@ -70,6 +77,7 @@ static KNOWN: [KnownClient; 6] = [
     KnownClient {
         id: None,
         name: "Cursor",
+        short_name: "cursor",
         brands: &["Cursor"],
         redirect_uris: &[
             redirect_uri::CURSOR,

@@ -57,7 +57,7 @@ impl Oauth {
         transaction.commit().await?;
         match successor {
             Some(successor) => {
-                log_step(&grant.sign_in, "refreshed", "ok");
+                log_step(&grant.sign_in, &grant.client_id, "refreshed", "ok");
                 Ok(self.tokens(&grant, successor))
             }
             None => {

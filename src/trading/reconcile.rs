@@ -18,6 +18,13 @@ const HOLD: TimeDelta = TimeDelta::minutes(2);
 const AT_ONCE: usize = 8;
 
 impl Trading {
+    /// When the oldest write that is still being looked for was sent.
+    pub async fn oldest_unknown(&self) -> sqlx::Result<Option<chrono::DateTime<chrono::Utc>>> {
+        let query = "SELECT min(coalesce(sent_at, created_at)) FROM order_writes
+                     WHERE next_look_at IS NOT NULL AND state = 'unknown'";
+        sqlx::query_scalar(query).fetch_one(&self.base.pool).await
+    }
+
     /// One round. Every replica runs these, and each piece of work falls to one of them.
     pub async fn reconcile(&self) -> Result<(), TradeError> {
         let now = self.base.clock.now();

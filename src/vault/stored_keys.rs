@@ -28,17 +28,56 @@ pub async fn signing_keys(pool: &PgPool, vault: &Vault, purpose: &str) -> Result
     .bind(vault.seal(&binding(purpose, 1), &random_bytes::<32>()))
     .execute(pool)
     .await?;
-    let rows: Vec<(i32, Vec<u8>)> = sqlx::query_as(
-        "SELECT generation, sealed FROM stored_keys WHERE purpose = $1 ORDER BY generation DESC",
-    )
-    .bind(purpose)
-    .fetch_all(pool)
-    .await?;
-    let open = |(generation, sealed): (i32, Vec<u8>)| {
-        let seed = vault.open(&binding(purpose, generation), &sealed).context(WRONG_MASTER_KEY)?;
+    read(pool, purpose).await?.iter().map(|key| key.open(vault)).collect()
+}
+
+#[derive(sqlx::FromRow)]
+pub struct StoredKey {
+    purpose: String,
+    pub generation: i32,
+    sealed: Vec<u8>,
+    /// By the database's clock, on which all replicas agree.
+    pub age_seconds: f64,
+}
+
+impl StoredKey {
+    pub fn open(&self, vault: &Vault) -> Result<Ed25519KeyPair> {
+        let seed =
+            vault.open(&binding(&self.purpose, self.generation), &self.sealed).context(WRONG_MASTER_KEY)?;
         Ok(Ed25519KeyPair::from_seed_unchecked(seed.expose_secret())?)
-    };
-    rows.into_iter().map(open).collect()
+    }
+}
+
+/// Newest first.
+pub async fn read(pool: &PgPool, purpose: &str) -> sqlx::Result<Vec<StoredKey>> {
+    let query = sqlx::query_as(
+        "SELECT purpose, generation, sealed, extract(epoch FROM now() - created_at)::float8 AS age_seconds
+         FROM stored_keys WHERE purpose = $1 ORDER BY generation DESC",
+    );
+    query.bind(purpose).fetch_all(pool).await
+}
+
+pub async fn add(pool: &PgPool, vault: &Vault, purpose: &str) -> Result<()> {
+    let generation = read(pool, purpose).await?.first().map_or(1, |newest| newest.generation + 1);
+    let sealed = vault.seal(&binding(purpose, generation), &random_bytes::<32>());
+    let insert = sqlx::query("INSERT INTO stored_keys (purpose, generation, sealed) VALUES ($1, $2, $3)");
+    insert
+        .bind(purpose)
+        .bind(generation)
+        .bind(sealed)
+        .execute(pool)
+        .await
+        .context("cannot store the new key")?;
+    Ok(())
+}
+
+/// Erases each key that has had a successor for longer than `after`.
+pub async fn retire(pool: &PgPool, purpose: &str, after: std::time::Duration) -> sqlx::Result<()> {
+    let query = sqlx::query(
+        "DELETE FROM stored_keys WHERE purpose = $1 AND generation < (
+             SELECT max(generation) FROM stored_keys WHERE purpose = $1 AND created_at < now() - make_interval(secs => $2))",
+    );
+    query.bind(purpose).bind(after.as_secs_f64()).execute(pool).await.map(drop)
 }
 
 /// A cheap way to see that [`signing_keys`] would now give other keys.

@@ -63,7 +63,12 @@ pub async fn token(
         let issued = issued.unwrap_or(Err(OauthError::Unavailable));
         if let Some(verifier) = &form.code_verifier {
             let outcome = issued.as_ref().map_or_else(ToString::to_string, |_| "ok".into());
-            log_step(&sign_in_id_of_verifier(verifier), "code_presented", &outcome);
+            log_step(
+                &sign_in_id_of_verifier(verifier),
+                form.client_id.as_deref().unwrap_or_default(),
+                "code_presented",
+                &outcome,
+            );
         }
         issued
     };

@@ -21,6 +21,7 @@ mod limits;
 mod logins;
 mod margins;
 mod oauth;
+mod ops;
 mod options;
 mod orders;
 mod outage;

@@ -13,6 +13,7 @@ use super::reply::Reply;
 use crate::broker::{BrokerApp, BrokerError, Budget, Session};
 use crate::domain::ids::UserId;
 use crate::egress::Route;
+use crate::telemetry::BrokerWait;
 
 pub const REPLY_PATIENCE: Duration = Duration::from_secs(7);
 /// A longer queue for the budget is refused at once, with the time to wait.
@@ -36,7 +37,9 @@ impl BrokerApp {
             true => (UserId::from_u128(!user.as_u128()), latest),
             false => (user, latest.min(Instant::now() + QUEUE_PATIENCE)),
         };
+        let started = Instant::now();
         let turn = self.pacer(budget).wait_for_turn(place, latest).await;
+        self.note_budget_wait(budget, started.elapsed(), turn.is_err());
         turn.map_err(|refused| BrokerError::BudgetSpent { retry_after: refused.retry_after })
     }
 
@@ -46,9 +49,15 @@ impl BrokerApp {
     }
 
     /// One request and its reply. `secret` is kept out of any text that is taken from the reply.
-    pub(super) async fn send(&self, request: RequestBuilder, secret: &str) -> Result<Reply, BrokerError> {
+    pub(super) async fn send(
+        &self,
+        route: &Route,
+        request: RequestBuilder,
+        secret: &str,
+    ) -> Result<Reply, BrokerError> {
+        let started = Instant::now();
         let result = self.round_trip(request, secret).await;
-        self.recent_requests.note(result.as_ref().err());
+        self.note_request(route, started.elapsed(), result.as_ref().err());
         result
     }
 
@@ -103,6 +112,7 @@ impl Session {
         &self,
         attempt: impl FnMut() -> Attempt,
     ) -> Result<T, BrokerError> {
+        let _wait = BrokerWait::begin();
         let backoff = ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(150))
             .with_max_times(3)
@@ -126,7 +136,7 @@ impl Session {
     }
 
     pub(super) async fn send(&self, request: RequestBuilder) -> Result<Reply, BrokerError> {
-        self.app.send(request, self.token.expose_secret()).await
+        self.app.send(&self.route, request, self.token.expose_secret()).await
     }
 }
 

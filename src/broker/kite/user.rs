@@ -8,6 +8,7 @@ use super::wire::Number;
 use crate::broker::{BrokerApp, BrokerError, BrokerLogin, Budget, Session};
 use crate::domain::funds::{Funds, SegmentFunds};
 use crate::domain::profile::UserProfile;
+use crate::egress::Route;
 use crate::vault::sha256;
 
 #[derive(Deserialize)]
@@ -72,14 +73,24 @@ impl BrokerApp {
             [("api_key", self.api_key.as_str()), ("request_token", request_token), ("checksum", &checksum)];
         let request =
             self.request(self.first_route(), Method::POST, self.endpoint(&["session", "token"])).form(&form);
-        let session: WireSession = self.send(request, request_token).await?.data()?;
+        let session: WireSession = self.send(self.first_route(), request, request_token).await?.data()?;
         Ok(BrokerLogin { broker_user_id: session.user_id, token: session.access_token })
+    }
+
+    /// Asks with no token, so a refusal shows that the broker can be reached by this route.
+    pub async fn probe(&self, route: &Route) -> Result<(), BrokerError> {
+        let request = self.request(route, Method::GET, self.endpoint(&["user", "profile"]));
+        match self.send(route, request, "").await {
+            Ok(_) | Err(BrokerError::TokenDead | BrokerError::Refused { .. }) => Ok(()),
+            Err(error) => Err(error),
+        }
     }
 
     /// Whether the broker answers as our own sandbox does.
     pub async fn answers_as_sandbox(&self) -> Result<bool, BrokerError> {
         let request = self.request(self.first_route(), Method::GET, self.endpoint(&["sandbox", "identity"]));
-        match self.send(request, "").await.and_then(|reply| reply.data::<WireIdentity>()) {
+        match self.send(self.first_route(), request, "").await.and_then(|reply| reply.data::<WireIdentity>())
+        {
             Ok(identity) => Ok(identity.sandbox == "broker-mcp"),
             Err(error) if error.is_passing() => Err(error),
             Err(_) => Ok(false),

@@ -273,7 +273,7 @@ async fn b29_a_crowd_behind_one_vendor_address_is_not_locked_out() {
 #[tokio::test]
 async fn b30_every_step_of_a_sign_in_is_logged_under_one_id() {
     let app = Setup { replicas: 0, start_at: None, ..Setup::default() }.start().await;
-    let (process, url) = app.spawn_replica().await;
+    let (mut process, url) = app.spawn_replica().await;
     let mut user = Client::register(&app.public_url, vec![url]).await.sign_in(App::USER, &[]).await;
     assert!(user.is_admitted().await);
     user.refresh().await;
@@ -281,6 +281,7 @@ async fn b30_every_step_of_a_sign_in_is_logged_under_one_id() {
     assert_refused(user.client.refresh(&user.refresh_token).await, "invalid_grant");
 
     let id = format!("sign_in={} step=", app.column("SELECT sign_in FROM grants").await[0].as_str().unwrap());
+    process.word_after("step=refused").await;
     let logs = process.output();
     let steps: Vec<_> = logs.split(&id).skip(1).filter_map(|rest| rest.split(' ').next()).collect();
     assert_eq!(

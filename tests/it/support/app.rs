@@ -273,7 +273,9 @@ impl App {
 
     /// One more replica as a real process, logging all that it can, and its URL.
     pub async fn spawn_replica(&self) -> (Process, String) {
-        let mut process = Process::spawn(self.command(&["serve"]).env("BROKER_MCP_LOG", "trace"));
+        let mut process = Process::spawn(
+            self.command(&["serve"]).envs([("BROKER_MCP_LOG", "trace"), ("BROKER_MCP_LOG_FORMAT", "text")]),
+        );
         let address = process.word_after("listen=").await;
         (process, format!("http://{address}"))
     }

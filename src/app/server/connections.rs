@@ -1,0 +1,127 @@
+//! Accepts and serves connections, within bounds on their number, their requests and their silence.
+
+use std::convert::Infallible;
+use std::io::Write;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use axum::extract::{ConnectInfo, Request};
+use axum::http::header::{CONNECTION, RETRY_AFTER};
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::serve::Listener;
+use axum::{Json, Router};
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use serde_json::json;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use tower::ServiceExt;
+
+use crate::config::LimitsConfig;
+use crate::telemetry::metrics;
+
+/// Also the most that a request's headers may take.
+const MAX_BUFFER_BYTES: usize = 128 << 10;
+const TOO_MANY_CONNECTIONS: &[u8] =
+    b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
+
+pub struct Connections {
+    routes: Router,
+    /// Only the public port counts its requests.
+    places: Option<Semaphore>,
+    max_connections: usize,
+    idle: Duration,
+    pub winding_down: AtomicBool,
+}
+
+/// One request's share of `max_concurrent_requests`.
+struct Place<'a> {
+    _permit: SemaphorePermit<'a>,
+}
+
+impl Connections {
+    pub fn new(routes: Router, public_limits: Option<&LimitsConfig>) -> Self {
+        let limits = public_limits.cloned().unwrap_or_default();
+        Self {
+            // Builds each route once, and not for every request.
+            routes: routes.with_state(()),
+            places: public_limits.map(|limits| Semaphore::new(limits.max_concurrent_requests.get() as usize)),
+            max_connections: limits.max_connections.get() as usize,
+            idle: Duration::from_secs(limits.idle_seconds.get().into()),
+            winding_down: AtomicBool::new(false),
+        }
+    }
+
+    /// Returns once `stop` is cancelled and every request has been answered.
+    pub async fn accept(self: Arc<Self>, mut listener: TcpListener, stop: CancellationToken) {
+        let open = TaskTracker::new();
+        while let Some((stream, peer)) = stop.run_until_cancelled(Listener::accept(&mut listener)).await {
+            if open.len() < self.max_connections {
+                open.spawn(Arc::clone(&self).serve(stream, peer, stop.child_token()));
+            } else {
+                metrics::get().note_refusal("shed");
+                _ = stream.into_std().and_then(|mut stream| stream.write(TOO_MANY_CONNECTIONS));
+            }
+        }
+        drop(listener);
+        open.close();
+        open.wait().await;
+    }
+
+    async fn serve(self: Arc<Self>, stream: TcpStream, peer: SocketAddr, stop: CancellationToken) {
+        _ = stream.set_nodelay(true);
+        let mut settings = http1::Builder::new();
+        // This timer runs from the last reply, so it ends an idle connection and a slow header alike.
+        settings.timer(TokioTimer::new()).header_read_timeout(self.idle).max_buf_size(MAX_BUFFER_BYTES);
+        let service = service_fn(move |request| Arc::clone(&self).answer(request, peer));
+        let mut connection =
+            std::pin::pin!(settings.serve_connection(TokioIo::new(stream), service).with_upgrades());
+        if stop.run_until_cancelled(connection.as_mut()).await.is_none() {
+            connection.as_mut().graceful_shutdown();
+            _ = connection.await;
+        }
+    }
+
+    async fn answer(
+        self: Arc<Self>,
+        mut request: Request<Incoming>,
+        peer: SocketAddr,
+    ) -> Result<Response, Infallible> {
+        let Ok(permit) = self.places.as_ref().map(Semaphore::try_acquire).transpose() else {
+            return Ok(shed());
+        };
+        let _place = permit.map(Place::new);
+        request.extensions_mut().insert(ConnectInfo(peer));
+        let mut response = self.routes.clone().oneshot(request).await?;
+        if self.winding_down.load(Ordering::Relaxed) {
+            response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        }
+        Ok(response)
+    }
+}
+
+impl<'a> Place<'a> {
+    fn new(permit: SemaphorePermit<'a>) -> Self {
+        metrics::get().requests_in_flight.add(1, &[]);
+        Self { _permit: permit }
+    }
+}
+
+impl Drop for Place<'_> {
+    fn drop(&mut self) {
+        metrics::get().requests_in_flight.add(-1, &[]);
+    }
+}
+
+fn shed() -> Response {
+    metrics::get().note_refusal("shed");
+    let body = json!({"error": "temporarily_unavailable", "error_description": "The gateway is busy. Try again shortly."});
+    (StatusCode::SERVICE_UNAVAILABLE, [(RETRY_AFTER, "1")], Json(body)).into_response()
+}

@@ -1,0 +1,44 @@
+//! What the metrics are told of a broker's requests.
+
+use std::time::Duration;
+
+use opentelemetry::KeyValue;
+
+use super::{BrokerApp, BrokerError, Budget};
+use crate::egress::Route;
+use crate::telemetry::metrics::{self, named};
+
+impl BrokerApp {
+    pub(super) fn note_request(&self, route: &Route, took: Duration, error: Option<&BrokerError>) {
+        use BrokerError::*;
+        self.recent_requests.note(error);
+        let outcome = match error {
+            None => "ok",
+            Some(TokenDead | AddressNotAllowed(_) | NotPermitted(_) | Refused { .. }) => "refused",
+            Some(RateLimited { .. } | BudgetSpent { .. }) => "rate_limited",
+            Some(Blocked(_) | Unavailable(_) | ConnectionLost | TimedOut | Malformed(_)) => "failed",
+            Some(Unreachable) => "unreachable",
+        };
+        let labels =
+            [named("broker", &self.id), named("route", &route.name), KeyValue::new("outcome", outcome)];
+        let metrics = metrics::get();
+        metrics.broker_requests.add(1, &labels);
+        metrics.broker_request.record(took.as_secs_f64(), &labels[..1]);
+        metrics.egress_up.record(f64::from(error != Some(&Unreachable)), &labels[1..2]);
+    }
+
+    pub(super) fn note_budget_wait(&self, budget: Budget, waited: Duration, was_refused: bool) {
+        let budget = match budget {
+            Budget::Quotes => "quotes",
+            Budget::Reads => "reads",
+            Budget::Candles => "candles",
+        };
+        let metrics = metrics::get();
+        metrics
+            .budget_wait
+            .record(waited.as_secs_f64(), &[named("broker", &self.id), KeyValue::new("budget", budget)]);
+        if was_refused {
+            metrics.note_refusal("budget");
+        }
+    }
+}

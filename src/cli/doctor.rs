@@ -1,0 +1,165 @@
+//! `doctor`: checks a set-up, and says how to mend each fault.
+
+mod live;
+
+use std::fmt::Display;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use chrono::{DateTime, Days, Utc};
+use clap::Args;
+use sqlx::PgPool;
+
+use super::ConfigFile;
+use crate::app::read_calendar;
+use crate::app::storage::Storage;
+use crate::broker::BrokerApp;
+use crate::config::Config;
+use crate::db;
+use crate::db::replicas::Replicas;
+use crate::domain::clock::Clock;
+use crate::egress::Egress;
+use crate::limits::Limits;
+use crate::market::list_fetched_at;
+
+const MAX_SKEW_MS: i64 = 2000;
+const MAX_SEAL_LAG: Duration = Duration::from_secs(60);
+/// Longer than a weekend with a holiday.
+const MAX_LIST_AGE: Duration = Duration::from_secs(4 * 86_400);
+
+#[derive(Args)]
+pub struct Doctor {
+    #[command(flatten)]
+    config: ConfigFile,
+    /// Also read from the broker with a signed-in account. Nothing is written there
+    #[arg(long)]
+    live: bool,
+    /// The broker's id of the account to read with [default: the only one that has signed in]
+    #[arg(long, value_name = "ID", requires = "live")]
+    user: Option<String>,
+}
+
+#[derive(Default)]
+struct Report {
+    faults: usize,
+}
+
+impl Report {
+    fn check<T>(&mut self, name: &str, result: Result<T, impl Display>, mend: &str) -> Option<T> {
+        self.faults += usize::from(result.is_err());
+        print("FAIL", name, result, mend)
+    }
+
+    /// For what the gateway can serve without.
+    fn advise<T>(&self, name: &str, result: Result<T, impl Display>, mend: &str) {
+        print("warn", name, result, mend);
+    }
+}
+
+fn print<T>(severity: &str, name: &str, result: Result<T, impl Display>, mend: &str) -> Option<T> {
+    match &result {
+        Ok(_) => println!("ok    {name}"),
+        Err(error) => println!("{severity}  {name}: {error:#}\n      To mend: {mend}."),
+    }
+    result.ok()
+}
+
+impl Doctor {
+    pub async fn run(self) -> Result<()> {
+        crate::app::choose_tls_provider();
+        let mut report = Report::default();
+        if let Some(config) =
+            report.check("config", self.config.load(), "correct it by docs/configuration.md")
+        {
+            report.check_set_up(&config).await;
+            if self.live && report.faults == 0 {
+                live::check(&mut report, config, self.user.as_deref()).await?;
+            }
+        }
+        ensure!(report.faults == 0, "checks that failed: {}", report.faults);
+        Ok(())
+    }
+}
+
+impl Report {
+    async fn check_set_up(&mut self, config: &Config) {
+        self.check_calendar(config);
+        let mend = "check that Postgres runs, `database_url` and BROKER_MCP_MASTER_KEY, then run `broker-mcp migrate`";
+        let Some(storage) = self.check("database, roles and keys", Storage::open(config).await, mend) else {
+            return println!("The other checks need the database.");
+        };
+        let pool = &storage.pool;
+        self.check(
+            "grants",
+            db::check_grants(pool).await,
+            "run `broker-mcp migrate`, and revoke any right given by hand",
+        );
+        self.check("clock", check_clock(pool).await, "run NTP on this machine and on the database's");
+        let mend = "start a replica, and search its log for `cannot seal`";
+        self.check("audit seal", check_seal(&storage, config).await, mend);
+
+        let mend = "check that Redis runs, and `redis_url`. A private CA goes in SSL_CERT_FILE";
+        let limits = Limits::new(config.redis_url.as_ref(), Arc::new(Replicas::new(pool.clone())));
+        let Some(limits) = self.check("limits", limits.map(Arc::new), mend) else { return };
+        if let Some(answers) = limits.redis_answers().await {
+            self.check("Redis", answers.then_some(()).context("it does not answer"), mend);
+        }
+        let Some(egress) = self.check("egress", Egress::new(&config.egress), "correct that [[egress]] table")
+        else {
+            return;
+        };
+        for broker in &config.brokers {
+            let app = BrokerApp::new(broker, &config.public_url, &egress, &limits);
+            if let Some(app) =
+                self.check(&format!("broker {}", broker.id), app, "correct its [[brokers]] table")
+            {
+                self.check_broker(&app, &egress, pool).await;
+            }
+        }
+    }
+
+    fn check_calendar(&mut self, config: &Config) {
+        let Some(calendar) = self.check("calendar", read_calendar(config), "correct `calendar_file`") else {
+            return;
+        };
+        let soon = Clock::default().today() + Days::new(30);
+        let known = calendar.knows_holidays("NSE", soon).then_some(());
+        let mend =
+            "add the exchange's holiday list to a copy of the calendar, and name it in `calendar_file`";
+        self.advise("holidays", known.with_context(|| format!("they are not known up to {soon}")), mend);
+    }
+
+    async fn check_broker(&mut self, app: &BrokerApp, egress: &Egress, pool: &PgPool) {
+        for route in egress.routes().iter().filter(|route| app.uses(route)) {
+            let mend = "check the route's proxy or source address, the firewall, and `api_url`";
+            self.check(&format!("broker {} by route {}", app.id, route.name), app.probe(route).await, mend);
+        }
+        let mend = "sign in and call `refresh_instruments`";
+        self.advise(&format!("instruments of {}", app.id), check_list(pool, app).await, mend);
+    }
+}
+
+async fn check_clock(pool: &PgPool) -> Result<()> {
+    let theirs: DateTime<Utc> = sqlx::query_scalar("SELECT clock_timestamp()").fetch_one(pool).await?;
+    let skew = (Clock::default().now() - theirs).num_milliseconds().abs();
+    ensure!(skew <= MAX_SKEW_MS, "it is {skew} ms from the database's");
+    Ok(())
+}
+
+async fn check_seal(storage: &Storage, config: &Config) -> Result<()> {
+    let oldest = storage.ledger(config, Clock::default())?.oldest_unsealed().await?;
+    let lag = oldest.map(|oldest| Clock::default().since(oldest)).unwrap_or_default();
+    ensure!(lag <= MAX_SEAL_LAG, "a row has waited {} seconds", lag.as_secs());
+    Ok(())
+}
+
+async fn check_list(pool: &PgPool, app: &BrokerApp) -> Result<()> {
+    let fetched_at = list_fetched_at(pool, app).await?.context("no list has been fetched yet")?;
+    ensure!(
+        Clock::default().since(fetched_at) <= MAX_LIST_AGE,
+        "the list is from {}",
+        fetched_at.date_naive()
+    );
+    Ok(())
+}

@@ -1,0 +1,113 @@
+//! `doctor --live`: reads through the real adapter with one account. It prints nothing of what the account holds.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use tokio::time::Instant;
+
+use super::Report;
+use crate::app::Gateway;
+use crate::audit::{Kind, Origin, Record};
+use crate::broker::kite::QuoteBatch;
+use crate::broker::kite::instruments::parse_instruments;
+use crate::broker::{BrokerApp, BrokerError, Budget, Session, Support};
+use crate::calls::Services;
+use crate::config::Config;
+use crate::domain::clock::Clock;
+use crate::domain::instrument::InstrumentKey;
+use crate::domain::margin::MarginLeg;
+use crate::domain::order::{OrderType, Product, TransactionType};
+use crate::domain::quote::Detail;
+use crate::logins::Visit;
+
+const PATIENCE: Duration = Duration::from_secs(120);
+const DIFFERS: &str = "check `profile`, `api_url` and the app's plan. If they are right, report this line";
+const OPTIONAL: &str = "ask the broker to enable it. The other tools work without it";
+
+pub async fn check(report: &mut Report, config: Config, user: Option<&str>) -> Result<()> {
+    let gateway = Gateway::start(config, Clock::default()).await?;
+    for app in gateway.services.logins.apps() {
+        let mend = format!(
+            "sign in at {}, and name that account with --user",
+            gateway.services.config.public_url.join("/account")
+        );
+        let session = session(&gateway.services, app, user).await;
+        if let Some(session) = report.check(&format!("a login at {}", app.id), session, &mend) {
+            check_reads(report, &session).await;
+            check_optional(report, &session).await;
+        }
+    }
+    gateway.drain().await;
+    Ok(())
+}
+
+/// The use of the account's token goes on record first.
+async fn session(services: &Services, app: &BrokerApp, user: Option<&str>) -> Result<Session> {
+    let mut logins = services.logins.latest_first(app).await?;
+    logins.retain(|login| user.is_none_or(|user| login.account.broker_user_id.eq_ignore_ascii_case(user)));
+    ensure!(logins.len() <= 1, "several accounts have signed in");
+    let account = logins.pop().context("no such account has signed in")?.account;
+    let login = services.logins.current(&account).await?.context("the account has logged out")?;
+    let record = Record::new(Origin::new(&services.clock, None), Kind::Control, "doctor_live");
+    services.audit.record(Record { user: Some(account.user), ..record }).await?;
+    Ok(services.logins.session(&Visit::new(account, Instant::now() + PATIENCE), &login)?)
+}
+
+async fn check_reads(report: &mut Report, session: &Session) {
+    report.check("version header and profile", session.profile().await, DIFFERS);
+    report.check("funds", session.funds().await, DIFFERS);
+    report.check("holdings", session.holdings().await, DIFFERS);
+    report.check("positions", session.positions().await, DIFFERS);
+    report.check("orders", session.orders().await, DIFFERS);
+    report.check("trades", session.trades().await, DIFFERS);
+    report.check("instrument list columns", check_list(session).await, DIFFERS);
+    report.check("error shape of a dead token", check_dead_token(session).await, DIFFERS);
+}
+
+async fn check_optional(report: &mut Report, session: &Session) {
+    let profile = session.app.profile;
+    report.advise("quotes", check_quote(session).await, OPTIONAL);
+    report.advise("GTTs", session.gtts().await, OPTIONAL);
+    if profile.has_mutual_funds {
+        report.advise("mutual funds", session.fund_holdings().await, OPTIONAL);
+    }
+    if profile.margins != Support::Absent {
+        let legs = [MarginLeg {
+            key: well_known_share(),
+            transaction_type: TransactionType::Buy,
+            order_type: OrderType::Market,
+            product: Product::Cnc,
+            quantity: 1,
+            price: None,
+            trigger_price: None,
+        }];
+        report.advise("order margins", session.order_margins(&legs).await, OPTIONAL);
+        report.advise("basket margins", session.basket_margins(&legs).await, OPTIONAL);
+    }
+}
+
+async fn check_list(session: &Session) -> Result<()> {
+    parse_instruments(&session.instrument_list().await?)?;
+    Ok(())
+}
+
+async fn check_quote(session: &Session) -> Result<()> {
+    let mut batch = QuoteBatch::new(Detail::Full);
+    batch.try_add(&well_known_share());
+    session.wait_for_budget(Budget::Quotes).await?;
+    session.quotes(&batch).await?.pop().flatten().map(drop).context("the reply holds no quote")
+}
+
+/// The daily reconnect link depends on this refusal being recognised.
+async fn check_dead_token(session: &Session) -> Result<()> {
+    match (Session { token: Arc::new("not-a-token".into()), ..session.clone() }).profile().await {
+        Err(BrokerError::TokenDead) => Ok(()),
+        Err(other) => bail!("it was read as: {other}"),
+        Ok(_) => bail!("the broker accepted a made-up token"),
+    }
+}
+
+fn well_known_share() -> InstrumentKey {
+    InstrumentKey::new("NSE", "INFY")
+}

@@ -1,0 +1,64 @@
+//! Moves everything that is sealed in the database under the first master key.
+
+use anyhow::{Result, ensure};
+use secrecy::ExposeSecret;
+use sqlx::{AssertSqlSafe, PgPool};
+
+use super::Vault;
+
+/// Each table, its sealed column, and the SQL for the binding that its owner seals with.
+const COLUMNS: [(&str, &str, &str); 4] = [
+    ("stored_keys", "sealed", "'stored_keys/' || purpose || '/' || generation"),
+    ("logins", "sealed_token", "'logins/' || user_id || '/' || app_id"),
+    ("grants", "sealed_refresh_token", "'grants/' || id"),
+    ("sign_ins", "sealed_verifier", "'sign_ins/' || translate(encode(state_hash, 'base64'), '+/=', '-_')"),
+];
+/// A row that changes while it is resealed is left for the next pass.
+const PASSES: usize = 3;
+
+/// Gives how many values were resealed, and how many are still under another key.
+pub async fn reseal(pool: &PgPool, vault: &Vault) -> Result<(u64, usize)> {
+    check_all_are_known(pool).await?;
+    let (mut resealed, mut left) = (0, 0);
+    for column @ (table, name, _) in COLUMNS {
+        let update = format!("UPDATE {table} SET {name} = $1 WHERE ctid = $2::tid AND {name} = $3");
+        for _ in 0..PASSES {
+            for (place, binding, sealed) in under_other_keys(pool, vault, column).await? {
+                let Ok(secret) = vault.open(&binding, &sealed) else { continue };
+                let update = sqlx::query(AssertSqlSafe(update.as_str()))
+                    .bind(vault.seal(&binding, secret.expose_secret()));
+                resealed += update.bind(place).bind(sealed).execute(pool).await?.rows_affected();
+            }
+        }
+        left += under_other_keys(pool, vault, column).await?.len();
+    }
+    Ok((resealed, left))
+}
+
+async fn under_other_keys(
+    pool: &PgPool,
+    vault: &Vault,
+    (table, name, binding): (&str, &str, &str),
+) -> sqlx::Result<Vec<(String, String, Vec<u8>)>> {
+    let query = format!(
+        "SELECT ctid::text, {binding}, {name} FROM {table} WHERE substr({name}, 1, length($1)) <> $1"
+    );
+    sqlx::query_as(AssertSqlSafe(query)).bind(&vault.keys[0].header).fetch_all(pool).await
+}
+
+/// A newer release may seal more, and the old key must not be dropped while any of that needs it.
+async fn check_all_are_known(pool: &PgPool) -> Result<()> {
+    let query = sqlx::query_as(
+        "SELECT table_name::text, column_name::text FROM information_schema.columns
+         WHERE table_schema = 'public' AND data_type = 'bytea' AND column_name LIKE 'sealed%'",
+    );
+    let found: Vec<(String, String)> = query.fetch_all(pool).await?;
+    for (table, name) in found {
+        let is_known = COLUMNS.iter().any(|known| known.0 == table && known.1 == name);
+        ensure!(
+            is_known,
+            "this release cannot reseal `{table}.{name}`: use the release that migrated the database"
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,60 @@
+//! Running the gateway: telemetry, its lifecycle, its keys and `doctor`, all on real processes.
+
+mod doctor;
+mod keys;
+mod lifecycle;
+mod telemetry;
+mod tls;
+
+use nix::sys::signal::Signal;
+
+use crate::support::{App, Client, Process, Setup, User, eventually, http};
+
+struct Replica {
+    process: Process,
+    url: String,
+    ops: String,
+}
+
+async fn app(config: &str) -> App {
+    Setup { replicas: 0, start_at: None, ..Setup::config(config) }.start().await
+}
+
+/// What the command printed, as an error if it failed.
+async fn run(app: &App, arguments: &[&str]) -> Result<String, String> {
+    let mut process = Process::spawn(&mut app.command(arguments));
+    if process.wait().await.success() { Ok(process.output()) } else { Err(process.output()) }
+}
+
+impl Replica {
+    async fn start(app: &App) -> Self {
+        let mut process = Process::spawn(app.command(&["serve"]).env("BROKER_MCP_LOG", "info"));
+        let url = format!("http://{}", process.word_after("listen=").await);
+        let ops = format!("http://{}", process.word_after("ops=").await);
+        Self { process, url, ops }
+    }
+
+    async fn sign_in(&self, app: &App) -> User {
+        Client::register(&app.public_url, vec![self.url.clone()]).await.sign_in(App::USER, &[]).await
+    }
+
+    async fn ask(&self, path: &str) -> String {
+        http().get(format!("{}{path}", self.ops)).send().await.unwrap().text().await.unwrap()
+    }
+
+    /// Waits until `/metrics` has this line, less the prefix.
+    async fn shows(&self, line: &str) {
+        let line = format!("broker_mcp_{line}");
+        eventually(&line, async || {
+            self.ask("/metrics").await.lines().any(|shown| shown == line).then_some(())
+        })
+        .await;
+    }
+
+    /// Gives its log.
+    async fn stop(mut self) -> String {
+        self.process.signal(Signal::SIGTERM);
+        assert!(self.process.wait().await.success(), "{}", self.process.output());
+        self.process.output()
+    }
+}
