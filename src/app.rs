@@ -56,7 +56,16 @@ impl Gateway {
         Self::start_as(Hosting::hosted(), config, clock).await
     }
 
+    /// For a command that may run beside a gateway. It does no background work and needs no broker.
+    pub async fn for_command(config: Config) -> Result<Self> {
+        Self::assemble(Hosting::hosted(), config, Clock::default(), false).await
+    }
+
     async fn start_as(hosting: Hosting, config: Config, clock: Clock) -> Result<Self> {
+        Self::assemble(hosting, config, clock, true).await
+    }
+
+    async fn assemble(hosting: Hosting, config: Config, clock: Clock, serves: bool) -> Result<Self> {
         choose_tls_provider();
         let calendar = read_calendar(&config)?;
         let egress = Egress::new(&config.egress)?;
@@ -67,7 +76,7 @@ impl Gateway {
         let limits = Arc::new(Limits::new(config.redis_url.as_ref(), Arc::clone(&replicas))?);
         let app = |broker| BrokerApp::new(broker, &config.public_url, &egress, &limits).map(Arc::new);
         let apps = config.brokers.iter().map(app).collect::<Result<Vec<_>>>()?;
-        for app in apps.iter().filter(|app| app.is_sandbox) {
+        for app in apps.iter().filter(|app| serves && app.is_sandbox) {
             confirm_sandbox(app).await?;
         }
 
@@ -106,8 +115,11 @@ impl Gateway {
             audit,
             logins,
         });
-        replicas.heartbeat().await?;
-        let chores = chores::start(&services, &base, &replicas);
+        let mut chores = JoinSet::new();
+        if serves {
+            replicas.heartbeat().await?;
+            chores = chores::start(&services, &base, &replicas);
+        }
         Ok(Self { services, draining: CancellationToken::new(), replicas, chores, storage })
     }
 
@@ -117,6 +129,7 @@ impl Gateway {
 
     pub fn ops_routes(&self) -> Router {
         admin::probes::router(self.storage.pool.clone(), self.draining.clone())
+            .merge(admin::api_routes(Arc::clone(&self.services)))
     }
 
     /// Call once no new request can arrive. Finishes the work in flight and puts all of it on record.

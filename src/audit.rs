@@ -63,6 +63,8 @@ pub enum Kind {
     Order,
     /// A halt, or a change to a user's limits.
     Control,
+    /// What staff read or changed, or tried to.
+    Staff,
 }
 
 /// Where an action came from.
@@ -108,6 +110,7 @@ impl Kind {
             Self::Revocation => "revocation",
             Self::Order => "order",
             Self::Control => "control",
+            Self::Staff => "staff",
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The command line: one file for each subcommand.
 
+mod admin;
 mod audit;
 mod demo;
 mod doctor;
@@ -35,12 +36,15 @@ enum Command {
     /// Run the simulated broker alone
     Sandbox(sandbox::RunSandbox),
     /// Set up or upgrade an outside database, as its owner
-    Migrate(ConfigFile),
+    Migrate(migrate::Migrate),
     /// Manage the gateway's keys
     #[command(subcommand)]
     Keys(keys::Keys),
     /// Check a set-up, and say how to mend it
     Doctor(doctor::Doctor),
+    /// Answer compliance questions, halt trading and revoke access
+    #[command(subcommand)]
+    Admin(admin::Admin),
     /// Export and verify the audit log
     #[command(subcommand)]
     Audit(audit::AuditCommand),
@@ -75,7 +79,8 @@ impl Command {
             Command::Serve(file) => serve::run(file.load()?).await,
             Command::Stdio(stdio) => stdio.run().await,
             Command::Sandbox(sandbox) => sandbox.run().await,
-            Command::Migrate(file) => migrate::run(file.load()?).await,
+            Command::Migrate(migrate) => migrate.run().await,
+            Command::Admin(admin) => admin.run().await,
             Command::Keys(keys) => keys.run().await,
             Command::Doctor(doctor) => doctor.run().await,
             Command::Audit(audit) => audit.run().await,

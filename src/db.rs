@@ -13,7 +13,7 @@ use secrecy::{ExposeSecret, SecretString};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{ConnectOptions, Connection, PgConnection, PgPool};
 
-pub use self::migrate::{check_grants, check_schema, migrate};
+pub use self::migrate::{check_grants, check_schema, grant_reader, migrate};
 
 /// How long a request waits for Postgres before it fails.
 pub const PATIENCE: Duration = Duration::from_secs(2);

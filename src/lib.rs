@@ -6,6 +6,7 @@ pub mod audit;
 pub mod broker;
 pub mod calls;
 pub mod cli;
+pub mod compliance;
 pub mod config;
 pub mod db;
 pub mod domain;

@@ -13,6 +13,7 @@ mod grants;
 mod known_clients;
 mod redirect_uri;
 mod refresh;
+mod removal;
 mod steps;
 
 use std::sync::Arc;
@@ -24,7 +25,7 @@ use self::access_tokens::AccessTokens;
 pub use self::access_tokens::{KEY_NOTICE, KEY_PURPOSE};
 pub use self::assertions::claimed_client;
 pub use self::authorization::{Authorization, AuthorizeError, AuthorizeParams, Consent};
-pub use self::clients::{Client, ClientCredentials, Registration};
+pub use self::clients::{Client, ClientCredentials, Registered, Registration};
 pub use self::connections::Connection;
 pub use self::disclosure::Disclosure;
 pub use self::error::OauthError;
@@ -52,7 +53,7 @@ pub struct Oauth {
 }
 
 /// The token endpoint's answer.
-#[derive(Serialize)]
+#[derive(Serialize, utoipa::ToSchema)]
 pub struct Tokens {
     access_token: String,
     token_type: &'static str,

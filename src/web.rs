@@ -6,6 +6,7 @@ mod approval;
 mod browser;
 mod consent;
 mod metadata;
+mod openapi;
 mod page;
 mod sign_in;
 mod source;
@@ -24,6 +25,7 @@ use tower_http::cors::{AllowHeaders, Any, CorsLayer};
 use tower_http::timeout::TimeoutLayer;
 use tracing::Instrument;
 
+pub use self::openapi::oauth_document;
 pub use self::source::source_address;
 use crate::calls::Services;
 

@@ -12,11 +12,14 @@ use crate::sandbox::{Sandbox, SandboxApp, SandboxOptions};
 
 pub const API_KEY: &str = "sandbox-key";
 pub const API_SECRET: &str = "sandbox-secret";
+pub const SECRET_VARIABLE: &str = "BROKER_MCP_SANDBOX_SECRET";
 
 pub struct BuiltInSandbox {
     pub sandbox: Sandbox,
     /// A gateway's settings for this sandbox and folder. The environment has no say in them.
     pub config: Config,
+    /// The same as TOML, which takes the API secret from [`SECRET_VARIABLE`].
+    pub settings: String,
     _api: Server,
 }
 
@@ -40,15 +43,15 @@ impl BuiltInSandbox {
             id = "sandbox"
             profile = "sandbox"
             api_key = "{API_KEY}"
-            api_secret_env = "SECRET"
+            api_secret_env = "{SECRET_VARIABLE}"
             api_url = "http://{}"
             login_url = "{public_url}/sandbox/oauth/authorize"
             "#,
             api.local_addr()?
         );
-        let mut config = Config::parse(&settings, &Environment::from_iter([("SECRET", API_SECRET)]))?;
+        let mut config = Config::parse(&settings, &Environment::from_iter([(SECRET_VARIABLE, API_SECRET)]))?;
         config.data_dir = Some(folder.path().to_owned());
-        Ok(Self { _api: Server::start(api, sandbox.api_router()), sandbox, config })
+        Ok(Self { _api: Server::start(api, sandbox.api_router()), sandbox, config, settings })
     }
 
     /// The login page, to be served on the gateway's public port.

@@ -25,7 +25,7 @@ pub const VERSION: u32 = 1;
 const POSTGRES_EPOCH_MICROS: i64 = 946_684_800_000_000;
 
 /// Sealed rows are hashed as this serializes, so any change to it is a new version. See `docs/audit-format.md`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Row<'a> {
     pub v: u32,
     pub stream: i64,

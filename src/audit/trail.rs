@@ -21,11 +21,11 @@ pub struct TrailEntry {
 }
 
 impl Audit {
-    /// Newest first.
+    /// Newest first, without what staff have looked at.
     pub async fn recent(&self, user: UserId, limit: u16) -> sqlx::Result<Vec<TrailEntry>> {
         let query = sqlx::query_as(
             "SELECT at, kind, tool, client_id, arguments, outcome, count, correlation_id
-             FROM audit_log WHERE user_id = $1 ORDER BY at DESC LIMIT $2",
+             FROM audit_log WHERE user_id = $1 AND kind <> 'staff' ORDER BY at DESC LIMIT $2",
         );
         within(PATIENCE, query.bind(user).bind(i64::from(limit)).fetch_all(&self.pool)).await
     }

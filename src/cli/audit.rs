@@ -5,14 +5,15 @@ mod verify;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use chrono::NaiveDate;
-use clap::{Args, Subcommand};
+use clap::Subcommand;
 use indicatif::{ProgressBar, ProgressFinish};
-use sqlx::PgPool;
+use serde_json::json;
 
 use super::ConfigFile;
+use super::admin::Actor;
 use crate::app::storage::Storage;
-use crate::audit::{Audit, Filter, Ledger};
+use crate::audit::{Audit, Ledger};
+use crate::compliance::records::Selection;
 use crate::domain::clock::Clock;
 use crate::logins;
 
@@ -22,11 +23,13 @@ pub enum AuditCommand {
     Export {
         #[command(flatten)]
         config: ConfigFile,
+        #[command(flatten)]
+        actor: Actor,
         /// A new or empty folder
         #[arg(long, value_name = "FOLDER")]
         out: PathBuf,
         #[command(flatten)]
-        filter: Box<FilterArgs>,
+        filter: Box<Selection>,
     },
     /// Check an export, the database or the archive against a public key
     Verify(verify::Verify),
@@ -50,58 +53,18 @@ pub enum AuditCommand {
     },
 }
 
-#[derive(Args)]
-#[command(next_help_heading = "Filters")]
-pub struct FilterArgs {
-    /// The broker's user id (AB1234, or BROKER:AB1234), or the gateway's own id for the user
-    #[arg(long)]
-    user: Option<String>,
-    /// The first day, in India
-    #[arg(long, value_name = "YYYY-MM-DD")]
-    from: Option<NaiveDate>,
-    /// The last day, in India
-    #[arg(long, value_name = "YYYY-MM-DD")]
-    to: Option<NaiveDate>,
-    /// The assistant's OAuth client id
-    #[arg(long, value_name = "ID")]
-    client: Option<String>,
-    /// The kind of record, such as call or sign_in
-    #[arg(long)]
-    kind: Option<String>,
-    /// The tool's name
-    #[arg(long)]
-    tool: Option<String>,
-    /// ok, or an error's code
-    #[arg(long)]
-    outcome: Option<String>,
-    /// A broker's order id: finds every record of the requests that touched it
-    #[arg(long, value_name = "ID")]
-    order: Option<String>,
-    /// An order request's id
-    #[arg(long, value_name = "ID")]
-    request: Option<String>,
-    /// The id that an answer carried
-    #[arg(long, value_name = "ID")]
-    correlation_id: Option<String>,
-}
-
-impl FilterArgs {
-    pub async fn resolve(self, pool: &PgPool) -> Result<Filter> {
-        let Self { user, from, to, client, kind, tool, outcome, order, request, correlation_id } = self;
-        let user = match user {
-            Some(name) => Some(logins::find_user(pool, &name).await?),
-            None => None,
-        };
-        Ok(Filter { user, from, to, client, kind, tool, outcome, order, request, correlation_id })
-    }
-}
-
 impl AuditCommand {
     pub async fn run(self) -> Result<()> {
         match self {
-            Self::Export { config, out, filter } => {
+            Self::Export { config, actor, out, filter } => {
                 let (storage, ledger) = open(&config).await?;
-                let filter = filter.resolve(&storage.pool).await?;
+                let user = match &filter.user {
+                    Some(name) => Some(logins::find_user(&storage.pool, name).await?),
+                    None => None,
+                };
+                let record = actor.staff()?.record("export", user, json!({"filter": filter}));
+                let filter = filter.about(user)?;
+                Audit::start(storage.pool.clone(), Clock::default()).record(record).await?;
                 catch_up(&ledger).await;
                 let proven = ledger.export_to_folder(&filter, &out, progress_bar()).await?;
                 let (records, size) = (proven.records, proven.checkpoint.size);

@@ -7,11 +7,14 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 
 use crate::app::Gateway;
-use crate::app::built_in_sandbox::BuiltInSandbox;
+use crate::app::built_in_sandbox::{API_SECRET, BuiltInSandbox, SECRET_VARIABLE};
 use crate::app::server::{Server, listen, stop_signal};
 use crate::config::{PublicUrl, is_loopback};
 use crate::db::data_dir::DataDir;
 use crate::domain::clock::Clock;
+
+/// Points `admin` and `audit` commands at the demo's data.
+const CONFIG_FILE: &str = "demo.toml";
 
 #[derive(Args)]
 pub struct Demo {
@@ -44,6 +47,7 @@ impl Demo {
             config.trusted_proxies = vec![std::net::IpAddr::from(Ipv4Addr::LOCALHOST).into()];
         }
         let gateway = Gateway::start(config, Clock::default()).await?;
+        std::fs::write(folder.path().join(CONFIG_FILE), format!("data_dir = \".\"{}", broker.settings))?;
 
         let stopped = stop_signal()?;
         println!("{}", welcome(&public_url, ops.local_addr()?, &folder));
@@ -73,6 +77,7 @@ fn own_url(mut address: SocketAddr) -> Result<PublicUrl> {
 
 fn welcome(public_url: &PublicUrl, ops: SocketAddr, folder: &DataDir) -> String {
     let connector = public_url.connector();
+    let config = folder.path().join(CONFIG_FILE).display().to_string().replace('\'', r"'\''");
     let hosted = match public_url.is_https() {
         true => "Settings > Connectors > add a custom connector with that URL",
         false => "need a public https address: run a tunnel and pass it as --public-url",
@@ -88,6 +93,10 @@ Add it to a client, then sign in with any user id:
   Cursor, VS Code    add an HTTP MCP server with that URL
   MCP Inspector      npx @modelcontextprotocol/inspector, then connect to that URL
   Claude, ChatGPT    {hosted}
+
+To try `broker-mcp admin` and `broker-mcp audit` on its data, in another terminal:
+
+  export BROKER_MCP_CONFIG='{config}' {SECRET_VARIABLE}={API_SECRET}
 
 Ops and fault controls: http://{ops}
 Data folder: {}

@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::Args;
 use secrecy::ExposeSecret;
 
-use crate::app::built_in_sandbox::{API_KEY, API_SECRET};
+use crate::app::built_in_sandbox::{API_KEY, API_SECRET, SECRET_VARIABLE};
 use crate::app::server::{Server, listen, stop_signal};
 use crate::config::Environment;
 use crate::sandbox::{RateLimits, Sandbox, SandboxApp, SandboxOptions};
@@ -36,8 +36,7 @@ pub struct RunSandbox {
 
 impl RunSandbox {
     pub async fn run(self) -> Result<()> {
-        let secret =
-            Environment::of_process().secret("BROKER_MCP_SANDBOX_SECRET")?.unwrap_or(API_SECRET.into());
+        let secret = Environment::of_process().secret(SECRET_VARIABLE)?.unwrap_or(API_SECRET.into());
         let sandbox = Sandbox::new(SandboxOptions {
             apps: vec![SandboxApp {
                 api_key: self.api_key,

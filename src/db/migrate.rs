@@ -1,6 +1,6 @@
 //! The schema, and what the serving role may do with it.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use sqlx::migrate::Migrator;
 use sqlx::{AssertSqlSafe, Connection, PgConnection, PgPool};
 
@@ -43,6 +43,30 @@ pub async fn migrate(owner: &mut PgConnection, serving_role: &str) -> Result<()>
     // Postgres quoted every name in these statements itself.
     sqlx::raw_sql(AssertSqlSafe(grants)).execute(&mut *transaction).await?;
     Ok(transaction.commit().await?)
+}
+
+/// Run as the owner. Lets `role` read the compliance views, unless it can already reach a table behind them.
+pub async fn grant_reader(owner: &mut PgConnection, role: &str) -> Result<()> {
+    let found: Option<(String, Option<String>)> = sqlx::query_as(
+        "SELECT string_agg(format('GRANT SELECT ON %I TO %I', relname, rolname), ';')
+                 FILTER (WHERE relkind = 'v' AND starts_with(relname, 'compliance_')),
+             min(relname::text) FILTER (WHERE relkind <> 'v' AND (
+                 has_any_column_privilege(pg_roles.oid, pg_class.oid, 'SELECT, INSERT, UPDATE')
+                 OR has_table_privilege(pg_roles.oid, pg_class.oid, 'DELETE, TRUNCATE')))
+         FROM pg_class, pg_roles
+         WHERE rolname = $1 AND relnamespace = 'public'::regnamespace AND relkind IN ('r', 'p', 'v')
+         GROUP BY rolname",
+    )
+    .bind(role)
+    .fetch_optional(&mut *owner)
+    .await?;
+    let (grants, reachable) = found
+        .with_context(|| format!("the reader does not exist: CREATE ROLE {role} LOGIN PASSWORD '...'"))?;
+    if let Some(table) = reachable {
+        bail!("`{role}` has rights on the table {table}: a reader must be a role with no others");
+    }
+    // Postgres quoted every name in these statements itself.
+    Ok(sqlx::raw_sql(AssertSqlSafe(grants)).execute(owner).await.map(drop)?)
 }
 
 const SEPARATE_ROLES: &str = "the role in `database_url` must not be able to alter the audit log. Create one \

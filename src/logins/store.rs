@@ -21,6 +21,21 @@ impl Logins {
         Ok(self.account(user, &broker_user_id, app_id))
     }
 
+    /// The user, through each configured app of their broker that admits them.
+    pub async fn accounts_of(&self, user: UserId) -> sqlx::Result<Vec<Account>> {
+        let query = sqlx::query_as("SELECT broker, broker_user_id FROM users WHERE id = $1").bind(user);
+        let (broker, name): (String, String) = within(PATIENCE, query.fetch_one(&self.base.pool)).await?;
+        let apps = self.apps.iter().filter(|app| app.broker == broker);
+        Ok(apps.filter_map(|app| self.account(user, &name, &app.id)).collect())
+    }
+
+    pub async fn move_to_route(&self, user: UserId, route: &str) -> sqlx::Result<()> {
+        let query = sqlx::query("UPDATE users SET egress = $2 WHERE id = $1").bind(user).bind(route);
+        within(PATIENCE, query.execute(&self.base.pool)).await?;
+        self.base.changes.forget(user);
+        Ok(())
+    }
+
     /// At most a second old. Nothing if the user has logged out.
     pub async fn current(&self, account: &Account) -> sqlx::Result<Option<Login>> {
         match self.cache.get(&(account.user, Arc::clone(&account.app.id))).await {
@@ -126,7 +141,7 @@ impl Logins {
     }
 
     /// Erases the user's tokens and ends their browser sessions.
-    pub(super) async fn erase(&self, user: UserId) -> sqlx::Result<()> {
+    pub async fn erase(&self, user: UserId) -> sqlx::Result<()> {
         let query = sqlx::query(
             "WITH sessions AS (DELETE FROM browser_sessions WHERE user_id = $1)
              DELETE FROM logins WHERE user_id = $1",

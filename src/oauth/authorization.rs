@@ -16,7 +16,8 @@ const CODE_LIFETIME: TimeDelta = TimeDelta::minutes(2);
 const MAX_STATE_BYTES: usize = 4096;
 
 /// As the client sent them. Parameters that we do not know are ignored.
-#[derive(Deserialize)]
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct AuthorizeParams {
     response_type: Option<String>,
     client_id: Option<String>,
@@ -102,6 +103,7 @@ impl Oauth {
         let client = self
             .discover_client(params.client_id.as_deref().ok_or_else(|| OauthError::missing("client_id"))?)
             .await?;
+        self.refuse_revoked_client(&client.id).await?;
         let asked = match (&params.redirect_uri, client.redirect_uris.as_slice()) {
             (Some(asked), _) | (None, [asked]) => asked.clone(),
             (None, _) => return Err(OauthError::missing("redirect_uri")),
@@ -152,6 +154,7 @@ impl Oauth {
         origin: Origin,
     ) -> Result<Url, OauthError> {
         let Consent { authorization, may_trade, disclosure_version } = consent;
+        self.refuse_revoked_client(&authorization.client_id).await?;
         let (grant, code) = (Uuid::new_v4(), random_token());
         let terms = json!({
             "scope": scope_text(*may_trade),

@@ -41,7 +41,7 @@ pub struct ClientCredentials {
 }
 
 /// Fields that we do not know are ignored, as are grant types that we do not serve.
-#[derive(Deserialize)]
+#[derive(Deserialize, utoipa::ToSchema)]
 pub struct Registration {
     redirect_uris: Option<Vec<String>>,
     client_name: Option<String>,
@@ -49,7 +49,7 @@ pub struct Registration {
 }
 
 #[skip_serializing_none]
-#[derive(Serialize)]
+#[derive(Serialize, utoipa::ToSchema)]
 pub struct Registered {
     client_id: String,
     client_id_issued_at: i64,

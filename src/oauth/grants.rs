@@ -42,8 +42,8 @@ macro_rules! select_grant {
     ($locking:literal) => {
         concat!(
             "SELECT grants.id, user_id, client_id, may_trade, resource, redirect_uri, sealed_refresh_token, app_id,
-                 broker_user_id, expires_at, revoked_at, sign_in
-             FROM grants JOIN users ON users.id = user_id WHERE grants.id = $1 ",
+                 broker_user_id, grants.expires_at, coalesce(grants.revoked_at, clients.barred_at) AS revoked_at, sign_in
+             FROM grants JOIN users ON users.id = user_id JOIN clients ON clients.id = client_id WHERE grants.id = $1 ",
             $locking
         )
     };

@@ -115,6 +115,23 @@ impl Trading {
         Ok(())
     }
 
+    /// False if staff have no such halt in force. The caller puts the attempt on record first.
+    pub async fn lift_staff_halt(&self, id: i64, origin: Origin) -> Result<bool, TradeError> {
+        let query = sqlx::query_as(
+            "UPDATE halts SET lifted_at = $2 WHERE id = $1 AND staff IS NOT NULL AND lifted_at IS NULL RETURNING *",
+        );
+        let lifted: Option<Halt> = query.bind(id).bind(origin.at).fetch_optional(&self.base.pool).await?;
+        let Some(halt) = lifted else { return Ok(false) };
+        self.record_control("resume", halt.user_id, json!({"by": "staff", "id": id}), origin)
+            .await
+            .map(|()| true)
+    }
+
+    pub async fn erase_own_caps(&self, user: UserId) -> sqlx::Result<()> {
+        let query = sqlx::query("DELETE FROM user_guardrails WHERE user_id = $1");
+        query.bind(user).execute(&self.base.pool).await.map(drop)
+    }
+
     /// Whatever is stored here, the operator's caps still hold.
     pub async fn set_own_caps(&self, user: UserId, caps: &Caps, origin: Origin) -> Result<(), TradeError> {
         self.record_control("set_guardrails", Some(user), json!(caps), origin).await?;

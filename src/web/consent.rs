@@ -42,6 +42,13 @@ pub struct Decision {
     decision: Option<String>,
 }
 
+/// Ask the user for consent
+#[utoipa::path(get, path = "/authorize", operation_id = "authorize", tag = "oauth", params(crate::oauth::AuthorizeParams), responses(
+    (status = 200, description = "The consent page", body = String, content_type = "text/html"),
+    (status = 303, description = "Back to the client, with an error"),
+    (status = 400, description = "The client or its redirect URI is not valid", body = String, content_type = "text/html"),
+    (status = "default", description = "Too many requests, or the database is down"),
+))]
 pub async fn show(
     State(services): State<Arc<Services>>,
     browser: Browser,

@@ -6,10 +6,15 @@ use axum::Json;
 use axum::extract::State;
 use serde_json::{Value, json};
 
+use super::tokens::ErrorBody;
 use crate::calls::Services;
 use crate::oauth::Oauth;
 
 /// RFC 9728.
+#[utoipa::path(get, path = "/.well-known/oauth-protected-resource", tag = "oauth", responses(
+    (status = 200, description = "The connector's metadata", body = Object),
+    (status = "default", description = "Refused", body = ErrorBody),
+))]
 pub async fn resource(State(services): State<Arc<Services>>) -> Json<Value> {
     let oauth = &services.oauth;
     Json(json!({
@@ -22,6 +27,10 @@ pub async fn resource(State(services): State<Arc<Services>>) -> Json<Value> {
 }
 
 /// RFC 8414.
+#[utoipa::path(get, path = "/.well-known/oauth-authorization-server", tag = "oauth", responses(
+    (status = 200, description = "The authorization server's metadata", body = Object),
+    (status = "default", description = "Refused", body = ErrorBody),
+))]
 pub async fn server(State(services): State<Arc<Services>>) -> Json<Value> {
     let (oauth, issuer) = (&services.oauth, &services.oauth.issuer);
     let methods = [&Oauth::AUTH_METHODS[..], &["private_key_jwt"]].concat();
@@ -46,6 +55,10 @@ pub async fn server(State(services): State<Arc<Services>>) -> Json<Value> {
     }))
 }
 
+#[utoipa::path(get, path = "/.well-known/jwks.json", tag = "oauth", responses(
+    (status = 200, description = "The keys that sign access tokens", body = Object),
+    (status = "default", description = "Refused", body = ErrorBody),
+))]
 pub async fn jwks(State(services): State<Arc<Services>>) -> Json<Value> {
     Json(services.oauth.jwks())
 }

@@ -11,15 +11,16 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Json, Response};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
+use utoipa::ToSchema;
 
 use super::{MAX_FORM_BYTES, anonymous};
 use crate::audit::Origin;
 use crate::calls::Services;
 use crate::oauth::{
-    Client, ClientCredentials, Oauth, OauthError, Tokens, claimed_client, log_step, sign_in_id_of_verifier,
+    Client, ClientCredentials, Oauth, OauthError, Registered, Registration, Tokens, claimed_client, log_step,
+    sign_in_id_of_verifier,
 };
 
 type Body = Result<Bytes, BytesRejection>;
@@ -28,7 +29,7 @@ type Body = Result<Bytes, BytesRejection>;
 const PATIENCE: Duration = Duration::from_secs(8);
 const NO_STORE: [(axum::http::HeaderName, &str); 1] = [(CACHE_CONTROL, "no-store")];
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 struct TokenForm {
     grant_type: Option<String>,
     code: Option<String>,
@@ -44,6 +45,17 @@ struct TokenForm {
     client_assertion: Option<String>,
 }
 
+#[derive(Serialize, ToSchema)]
+pub struct ErrorBody {
+    error: &'static str,
+    error_description: String,
+}
+
+/// Register a client (RFC 7591)
+#[utoipa::path(post, path = "/register", tag = "oauth", request_body = Registration, responses(
+    (status = 201, description = "Registered", body = Registered),
+    (status = "default", description = "Refused", body = ErrorBody),
+))]
 pub async fn register(State(services): State<Arc<Services>>, body: Body) -> Result<Response, OauthError> {
     let registration = serde_json::from_slice(&bounded(body)?).map_err(|error| {
         OauthError::InvalidClientMetadata(format!("the body is not a client's metadata in JSON: {error}"))
@@ -51,6 +63,9 @@ pub async fn register(State(services): State<Arc<Services>>, body: Body) -> Resu
     Ok((StatusCode::CREATED, NO_STORE, Json(services.oauth.register(registration).await?)).into_response())
 }
 
+/// Trade a code or a refresh token for tokens
+#[utoipa::path(post, path = "/token", tag = "oauth", request_body(content = TokenForm, content_type = "application/x-www-form-urlencoded"),
+    responses((status = 200, description = "Issued", body = Tokens), (status = "default", description = "Refused", body = ErrorBody)))]
 pub async fn token(
     State(services): State<Arc<Services>>,
     origin: Origin,
@@ -104,6 +119,9 @@ async fn issue(
     }
 }
 
+/// End the grant behind a token (RFC 7009)
+#[utoipa::path(post, path = "/revoke", tag = "oauth", request_body(content = TokenForm, content_type = "application/x-www-form-urlencoded"),
+    responses((status = 200, description = "Revoked, or not known"), (status = "default", description = "Refused", body = ErrorBody)))]
 pub async fn revoke(
     State(services): State<Arc<Services>>,
     origin: Origin,
@@ -184,7 +202,7 @@ impl IntoResponse for OauthError {
             Self::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, Some((RETRY_AFTER, 2.into()))),
             _ => (StatusCode::BAD_REQUEST, None),
         };
-        let body = Json(json!({"error": self.code(), "error_description": self.to_string()}));
+        let body = Json(ErrorBody { error: self.code(), error_description: self.to_string() });
         (status, HeaderMap::from_iter(header), NO_STORE, body).into_response()
     }
 }

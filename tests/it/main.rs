@@ -4,10 +4,12 @@
 
 mod account_page;
 mod account_trading;
+mod admin;
 mod approval_page;
 mod audit;
 mod charts;
 mod commands;
+mod compliance;
 mod config;
 mod egress;
 mod elicitation;

@@ -100,7 +100,7 @@ def verdicts(gateway, folder, key):
 
 def test_both_verifiers_prove_the_same(exported):
     gateway, key = exported
-    assert verdicts(gateway, gateway.folder / "all", key) == ["Proved complete: these 620 records"] * 2
+    assert verdicts(gateway, gateway.folder / "all", key) == ["Proved complete: these 621 records"] * 2
     assert verdicts(gateway, gateway.folder / "some", key) == ["Proved inclusion only: these 4 records"] * 2
     lines = (gateway.folder / "all/records.jsonl").read_bytes().splitlines()
     assert {json.loads(line)["tool"] for line in lines} >= set(AWKWARD_NAMES)

@@ -1,0 +1,158 @@
+//! What staff may read and change. The admin API and the `admin` commands run the same tasks by one path:
+//! check the role, put a change on record, run, put the outcome on record, answer.
+
+pub mod book;
+pub mod controls;
+pub mod egress;
+pub mod keys;
+pub mod records;
+pub mod reports;
+mod staff;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+use sqlx::PgPool;
+
+pub use self::staff::{Role, Staff};
+use crate::audit::{NotRecorded, Record};
+use crate::calls::Services;
+use crate::domain::ids::UserId;
+use crate::logins::find_user;
+use crate::oauth::OauthError;
+use crate::trading::TradeError;
+use crate::vault::sha256;
+
+const READ_PATIENCE: Duration = Duration::from_secs(30);
+/// As long as the longest client id.
+const MAX_TEXT_CHARS: usize = 2000;
+
+/// One thing that staff can ask for. Its fields are the request's body and the command's flags.
+pub trait Task: Serialize + Send + Sync {
+    /// As the audit log names it.
+    const NAME: &'static str;
+    /// The keys that may ask. A command always may: whoever runs it holds the database already.
+    const ROLES: &'static [Role];
+    const CHANGES: bool = false;
+    type Answer: Serialize + Send;
+
+    /// The user whom it is about, as staff typed it.
+    fn user(&self) -> Option<&str> {
+        None
+    }
+
+    fn run(&self, desk: &Desk) -> impl Future<Output = Result<Self::Answer, Refusal>> + Send;
+}
+
+/// One task in progress.
+pub struct Desk {
+    services: Arc<Services>,
+    staff: Staff,
+    user: Option<UserId>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("send a staff key that is in force, as `Authorization: Bearer KEY`")]
+    KeyRefused,
+    #[error("this key's role does not allow that")]
+    Forbidden,
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    NotFound(String),
+    #[error("{0:#}")]
+    Unavailable(#[from] anyhow::Error),
+}
+
+impl Refusal {
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::KeyRefused => "key_refused",
+            Self::Forbidden => "forbidden",
+            Self::Invalid(_) => "invalid_input",
+            Self::NotFound(_) => "not_found",
+            Self::Unavailable(_) => "unavailable",
+        }
+    }
+
+    pub fn invalid(why: impl ToString) -> Self {
+        Self::Invalid(why.to_string())
+    }
+}
+
+macro_rules! unavailable_on {
+    ($($error:ty),*) => {$(
+        impl From<$error> for Refusal {
+            fn from(error: $error) -> Self {
+                Self::Unavailable(anyhow::Error::msg(error.to_string()))
+            }
+        }
+    )*};
+}
+unavailable_on!(sqlx::Error, NotRecorded, OauthError, TradeError);
+
+/// No answer leaves, and no change starts, before its row is committed.
+pub async fn perform<T: Task>(
+    services: &Arc<Services>,
+    staff: Staff,
+    task: &T,
+) -> Result<T::Answer, Refusal> {
+    let mut desk = Desk { services: Arc::clone(services), staff, user: None };
+    let result = desk.attempt(task).await;
+    let record = Record {
+        outcome: result.as_ref().map_or_else(Refusal::code, |_| "ok"),
+        result_digest: result.as_ref().ok().map(|answer| sha256(json!(answer).to_string())),
+        ..desk.record(task)
+    };
+    services.audit.record(record).await?;
+    result
+}
+
+impl Desk {
+    async fn attempt<T: Task>(&mut self, task: &T) -> Result<T::Answer, Refusal> {
+        if !self.staff.is_among(T::ROLES) {
+            return Err(Refusal::Forbidden);
+        }
+        check_texts("", &json!(task))?;
+        if let Some(name) = task.user() {
+            let found = find_user(self.pool(), name).await.map_err(|error| match error.is::<sqlx::Error>() {
+                true => Refusal::Unavailable(error),
+                false => Refusal::NotFound(error.to_string()),
+            });
+            self.user = Some(found?);
+        }
+        if T::CHANGES {
+            self.services.audit.record(Record { outcome: "started", ..self.record(task) }).await?;
+            return task.run(self).await;
+        }
+        let late = anyhow::Error::msg("that took too long: ask for fewer days, or for one user");
+        tokio::time::timeout(READ_PATIENCE, task.run(self)).await.unwrap_or(Err(late.into()))
+    }
+
+    fn record<T: Task>(&self, task: &T) -> Record {
+        self.staff.record(T::NAME, self.user, json!(task))
+    }
+
+    fn pool(&self) -> &PgPool {
+        &self.services.trading.base.pool
+    }
+
+    fn user(&self) -> Result<UserId, Refusal> {
+        self.user.ok_or_else(|| Refusal::invalid("`user` is missing"))
+    }
+}
+
+fn check_texts(name: &str, value: &Value) -> Result<(), Refusal> {
+    match value {
+        Value::Object(fields) => fields.iter().try_for_each(|(name, value)| check_texts(name, value)),
+        Value::String(text)
+            if text.trim().is_empty() || text.contains('\0') || text.chars().count() > MAX_TEXT_CHARS =>
+        {
+            Err(Refusal::Invalid(format!("`{name}` must be 1 to {MAX_TEXT_CHARS} characters, with no NUL")))
+        }
+        _ => Ok(()),
+    }
+}

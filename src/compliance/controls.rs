@@ -1,0 +1,267 @@
+//! Halting trade, ending access and erasing a user.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use clap::Args;
+use serde::{Deserialize, Serialize};
+use sqlx::QueryBuilder;
+use tokio::time::Instant;
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use super::{Desk, Refusal, Role, Task};
+use crate::logins::Visit;
+use crate::trading::HaltScope;
+
+const LOGOUT_PATIENCE: Duration = Duration::from_secs(5);
+/// The reason on each grant's own record. The one that staff gave is on theirs, under the same correlation id.
+const BY_STAFF: &str = "staff";
+
+/// Halt trading for everyone, one user or one client
+#[derive(Args, Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Halt {
+    /// Halt every user and assistant
+    #[arg(long)]
+    #[serde(default)]
+    everyone: bool,
+    /// The broker's user id
+    #[arg(long)]
+    user: Option<String>,
+    /// An assistant's OAuth client id
+    #[arg(long, value_name = "ID")]
+    client: Option<String>,
+    /// Let cancels and exits through
+    #[arg(long)]
+    #[serde(default)]
+    reduce_only: bool,
+    /// Why. Users see its first 300 characters
+    #[arg(long)]
+    reason: String,
+}
+
+/// Lift one halt that staff made, and list those that remain
+#[derive(Args, Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Resume {
+    /// The halt's id
+    #[arg(long, value_name = "ID")]
+    halt: i64,
+    /// Why. It goes on record
+    #[arg(long)]
+    reason: String,
+}
+
+/// List the halts that staff made and that still hold
+#[derive(Args, Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Halts {}
+
+/// End one assistant's access to one user
+#[derive(Args, Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RevokeGrant {
+    /// A `grant_id` from `access`
+    #[arg(long, value_name = "ID")]
+    grant: Uuid,
+    /// Why. It goes on record
+    #[arg(long)]
+    reason: String,
+}
+
+/// End a client's access to every user, and refuse any new consent to it
+#[derive(Args, Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RevokeClient {
+    /// The assistant's OAuth client id
+    #[arg(long, value_name = "ID")]
+    client: String,
+    /// Why. It goes on record
+    #[arg(long)]
+    reason: String,
+}
+
+/// End all of a user's grants, logins and browser sessions
+#[derive(Args, Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RevokeUser {
+    /// The broker's user id
+    #[arg(long)]
+    user: String,
+    /// Why. It goes on record
+    #[arg(long)]
+    reason: String,
+}
+
+/// Revoke a user, and erase their tokens and settings. The records stay
+#[derive(Args, Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct EraseUser {
+    /// The broker's user id
+    #[arg(long)]
+    user: String,
+    /// Why. It goes on record
+    #[arg(long)]
+    reason: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Halted {
+    id: i64,
+    /// What a user who is refused will read.
+    notice: String,
+}
+
+#[derive(Serialize, ToSchema, sqlx::FromRow)]
+pub struct HaltInForce {
+    id: i64,
+    /// With neither a user nor a client, it holds for everyone.
+    broker_user_id: Option<String>,
+    client_id: Option<String>,
+    reduce_only: bool,
+    reason: String,
+    staff: String,
+    created_at: DateTime<Utc>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Revoked {
+    grants_revoked: usize,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct UserRevoked {
+    grants_revoked: usize,
+    /// Our copy is gone either way. This says that the broker did not confirm ending it.
+    token_may_live_at_broker: bool,
+}
+
+impl Task for Halt {
+    const NAME: &'static str = "halt";
+    const ROLES: &'static [Role] = Role::EITHER;
+    const CHANGES: bool = true;
+    type Answer = Halted;
+
+    fn user(&self) -> Option<&str> {
+        self.user.as_deref()
+    }
+
+    async fn run(&self, desk: &Desk) -> Result<Halted, Refusal> {
+        let scope = match (self.everyone, desk.user, &self.client) {
+            (true, None, None) => HaltScope::Everyone,
+            (false, Some(user), None) => HaltScope::User(user),
+            (false, None, Some(client)) => HaltScope::Client(known_client(desk, client).await?),
+            _ => return Err(Refusal::invalid("give exactly one of `everyone`, `user` and `client`")),
+        };
+        let (trading, staff) = (&desk.services.trading, &desk.staff);
+        let halt =
+            trading.halt(scope, self.reduce_only, &self.reason, Some(&staff.name), staff.origin).await?;
+        Ok(Halted { id: halt.id, notice: halt.to_string() })
+    }
+}
+
+impl Task for Resume {
+    const NAME: &'static str = "resume";
+    const ROLES: &'static [Role] = Role::EITHER;
+    const CHANGES: bool = true;
+    type Answer = Vec<HaltInForce>;
+
+    async fn run(&self, desk: &Desk) -> Result<Self::Answer, Refusal> {
+        match desk.services.trading.lift_staff_halt(self.halt, desk.staff.origin).await? {
+            true => Halts {}.run(desk).await,
+            false => Err(Refusal::NotFound(format!("no halt {} by staff is in force", self.halt))),
+        }
+    }
+}
+
+impl Task for Halts {
+    const NAME: &'static str = "halts";
+    const ROLES: &'static [Role] = Role::EITHER;
+    type Answer = Vec<HaltInForce>;
+
+    async fn run(&self, desk: &Desk) -> Result<Self::Answer, Refusal> {
+        let query = QueryBuilder::new(
+            "SELECT halts.*, broker_user_id FROM halts LEFT JOIN users ON users.id = user_id
+             WHERE lifted_at IS NULL AND staff IS NOT NULL",
+        );
+        desk.rows(query, "halts.id").await
+    }
+}
+
+impl Task for RevokeGrant {
+    const NAME: &'static str = "revoke_grant";
+    const ROLES: &'static [Role] = Role::EITHER;
+    const CHANGES: bool = true;
+    type Answer = Revoked;
+
+    async fn run(&self, desk: &Desk) -> Result<Revoked, Refusal> {
+        let query = sqlx::query_scalar("SELECT user_id FROM compliance_access WHERE grant_id = $1");
+        let user: Option<Uuid> = query.bind(self.grant).fetch_optional(desk.pool()).await?;
+        let user = user.ok_or_else(|| Refusal::NotFound(format!("there is no grant {}", self.grant)))?;
+        let revoking = desk.services.oauth.revoke_grants(user, Some(self.grant), BY_STAFF, desk.staff.origin);
+        Ok(Revoked { grants_revoked: revoking.await? })
+    }
+}
+
+impl Task for RevokeClient {
+    const NAME: &'static str = "revoke_client";
+    const ROLES: &'static [Role] = Role::EITHER;
+    const CHANGES: bool = true;
+    type Answer = Revoked;
+
+    async fn run(&self, desk: &Desk) -> Result<Revoked, Refusal> {
+        let client = known_client(desk, &self.client).await?;
+        Ok(Revoked { grants_revoked: desk.services.oauth.revoke_client(&client, desk.staff.origin).await? })
+    }
+}
+
+impl Task for RevokeUser {
+    const NAME: &'static str = "revoke_user";
+    const ROLES: &'static [Role] = Role::EITHER;
+    const CHANGES: bool = true;
+    type Answer = UserRevoked;
+
+    fn user(&self) -> Option<&str> {
+        Some(&self.user)
+    }
+
+    async fn run(&self, desk: &Desk) -> Result<UserRevoked, Refusal> {
+        revoke_user(desk).await
+    }
+}
+
+impl Task for EraseUser {
+    const NAME: &'static str = "erase_user";
+    const ROLES: &'static [Role] = Role::COMPLIANCE;
+    const CHANGES: bool = true;
+    type Answer = UserRevoked;
+
+    fn user(&self) -> Option<&str> {
+        Some(&self.user)
+    }
+
+    async fn run(&self, desk: &Desk) -> Result<UserRevoked, Refusal> {
+        let (user, revoked) = (desk.user()?, revoke_user(desk).await?);
+        desk.services.oauth.erase_tokens(user).await?;
+        desk.services.trading.erase_own_caps(user).await?;
+        Ok(revoked)
+    }
+}
+
+async fn revoke_user(desk: &Desk) -> Result<UserRevoked, Refusal> {
+    let (user, logins) = (desk.user()?, &desk.services.logins);
+    let grants_revoked = desk.services.oauth.revoke_grants(user, None, BY_STAFF, desk.staff.origin).await?;
+    let token_may_live_at_broker = match logins.accounts_of(user).await?.pop() {
+        Some(account) => !logins.logout(&Visit::new(account, Instant::now() + LOGOUT_PATIENCE)).await?,
+        // No configured app admits the user, so the broker cannot be asked.
+        None => logins.erase(user).await.map(|()| true)?,
+    };
+    Ok(UserRevoked { grants_revoked, token_may_live_at_broker })
+}
+
+/// A mistyped id must not look like a client that has been stopped.
+async fn known_client(desk: &Desk, id: &str) -> Result<String, Refusal> {
+    let client = desk.services.oauth.stored_client(id).await?;
+    client.map(|client| client.id).ok_or_else(|| Refusal::NotFound(format!("there is no client {id:?}")))
+}

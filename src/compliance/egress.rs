@@ -1,0 +1,129 @@
+//! Which route each account's traffic leaves by.
+
+use clap::Args;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Desk, Refusal, Role, Task};
+use crate::domain::ids::UserId;
+
+const PAGE: usize = 1000;
+
+/// List the egress route of each account
+#[derive(Args, Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Assignments {
+    /// The broker's user id [default: everyone]
+    #[arg(long)]
+    user: Option<String>,
+    /// The `next_cursor` of the page before
+    #[arg(long)]
+    cursor: Option<i64>,
+}
+
+/// Move an account to another egress route
+#[derive(Args, Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MoveEgress {
+    /// The broker's user id
+    #[arg(long)]
+    user: String,
+    /// The name of an [[egress]] in the config
+    #[arg(long)]
+    route: String,
+    /// Why. It goes on record
+    #[arg(long)]
+    reason: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct AssignmentPage {
+    accounts: Vec<Assignment>,
+    next_cursor: Option<i64>,
+}
+
+#[derive(Serialize, ToSchema, sqlx::FromRow)]
+pub struct Assignment {
+    #[serde(skip)]
+    number: i64,
+    broker: String,
+    broker_user_id: String,
+    /// Null until the account first reaches the broker, or if no route is configured.
+    route: Option<String>,
+    /// The config ties the account to this route.
+    #[sqlx(skip)]
+    is_pinned: bool,
+    /// The config no longer lists the route, so the account must be moved.
+    #[sqlx(skip)]
+    is_removed: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Moved {
+    from: Option<String>,
+    to: String,
+}
+
+impl Task for Assignments {
+    const NAME: &'static str = "egress";
+    const ROLES: &'static [Role] = Role::EITHER;
+    type Answer = AssignmentPage;
+
+    fn user(&self) -> Option<&str> {
+        self.user.as_deref()
+    }
+
+    async fn run(&self, desk: &Desk) -> Result<AssignmentPage, Refusal> {
+        let accounts = assignments(desk, desk.user, self.cursor).await?;
+        Ok(AssignmentPage { next_cursor: accounts.get(PAGE - 1).map(|last| last.number), accounts })
+    }
+}
+
+impl Task for MoveEgress {
+    const NAME: &'static str = "move_egress";
+    const ROLES: &'static [Role] = Role::OPERATOR;
+    const CHANGES: bool = true;
+    type Answer = Moved;
+
+    fn user(&self) -> Option<&str> {
+        Some(&self.user)
+    }
+
+    async fn run(&self, desk: &Desk) -> Result<Moved, Refusal> {
+        let (user, logins, route) = (desk.user()?, &desk.services.logins, self.route.trim());
+        let before = assignments(desk, Some(user), None).await?.remove(0);
+        if before.is_pinned {
+            return Err(Refusal::invalid("the config pins this account: change `pinned` there"));
+        }
+        let apps = logins.apps().iter().filter(|app| app.broker == before.broker);
+        let is_offered = apps.flat_map(|app| &app.routes).any(|offered| *offered.name == *route);
+        if !is_offered || !is_configured(desk, route) {
+            return Err(Refusal::NotFound(format!("this user's broker has no egress route {route:?}")));
+        }
+        logins.move_to_route(user, route).await?;
+        Ok(Moved { from: before.route, to: route.into() })
+    }
+}
+
+async fn assignments(desk: &Desk, user: Option<UserId>, after: Option<i64>) -> sqlx::Result<Vec<Assignment>> {
+    let query = sqlx::query_as(
+        "SELECT number, broker, broker_user_id, egress AS route FROM users
+         WHERE id = coalesce($1, id) AND number > coalesce($2, 0) ORDER BY number LIMIT $3",
+    );
+    let mut accounts: Vec<Assignment> =
+        query.bind(user).bind(after).bind(PAGE as i64).fetch_all(desk.pool()).await?;
+    for account in &mut accounts {
+        let apps = desk.services.logins.apps().iter();
+        let pinned = apps
+            .filter(|app| app.broker == account.broker)
+            .find_map(|app| app.pinned_route(&account.broker_user_id));
+        account.is_pinned = pinned.is_some();
+        account.route = pinned.map(|route| route.name.to_string()).or(account.route.take());
+        account.is_removed = account.route.as_ref().is_some_and(|route| !is_configured(desk, route));
+    }
+    Ok(accounts)
+}
+
+fn is_configured(desk: &Desk, route: &str) -> bool {
+    desk.services.config.egress.iter().any(|configured| configured.name == route)
+}

@@ -1,0 +1,92 @@
+//! Staff keys. Only a command manages them, so that no key can make another.
+
+use chrono::{DateTime, Utc};
+use clap::Args;
+use serde::Serialize;
+
+use super::{Desk, Refusal, Role, Task};
+use crate::vault::{random_token, sha256};
+
+#[derive(Args, Serialize)]
+pub struct CreateKey {
+    /// Whose it is: up to 64 letters, digits and . _ - @
+    #[arg(long)]
+    name: String,
+    #[arg(long)]
+    role: Role,
+}
+
+#[derive(Args, Serialize)]
+pub struct ListKeys {}
+
+#[derive(Args, Serialize)]
+pub struct RevokeKey {
+    #[arg(long)]
+    name: String,
+    /// Why. It goes on record
+    #[arg(long)]
+    reason: String,
+}
+
+#[derive(Serialize)]
+pub struct NewKey {
+    name: String,
+    role: Role,
+    /// Shown this once. Only its hash is kept.
+    key: String,
+}
+
+#[derive(Serialize, sqlx::FromRow)]
+pub struct KnownKey {
+    name: String,
+    role: Role,
+    created_at: DateTime<Utc>,
+    revoked_at: Option<DateTime<Utc>>,
+}
+
+impl Task for CreateKey {
+    const NAME: &'static str = "create_key";
+    const ROLES: &'static [Role] = Role::COMMAND_ONLY;
+    const CHANGES: bool = true;
+    type Answer = NewKey;
+
+    async fn run(&self, desk: &Desk) -> Result<NewKey, Refusal> {
+        let (name, key) = (self.name.trim().to_lowercase(), format!("staff_{}", random_token()));
+        if name.len() > 64 || !name.chars().all(|next| next.is_ascii_alphanumeric() || "._-@".contains(next))
+        {
+            return Err(Refusal::invalid("a key's name is up to 64 letters, digits and . _ - @"));
+        }
+        let query = sqlx::query("INSERT INTO staff_keys VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING");
+        let query = query.bind(&name).bind(self.role).bind(sha256(&key)).bind(desk.staff.origin.at);
+        match query.execute(desk.pool()).await?.rows_affected() {
+            0 => Err(Refusal::Invalid(format!("a key has been named {name} before: choose a new name"))),
+            _ => Ok(NewKey { name, role: self.role, key }),
+        }
+    }
+}
+
+impl Task for ListKeys {
+    const NAME: &'static str = "list_keys";
+    const ROLES: &'static [Role] = Role::COMMAND_ONLY;
+    type Answer = Vec<KnownKey>;
+
+    async fn run(&self, desk: &Desk) -> Result<Self::Answer, Refusal> {
+        Ok(sqlx::query_as("SELECT * FROM staff_keys ORDER BY name").fetch_all(desk.pool()).await?)
+    }
+}
+
+impl Task for RevokeKey {
+    const NAME: &'static str = "revoke_key";
+    const ROLES: &'static [Role] = Role::COMMAND_ONLY;
+    const CHANGES: bool = true;
+    type Answer = KnownKey;
+
+    async fn run(&self, desk: &Desk) -> Result<KnownKey, Refusal> {
+        let query = sqlx::query_as(
+            "UPDATE staff_keys SET revoked_at = coalesce(revoked_at, $2) WHERE name = lower($1) RETURNING *",
+        );
+        let revoked =
+            query.bind(self.name.trim()).bind(desk.staff.origin.at).fetch_optional(desk.pool()).await?;
+        revoked.ok_or_else(|| Refusal::NotFound(format!("no key is named {:?}", self.name)))
+    }
+}

@@ -1,0 +1,130 @@
+//! Search and export of the audit log.
+
+use std::collections::BTreeMap;
+
+use chrono::NaiveDate;
+use clap::Args;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use utoipa::ToSchema;
+
+use super::{Desk, Refusal, Role, Task};
+use crate::audit::{Filter, Row};
+use crate::domain::ids::UserId;
+
+#[skip_serializing_none]
+#[derive(Args, Clone, Default, Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[command(next_help_heading = "Filters")]
+pub struct Selection {
+    /// The broker's user id (AB1234, or BROKER:AB1234), or the gateway's own id for the user
+    #[arg(long)]
+    pub user: Option<String>,
+    /// The first day, in India
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    from: Option<NaiveDate>,
+    /// The last day, in India
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    to: Option<NaiveDate>,
+    /// The assistant's OAuth client id
+    #[arg(long, value_name = "ID")]
+    client: Option<String>,
+    /// The kind of record, such as call or sign_in
+    #[arg(long)]
+    kind: Option<String>,
+    /// The tool's name
+    #[arg(long)]
+    tool: Option<String>,
+    /// ok, or an error's code
+    #[arg(long)]
+    outcome: Option<String>,
+    /// A broker's order id: finds every record of the requests that touched it
+    #[arg(long, value_name = "ID")]
+    order: Option<String>,
+    /// An order request's id
+    #[arg(long, value_name = "ID")]
+    request: Option<String>,
+    /// The id that an answer carried
+    #[arg(long, value_name = "ID")]
+    correlation_id: Option<String>,
+}
+
+/// Find records in the audit log, newest first
+#[derive(Args, Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Search {
+    /// At most 1,000 [default: 100]
+    #[arg(long)]
+    limit: Option<u16>,
+    /// The `next_cursor` of the page before
+    #[arg(long)]
+    cursor: Option<String>,
+    #[command(flatten)]
+    #[serde(default)]
+    filter: Selection,
+}
+
+/// Stream sealed records, their CSV and their proof
+#[derive(Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Export {
+    #[serde(default)]
+    filter: Selection,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Found {
+    rows: Vec<Row<'static>>,
+    /// The broker's user id for each `user_id` in the rows.
+    users: BTreeMap<String, String>,
+    next_cursor: Option<String>,
+}
+
+impl Selection {
+    /// `user` is the one that this selection names.
+    pub fn about(&self, user: Option<UserId>) -> Result<Filter, Refusal> {
+        let Self { user: _, from, to, client, kind, tool, outcome, order, request, correlation_id } =
+            self.clone();
+        let filter = Filter { user, from, to, client, kind, tool, outcome, order, request, correlation_id };
+        filter.check().map_err(Refusal::invalid)?;
+        Ok(filter)
+    }
+}
+
+impl Task for Search {
+    const NAME: &'static str = "search";
+    const ROLES: &'static [Role] = Role::COMPLIANCE;
+    type Answer = Found;
+
+    fn user(&self) -> Option<&str> {
+        self.filter.user.as_deref()
+    }
+
+    async fn run(&self, desk: &Desk) -> Result<Found, Refusal> {
+        let after = self.cursor.as_deref().map(str::parse).transpose().map_err(Refusal::invalid)?;
+        let (filter, limit) = (self.filter.about(desk.user)?, self.limit.unwrap_or(100));
+        let page = desk.services.ledger.search(&filter, after, limit.into()).await?;
+        let ids: Vec<_> = page.rows.iter().filter_map(|row| row.user_id).collect();
+        let query = sqlx::query_as("SELECT id::text, broker_user_id FROM users WHERE id = ANY($1)");
+        let users: Vec<(String, String)> = query.bind(ids).fetch_all(desk.pool()).await?;
+        let next_cursor = page.next.map(|next| next.to_string());
+        Ok(Found { rows: page.rows, users: users.into_iter().collect(), next_cursor })
+    }
+}
+
+/// Its answer is the filter that the ledger may now stream.
+impl Task for Export {
+    const NAME: &'static str = "export";
+    const ROLES: &'static [Role] = Role::COMPLIANCE;
+    type Answer = Filter;
+
+    fn user(&self) -> Option<&str> {
+        self.filter.user.as_deref()
+    }
+
+    async fn run(&self, desk: &Desk) -> Result<Filter, Refusal> {
+        let filter = self.filter.about(desk.user)?;
+        desk.services.ledger.catch_up().await?;
+        Ok(filter)
+    }
+}
