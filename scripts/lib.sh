@@ -24,14 +24,18 @@ agreed() {
     [[ -z $answer || $answer == [Yy]* ]]
 }
 
-apt_install() {
+apt_as_root() {
     local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
     if [[ $(id -u) != 0 ]]; then
-        has sudo || fail "That needs root, and there is no sudo. As root, run: apt-get install $1"
+        has sudo || fail "That needs root, and there is no sudo. As root, run: apt-get $*"
         apt=(sudo "${apt[@]}")
     fi
-    "${apt[@]}" update >&2
-    "${apt[@]}" install -y --no-install-recommends "$1" >&2
+    "${apt[@]}" "$@" >&2
+}
+
+apt_install() {
+    apt_as_root update
+    apt_as_root install -y --no-install-recommends "$1"
 }
 
 # need WHAT APT_PACKAGE HOMEBREW_FORMULA TEST...: installs WHAT unless the TEST command succeeds.
@@ -163,4 +167,40 @@ check_with_node() {
     use_node
     use_binary
     node --test --test-reporter=spec --test-timeout=300000 "${@:2}" "$root/tests/node/$1"
+}
+
+tools=${BROKER_MCP_TOOLS:-$root/.tools}
+
+# use_unpacked PROGRAM APT_PACKAGE: puts a server on PATH. Installing its package would start it as a service.
+use_unpacked() {
+    local store=$tools/$2 archive
+    has "$1" && return
+    if [[ ! -e $store/unpacked ]]; then
+        has apt-get || fail "Missing: $1. Install it with your package manager, and run this again."
+        say "Missing: $1."
+        agreed "Unpack the package $2 into $store?" || fail "Nothing was installed."
+        apt_as_root update
+        mkdir -p "$store"
+        apt-get install --simulate --reinstall --no-install-recommends "$2" | awk '/^Inst/ { print $2 }' |
+            (cd "$store" && xargs apt-get -qq download -o APT::Sandbox::User="$(id -un)")
+        for archive in "$store"/*.deb; do
+            dpkg --extract "$archive" "$store" && rm "$archive"
+        done
+        touch "$store/unpacked"
+    fi
+    PATH=$PATH:$store/usr/bin:$store/usr/sbin
+    export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$store/usr/lib/$HOSTTYPE-linux-gnu
+}
+
+# Puts Helm and Compose on PATH, with the servers that tests/python/stack.py runs.
+use_stack() {
+    local store=$tools/conda
+    if [[ ! -x $store/bin/helm ]]; then
+        has micromamba || fail "Missing: micromamba, to fetch Helm and Compose. Install it, and run this again."
+        agreed "Install Helm and Compose from conda-forge into $store?" || fail "Nothing was installed."
+        micromamba create --quiet --yes --prefix "$store" --channel conda-forge kubernetes-helm=4 docker-compose=5 >&2
+    fi
+    PATH=$store/bin:$PATH
+    need_redis
+    use_unpacked haproxy haproxy
 }
