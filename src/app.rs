@@ -22,7 +22,7 @@ use self::storage::Storage;
 use crate::audit::Audit;
 use crate::broker::BrokerApp;
 use crate::calls::{Hosting, Services};
-use crate::config::Config;
+use crate::config::{Config, TradingMode};
 use crate::db::changes::Changes;
 use crate::db::data_dir::DataDir;
 use crate::db::replicas::Replicas;
@@ -50,6 +50,14 @@ pub struct Gateway {
 
 impl Gateway {
     pub async fn start(config: Config, clock: Clock) -> Result<Self> {
+        ensure!(
+            config.trading.mode != TradingMode::Guardrails,
+            "`mode = \"guardrails\"` is only for `stdio`: Topstep forbids relaying orders through a server"
+        );
+        ensure!(
+            config.trading.futures.journal_path.is_none(),
+            "`journal_path` is only for `stdio`: users cannot share a file"
+        );
         if let (None, Some(path)) = (&config.database_url, &config.data_dir) {
             DataDir::open(path, config.is_sandbox())?.reserve(false)?;
         }

@@ -7,6 +7,7 @@ pub mod kite;
 mod measures;
 mod permit;
 mod profile;
+pub mod projectx;
 mod sign_in;
 
 use std::sync::Arc;

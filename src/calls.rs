@@ -143,7 +143,7 @@ impl Services {
             services: Arc::clone(self),
             origin: Origin::new(&self.clock, caller.source),
             tool: tool.map_or("", |tool| tool.name),
-            visit: if tool.is_some_and(|tool| tool.effect == Effect::Proposes) {
+            visit: if tool.is_some_and(|tool| tool.effect.trades()) {
                 visit.map(Visit::urgent)
             } else {
                 visit

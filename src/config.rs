@@ -4,6 +4,7 @@ mod archive;
 mod brokers;
 mod egress;
 mod environment;
+mod futures;
 mod public_url;
 mod trading;
 
@@ -22,6 +23,7 @@ pub use self::archive::ArchiveConfig;
 pub use self::brokers::{BrokerConfig, ProfileName};
 pub use self::egress::EgressConfig;
 pub use self::environment::Environment;
+pub use self::futures::{FuturesConfig, Surface};
 pub use self::public_url::{PublicUrl, is_loopback};
 pub use self::trading::{Caps, TradingConfig, TradingMode};
 
@@ -159,8 +161,14 @@ impl Config {
         self.brokers.iter().all(BrokerConfig::is_sandbox)
     }
 
-    fn paths(&mut self) -> [&mut Option<PathBuf>; 4] {
-        [&mut self.data_dir, &mut self.disclosure_file, &mut self.calendar_file, &mut self.archive.folder]
+    fn paths(&mut self) -> [&mut Option<PathBuf>; 5] {
+        [
+            &mut self.data_dir,
+            &mut self.disclosure_file,
+            &mut self.calendar_file,
+            &mut self.trading.futures.journal_path,
+            &mut self.archive.folder,
+        ]
     }
 
     fn read_secrets(&mut self, environment: &Environment) -> Result<()> {
@@ -211,6 +219,16 @@ impl Config {
             self.trading.mode != TradingMode::Approval || self.is_sandbox() || !self.egress.is_empty(),
             "trading on a real broker needs a fixed address: add an [[egress]] table"
         );
+        if self.trading.mode == TradingMode::Guardrails {
+            ensure!(
+                self.brokers.iter().all(|broker| broker.profile == ProfileName::Projectx),
+                "`mode = \"guardrails\"` sends orders without approval, and is only for the `projectx` profile"
+            );
+            ensure!(
+                self.is_sandbox() || !self.trading.futures.allowed_account_ids.is_empty(),
+                "list the accounts that may be traded in `trading.futures.allowed_account_ids`"
+            );
+        }
         Ok(())
     }
 }

@@ -54,8 +54,17 @@ impl Limits {
 
     /// Admits a burst of `per_minute`, and then that many a minute.
     pub async fn admit(&self, key: &str, per_minute: NonZeroU32) -> Result<(), Refused> {
+        self.admit_burst(key, per_minute, per_minute).await
+    }
+
+    pub async fn admit_burst(
+        &self,
+        key: &str,
+        burst: NonZeroU32,
+        per_minute: NonZeroU32,
+    ) -> Result<(), Refused> {
         let interval = Duration::from_micros((60_000_000 / u64::from(per_minute.get())).max(1));
-        let turn = Turn { interval, horizon: interval * (per_minute.get() - 1) };
+        let turn = Turn { interval, horizon: interval * (burst.get() - 1) };
         let due_in = match self.book_shared(key, turn).await {
             Some(due_in) => due_in,
             None => self.local.book(key, turn),

@@ -22,6 +22,7 @@ pub use self::sign_in::{BrokerReturn, PendingSignIn, SignInError};
 pub use self::users::find_user;
 use crate::audit::Audit;
 use crate::broker::BrokerApp;
+use crate::config::Surface;
 use crate::db::changes::{Changes, Watched};
 use crate::domain::clock::Clock;
 use crate::domain::ids::UserId;
@@ -85,6 +86,10 @@ impl Logins {
 
     pub fn apps(&self) -> &[Arc<BrokerApp>] {
         &self.apps
+    }
+
+    pub fn apps_serving(&self, surface: Surface) -> Vec<Arc<BrokerApp>> {
+        self.apps.iter().filter(|app| app.profile.surface == surface).cloned().collect()
     }
 
     pub fn app(&self, id: &str) -> Option<&Arc<BrokerApp>> {

@@ -2,6 +2,7 @@
 
 mod charts;
 mod elicitation;
+mod guide;
 mod handler;
 mod http;
 mod preflight;

@@ -8,6 +8,7 @@ mod denial;
 mod draft;
 mod execute;
 mod facts;
+pub mod futures;
 mod guardrails;
 mod halts;
 mod ledger;

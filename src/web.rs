@@ -37,6 +37,7 @@ pub fn router(services: Arc<Services>) -> Router {
     let for_clients = Router::new()
         .route("/.well-known/oauth-protected-resource", get(metadata::resource))
         .route("/.well-known/oauth-protected-resource/mcp", get(metadata::resource))
+        .route("/.well-known/oauth-protected-resource/mcp/futures", get(metadata::resource))
         .route("/.well-known/oauth-authorization-server", get(metadata::server))
         .route("/.well-known/jwks.json", get(metadata::jwks))
         .route("/register", post(tokens::register))
@@ -67,7 +68,7 @@ pub fn local_router(services: Arc<Services>) -> Router {
 fn with_own_pages(others: Router<Arc<Services>>, services: Arc<Services>) -> Router {
     Router::new()
         .route("/reconnect", get(sign_in::show).post(sign_in::begin))
-        .route("/broker/{app}/callback", get(sign_in::callback))
+        .route("/broker/{app}/callback", get(sign_in::callback).post(sign_in::take_key))
         .route("/connected", get(sign_in::connected))
         .route("/approve/{id}", get(approval::show).post(approval::decide))
         .merge(account::routes())

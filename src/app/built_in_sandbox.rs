@@ -44,10 +44,17 @@ impl BuiltInSandbox {
             profile = "sandbox"
             api_key = "{API_KEY}"
             api_secret_env = "{SECRET_VARIABLE}"
-            api_url = "http://{}"
+            api_url = "http://{address}"
             login_url = "{public_url}/sandbox/oauth/authorize"
+
+            [[brokers]]
+            id = "futures-sandbox"
+            profile = "projectx"
+            name = "Futures sandbox"
+            sandbox = true
+            api_url = "http://{address}"
             "#,
-            api.local_addr()?
+            address = api.local_addr()?
         );
         let mut config = Config::parse(&settings, &Environment::from_iter([(SECRET_VARIABLE, API_SECRET)]))?;
         config.data_dir = Some(folder.path().to_owned());

@@ -8,6 +8,7 @@ use tokio::time::MissedTickBehavior;
 
 use super::gauges::{self, Gauges};
 use crate::calls::Services;
+use crate::config::Surface;
 use crate::db::changes::POLL_INTERVAL;
 use crate::db::replicas::{HEARTBEAT_INTERVAL, Replicas};
 use crate::logins::Foundation;
@@ -45,6 +46,11 @@ pub fn start(services: &Arc<Services>, base: &Foundation, replicas: &Arc<Replica
         &services.trading,
         |trading| async move { trading.reconcile().await },
     ));
+    if !services.logins.apps_serving(Surface::Futures).is_empty() {
+        chores.spawn(every(Duration::from_secs(1), "watch stops", &services.trading, |trading| async move {
+            trading.in_flight.track_future(trading.watch_stops()).await
+        }));
+    }
     chores.spawn(every(Duration::from_secs(1), "record floods", services, |services| async move {
         services.audit.flush_floods(false).await;
         anyhow::Ok(())

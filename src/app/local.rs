@@ -16,10 +16,12 @@ pub use self::user::LocalUser;
 use super::Gateway;
 use super::built_in_sandbox::BuiltInSandbox;
 use super::server::listen;
+use crate::broker::projectx::key_credentials;
 use crate::calls::Hosting;
-use crate::config::Config;
+use crate::config::{Config, Surface};
 use crate::db::data_dir::DataDir;
 use crate::domain::clock::Clock;
+use crate::sandbox::FUTURES_API_KEY;
 use crate::web;
 
 /// What can be settled at once, so that a wrong set-up is refused before the protocol starts.
@@ -39,17 +41,22 @@ pub struct LocalGateway {
 }
 
 impl Plan {
-    pub fn mock(folder: Option<PathBuf>, token: Option<SecretString>) -> Result<Self> {
+    pub fn mock(surface: Surface, folder: Option<PathBuf>, token: Option<SecretString>) -> Result<Self> {
         let folder = open_folder(folder, "stdio-mock", true)?;
         let listener = listen(SocketAddr::from(([127, 0, 0, 1], 0)))?;
         let public_url = format!("http://{}", listener.local_addr()?).parse().map_err(anyhow::Error::msg)?;
         let sandbox = BuiltInSandbox::start(&folder, &public_url)?;
-        let config = sandbox.config.clone();
+        let mut config = sandbox.config.clone();
+        narrow(&mut config, surface, &folder)?;
+        let token = token.or_else(|| {
+            (surface == Surface::Futures).then(|| key_credentials(user::MOCK_USER, FUTURES_API_KEY))
+        });
         Ok(Self { config, folder, token, sandbox: Some(sandbox), listener: Some(listener) })
     }
 
     pub fn configured(
         mut config: Config,
+        surface: Surface,
         folder: Option<PathBuf>,
         token: Option<SecretString>,
     ) -> Result<Self> {
@@ -61,9 +68,23 @@ impl Plan {
         let usual_name = if config.is_sandbox() { "stdio-sandbox" } else { "stdio" };
         let folder = open_folder(folder.or(config.data_dir.take()), usual_name, config.is_sandbox())?;
         config.data_dir = Some(folder.path().to_owned());
-        config.brokers.truncate(1);
+        narrow(&mut config, surface, &folder)?;
         Ok(Self { config, folder, token, sandbox: None, listener: None })
     }
+}
+
+/// Keeps the first broker that serves these tools.
+fn narrow(config: &mut Config, surface: Surface, folder: &DataDir) -> Result<()> {
+    config.brokers.retain(|broker| broker.profile.surface() == surface);
+    config.brokers.truncate(1);
+    ensure!(
+        !config.brokers.is_empty(),
+        "a `projectx` broker needs `--profile futures`, and that profile needs such a broker"
+    );
+    let journal =
+        config.trading.futures.journal_path.take().unwrap_or_else(|| folder.path().join("journal.jsonl"));
+    config.trading.futures.journal_path = Some(std::path::absolute(journal)?);
+    Ok(())
 }
 
 fn open_folder(given: Option<PathBuf>, usual_name: &str, is_sandbox: bool) -> Result<DataDir> {

@@ -10,6 +10,7 @@ use url::{Position, Url};
 
 use super::Profile;
 use super::health::RecentRequests;
+use super::projectx::Venue;
 use crate::config::{BrokerConfig, ProfileName, PublicUrl, positive};
 use crate::egress::{Egress, Route};
 use crate::limits::{Limits, Pacer};
@@ -33,6 +34,7 @@ pub struct BrokerApp {
     pub(super) api_key: String,
     pub(super) api_secret: SecretString,
     pub(super) login_url: Url,
+    pub(super) projectx: Venue,
     api_url: Url,
     quotes: Arc<Pacer>,
     reads: Arc<Pacer>,
@@ -67,13 +69,16 @@ impl BrokerApp {
         let needs = |key: &str| format!("the broker `{}` needs `{key}`: its profile has none", config.id);
         let api_url = given_or_usual(&config.api_url, profile.api_url).with_context(|| needs("api_url"))?;
         let mut login_url = given_or_usual(&config.login_url, profile.login_url)
-            .or_else(|| (config.profile == ProfileName::Sandbox).then(|| api_url.clone()))
+            .or_else(|| {
+                matches!(config.profile, ProfileName::Sandbox | ProfileName::Projectx)
+                    .then(|| api_url.clone())
+            })
             .with_context(|| needs("login_url"))?;
         if login_url.path() == "/" {
             login_url.set_path(profile.login_path);
         }
         let broker = if config.is_sandbox() {
-            "sandbox".to_owned()
+            if config.profile == ProfileName::Projectx { "futures-sandbox" } else { "sandbox" }.to_owned()
         } else {
             format!(
                 "{}@{}",
@@ -127,11 +132,16 @@ impl BrokerApp {
             api_key: config.api_key.clone(),
             api_secret: config.api_secret.clone(),
             login_url,
+            projectx: Venue::new(config, limits),
             api_url,
             quotes,
             reads,
             candles,
         })
+    }
+
+    pub fn api_origin(&self) -> String {
+        self.api_url.origin().ascii_serialization()
     }
 
     pub fn allows(&self, broker_user_id: &str) -> bool {

@@ -19,6 +19,9 @@ pub enum BrokerError {
         /// False where the broker may have acted all the same, as when its own order system timed out.
         is_definite: bool,
     },
+    /// From a broker that numbers its failures. Only the endpoint says what a code means.
+    #[error("the broker answered with code {code}: {}", said.as_deref().unwrap_or("no reason given"))]
+    Coded { code: u8, said: Option<String> },
     #[error("the broker's rate limit was hit")]
     RateLimited { retry_after: Option<Duration> },
     #[error("the broker's request budget is spent")]

@@ -29,3 +29,27 @@ pub enum Sent {
     NotSent(BrokerError),
     Unknown(BrokerError),
 }
+
+impl Sent {
+    /// Only an answer that clearly says no is a refusal. Brokers have placed orders behind every other kind.
+    pub(super) fn after(error: BrokerError) -> Self {
+        use BrokerError::*;
+        match &error {
+            Unreachable | BudgetSpent { .. } => Self::NotSent(error),
+            Refused { status: 428, .. } => Self::NeedsAuthorisation(error),
+            Refused { is_definite: true, .. }
+            | TokenDead
+            | AddressNotAllowed(_)
+            | NotPermitted(_)
+            | RateLimited { .. }
+            | Blocked(403) => Self::Refused(error),
+            Refused { .. }
+            | Coded { .. }
+            | Blocked(_)
+            | Unavailable(_)
+            | ConnectionLost
+            | TimedOut
+            | Malformed(_) => Self::Unknown(error),
+        }
+    }
+}

@@ -4,12 +4,13 @@ use std::num::NonZeroU32;
 
 use chrono::{DateTime, Days, NaiveTime, Utc};
 
-use crate::config::{ProfileName, positive};
+use crate::config::{ProfileName, Surface, positive};
 use crate::domain::clock::{from_ist, to_ist};
 
 pub struct Profile {
     pub id: &'static str,
     pub name: &'static str,
+    pub surface: Surface,
     /// Absent where the operator must give it.
     pub api_url: Option<&'static str>,
     pub login_url: Option<&'static str>,
@@ -36,6 +37,8 @@ pub enum LoginStyle {
     Kite,
     /// An authorization code with PKCE.
     Oauth2,
+    /// A user name and an API key, typed on our own page.
+    Key,
 }
 
 /// Whether a broker has an optional endpoint.
@@ -50,6 +53,7 @@ pub enum Support {
 const KITE: Profile = Profile {
     id: "kite",
     name: "Zerodha Kite",
+    surface: Surface::Brokerage,
     api_url: Some("https://api.kite.trade"),
     login_url: Some("https://kite.zerodha.com"),
     login_path: "/connect/login",
@@ -94,17 +98,44 @@ const SANDBOX: Profile = Profile {
     ..KITE
 };
 
+const PROJECTX: Profile = Profile {
+    id: "projectx",
+    name: "TopstepX",
+    surface: Surface::Futures,
+    api_url: Some("https://api.topstepx.com"),
+    login_url: None,
+    login_style: LoginStyle::Key,
+    version_headers: &[],
+    margins: Support::Absent,
+    has_mutual_funds: false,
+    // It counts requests by login and not by app, which the adapter sees to.
+    reads_per_second: Some(positive(100)),
+    ..KITE
+};
+
 impl Profile {
     pub fn named(name: ProfileName) -> &'static Self {
         match name {
             ProfileName::Kite => &KITE,
             ProfileName::Blinkx => &BLINKX,
+            ProfileName::Projectx => &PROJECTX,
             ProfileName::Sandbox => &SANDBOX,
         }
     }
 
-    /// The coming 06:00 in India.
+    /// A stored key gets new tokens by itself, and is kept until it has gone unused for a month.
+    pub fn login_expiry(&self, signed_in_at: DateTime<Utc>) -> DateTime<Utc> {
+        match self.login_style {
+            LoginStyle::Key => signed_in_at + Days::new(30),
+            _ => self.token_expiry(signed_in_at),
+        }
+    }
+
+    /// The coming 06:00 in India, or a day later for a token that came from a key.
     pub fn token_expiry(&self, signed_in_at: DateTime<Utc>) -> DateTime<Utc> {
+        if self.login_style == LoginStyle::Key {
+            return signed_in_at + Days::new(1);
+        }
         next_ist(signed_in_at, NaiveTime::from_hms_opt(6, 0, 0).expect("a time of day"))
     }
 

@@ -1,4 +1,4 @@
-//! The two styles of broker login: where to send the browser, and how to turn its answer into a token.
+//! The styles of broker login: where to send the browser, and how to turn its answer into a token.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -30,7 +30,7 @@ pub struct BrokerLogin {
 }
 
 impl BrokerLogin {
-    fn checked(self) -> Result<Self, BrokerError> {
+    pub(super) fn checked(self) -> Result<Self, BrokerError> {
         let broker_user_id = canonical_user_id(&self.broker_user_id);
         if broker_user_id.len() > 64 || !is_plain(&broker_user_id) || !is_plain(self.token.expose_secret()) {
             return Err(BrokerError::Malformed("it has no usable user id and token".into()));
@@ -44,8 +44,14 @@ fn is_plain(text: &str) -> bool {
 }
 
 impl BrokerApp {
+    pub fn takes_key(&self) -> bool {
+        self.profile.login_style == LoginStyle::Key
+    }
+
     pub fn login_page(&self, state: &str, verifier: &str) -> Url {
         match self.profile.login_style {
+            LoginStyle::Key => Url::parse_with_params(&self.callback_url, [("state", state)])
+                .expect("built on the public URL"),
             LoginStyle::Kite => {
                 let mut url = self.login_url.clone();
                 // Kite has no `state`, but hands these pairs back.
@@ -80,6 +86,7 @@ impl BrokerApp {
         let deadline = Instant::now() + EXCHANGE_PATIENCE;
         self.wait_for_budget(Budget::Reads, visitor, deadline, false).await?;
         match self.profile.login_style {
+            LoginStyle::Key => self.log_in_with_key(self.first_route(), &code.into()).await,
             LoginStyle::Kite => self.exchange_request_token(code).await?.checked(),
             LoginStyle::Oauth2 => {
                 let token = self.exchange_code(code, verifier.ok_or(BrokerError::TokenDead)?).await?;

@@ -9,6 +9,7 @@ use serde_with::skip_serializing_none;
 use super::{Answer, Call};
 use crate::audit::NotRecorded;
 use crate::broker::BrokerError;
+use crate::config::Surface;
 use crate::domain::ids::CorrelationId;
 use crate::domain::text::clip;
 use crate::logins::{AccessError, SignInError};
@@ -125,8 +126,32 @@ impl Failure {
         Self { retry_after: Some(wait), ..self }
     }
 
+    /// The futures interface has no error object. Its clients take the prefix to mean that nothing was sent.
+    fn into_plain_text(self, login_url: Option<String>) -> String {
+        let message = self.message;
+        match (self.code, self.retry_after) {
+            (code, _) if code.starts_with("guardrail_") => format!("Blocked by risk guardrail: {message}"),
+            (LOGIN_REQUIRED, _) => {
+                let link = login_url.map(|url| format!(" They can enter it at {url}")).unwrap_or_default();
+                format!(
+                    "The user is not signed in, or the broker refuses their API key. Never ask for it.{link}"
+                )
+            }
+            ("timeout" | "audit_unavailable" | "internal_error", _) => {
+                format!(
+                    "{message} If this was an order it may have been sent: read the orders before acting."
+                )
+            }
+            (_, Some(wait)) => format!("{message} Wait {} ms.", wait.as_millis() + 1),
+            _ => message,
+        }
+    }
+
     pub(super) fn into_answer(self, call: &Call, correlation_id: CorrelationId) -> Answer {
         let login_url = self.needs_login().then(|| call.login_url());
+        if call.app().profile.surface == Surface::Futures {
+            return Answer { outcome: self.code, text: self.into_plain_text(login_url.flatten()) };
+        }
         let written = Written {
             error_type: self.error_type,
             code: self.code,
@@ -180,6 +205,12 @@ impl From<BrokerError> for Failure {
                     "Tell the user. Do not repeat the request unchanged.",
                 )
             }
+            BrokerError::Coded { .. } => Self::new(
+                UserFixable,
+                "broker_refused",
+                format!("The request failed: {error}."),
+                "Tell the user.",
+            ),
             BrokerError::RateLimited { retry_after } => {
                 Self::new(Retryable, "broker_rate_limited", "The broker is limiting requests.", WAIT)
                     .after(retry_after.unwrap_or(Duration::from_secs(1)))
@@ -244,7 +275,7 @@ impl From<AccessError> for Failure {
 impl From<SignInError> for Failure {
     fn from(error: SignInError) -> Self {
         match error {
-            SignInError::CodeRefused => {
+            SignInError::CodeRefused | SignInError::KeyRefused => {
                 let message =
                     "The broker refused that request token. Each works once, for about two minutes.";
                 Self::new(

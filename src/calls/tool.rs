@@ -36,6 +36,16 @@ pub enum Effect {
     EndsLogin,
     /// Stores an order request for the user to approve.
     Proposes,
+    /// Sends an order that the guardrails alone have approved.
+    Sends,
+    /// Adds to the user's journal.
+    Notes,
+}
+
+impl Effect {
+    pub fn trades(self) -> bool {
+        matches!(self, Self::Proposes | Self::Sends)
+    }
 }
 
 /// What a client that can show charts draws beside the answer.
@@ -61,12 +71,44 @@ impl Tool {
         Output: Serialize + JsonSchema + 'static,
         Running: Future<Output = Result<Output, Failure>> + Send + 'static,
     {
+        let output_schema = schema::of_output::<Envelope<Output>>();
+        let tool = Self::written_by(name, title, description, function, |call, data| {
+            Envelope::new(call, data).to_text()
+        });
+        Self { output_schema: Arc::new(output_schema), ..tool }
+    }
+
+    /// A tool whose result is JSON text with no envelope, and whose output schema is empty.
+    pub fn bare<Input, Running>(
+        name: &'static str,
+        title: &'static str,
+        description: &'static str,
+        function: fn(Arc<Call>, Input) -> Running,
+    ) -> Self
+    where
+        Input: DeserializeOwned + JsonSchema + Send + 'static,
+        Running: Future<Output = Result<Value, Failure>> + Send + 'static,
+    {
+        Self::written_by(name, title, description, function, |_, data| data.to_string())
+    }
+
+    fn written_by<Input, Output: 'static, Running>(
+        name: &'static str,
+        title: &'static str,
+        description: &'static str,
+        function: fn(Arc<Call>, Input) -> Running,
+        to_text: fn(&Call, Output) -> String,
+    ) -> Self
+    where
+        Input: DeserializeOwned + JsonSchema + Send + 'static,
+        Running: Future<Output = Result<Output, Failure>> + Send + 'static,
+    {
         let runner = move |call: Arc<Call>, input: Value| {
             let running = async move {
                 let input = serde_json::from_value(input)
                     .map_err(|error| Failure::invalid_input(error.to_string()))?;
                 let data = function(Arc::clone(&call), input).await?;
-                Ok(Envelope::new(&call, data).to_text())
+                Ok(to_text(&call, data))
             };
             running.boxed()
         };
@@ -80,7 +122,7 @@ impl Tool {
             is_offered: |_, _| true,
             rules: Rule::from_schema(&input_schema),
             input_schema: Arc::new(input_schema),
-            output_schema: Arc::new(schema::of_output::<Envelope<Output>>()),
+            output_schema: Arc::default(),
             runner: Box::new(runner),
         }
     }

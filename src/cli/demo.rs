@@ -86,6 +86,7 @@ fn welcome(public_url: &PublicUrl, ops: SocketAddr, folder: &DataDir) -> String 
         "broker-mcp is running on a simulated broker. No real money is involved.
 
   Connector URL: {connector}
+  Futures tools: {connector}/futures
 
 Add it to a client, then sign in with any user id:
 

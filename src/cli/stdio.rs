@@ -6,12 +6,14 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
 use futures_util::FutureExt;
+use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::SetOnce;
 use tokio_util::sync::CancellationToken;
 
 use crate::app::local::{LocalGateway, LocalUser, Plan};
 use crate::app::server::stop_signal;
-use crate::config::{Config, Environment};
+use crate::broker::projectx::key_credentials;
+use crate::config::{Config, Environment, Surface};
 use crate::mcp::{self, FindCaller};
 
 /// The user once the gateway is up, or why it never will be.
@@ -25,6 +27,9 @@ pub struct Stdio {
     /// Use a simulated broker, with no config or credentials
     #[arg(long, conflicts_with = "config")]
     mock: bool,
+    /// Which set of tools to serve
+    #[arg(long, value_enum, default_value_t)]
+    profile: Surface,
     /// The TOML config of your broker app [default: BROKER_MCP_CONFIG]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -32,13 +37,13 @@ pub struct Stdio {
 
 impl Stdio {
     pub async fn run(self) -> Result<()> {
-        let plan = self.plan()?;
+        let (surface, plan) = (self.profile, self.plan()?);
         let (started, stop) = (Started::default(), CancellationToken::new());
         let (signalled, on_signal) = (stop_signal()?, stop.clone());
         tokio::spawn(signalled.map(move |()| on_signal.cancel()));
 
         // A first start has a database to create, and the handshake does not wait for that.
-        let session = tokio::spawn(mcp::serve_stdio(find_caller(&started), stop.clone()));
+        let session = tokio::spawn(mcp::serve_stdio(find_caller(&started), surface, stop.clone()));
         let gateway = LocalGateway::start(plan).await;
         _ = started.set(match &gateway {
             Ok(gateway) => Ok(Arc::clone(&gateway.user)),
@@ -54,14 +59,25 @@ impl Stdio {
 
     fn plan(self) -> Result<Plan> {
         let folder = path_in("BROKER_MCP_DATA_DIR");
-        let token = Environment::of_process().secret("BROKER_MCP_ACCESS_TOKEN")?;
+        let environment = Environment::of_process();
+        let token = match self.profile {
+            Surface::Brokerage => environment.secret("BROKER_MCP_ACCESS_TOKEN")?,
+            Surface::Futures if self.mock => None,
+            Surface::Futures => projectx_credentials(&environment)?,
+        };
         if self.mock {
-            return Plan::mock(folder, token);
+            return Plan::mock(self.profile, folder, token);
         }
         let file = self.config.or_else(|| path_in("BROKER_MCP_CONFIG"));
         let file = file.context("pass --mock for a simulated broker, or --config FILE for your own")?;
-        Plan::configured(Config::load(&file)?, folder, token)
+        Plan::configured(Config::load(&file)?, self.profile, folder, token)
     }
+}
+
+fn projectx_credentials(environment: &Environment) -> Result<Option<SecretString>> {
+    let Some(key) = environment.secret("BROKER_MCP_PROJECTX_API_KEY")? else { return Ok(None) };
+    let user_name = environment.required_secret("BROKER_MCP_PROJECTX_USERNAME")?;
+    Ok(Some(key_credentials(user_name.expose_secret(), key.expose_secret())))
 }
 
 fn path_in(variable: &str) -> Option<PathBuf> {

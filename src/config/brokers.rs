@@ -8,7 +8,7 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
 
-use super::{EgressConfig, Environment, is_loopback};
+use super::{EgressConfig, Environment, Surface, is_loopback};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -17,12 +17,15 @@ pub struct BrokerConfig {
     pub profile: ProfileName,
     /// What pages call this broker.
     pub name: Option<String>,
+    #[serde(default)]
     pub api_key: String,
+    #[serde(default)]
     pub api_secret_env: String,
     #[serde(skip)]
     pub api_secret: SecretString,
     pub api_url: Option<Url>,
     pub login_url: Option<Url>,
+    pub hub_url: Option<Url>,
     pub sandbox: Option<bool>,
     pub egress: Option<Vec<String>>,
     #[serde(default)]
@@ -39,7 +42,14 @@ pub struct BrokerConfig {
 pub enum ProfileName {
     Kite,
     Blinkx,
+    Projectx,
     Sandbox,
+}
+
+impl ProfileName {
+    pub fn surface(self) -> Surface {
+        if self == Self::Projectx { Surface::Futures } else { Surface::Brokerage }
+    }
 }
 
 /// Overrides of the profile's request budget.
@@ -61,6 +71,11 @@ impl BrokerConfig {
     }
 
     pub(super) fn read_secrets(&mut self, environment: &Environment) -> Result<()> {
+        // ProjectX has no apps: each user brings a key.
+        if self.profile == ProfileName::Projectx {
+            return Ok(());
+        }
+        ensure!(!self.api_secret_env.is_empty(), "the broker `{}` needs `api_secret_env`", self.id);
         self.api_secret = environment
             .required_secret(&self.api_secret_env)
             .with_context(|| format!("the broker `{}` has no API secret", self.id))?;
@@ -69,10 +84,13 @@ impl BrokerConfig {
 
     pub(super) fn check(&self, pool: &[EgressConfig]) -> Result<()> {
         ensure!(
-            !self.api_key.is_empty() && self.api_key.bytes().all(|byte| byte.is_ascii_graphic()),
+            self.profile == ProfileName::Projectx
+                || !self.api_key.is_empty() && self.api_key.bytes().all(|byte| byte.is_ascii_graphic()),
             "`api_key` must be printable text with no spaces"
         );
-        for (key, url) in [("api_url", &self.api_url), ("login_url", &self.login_url)] {
+        for (key, url) in
+            [("api_url", &self.api_url), ("login_url", &self.login_url), ("hub_url", &self.hub_url)]
+        {
             let Some(url) = url else { continue };
             let may_be_plain = is_loopback(url) || self.is_sandbox();
             ensure!(

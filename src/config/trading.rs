@@ -4,7 +4,7 @@ use std::num::{NonZeroU32, NonZeroU64};
 
 use serde::{Deserialize, Serialize};
 
-use super::positive;
+use super::{FuturesConfig, positive};
 use crate::domain::order::Product;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -12,6 +12,7 @@ use crate::domain::order::Product;
 pub struct TradingConfig {
     pub mode: TradingMode,
     pub guardrails: Caps,
+    pub futures: FuturesConfig,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -20,6 +21,8 @@ pub enum TradingMode {
     #[default]
     Off,
     Approval,
+    /// No approval: only for ProjectX, on the user's own machine.
+    Guardrails,
 }
 
 /// The limits on orders that add risk. The operator sets them, and a user may keep tighter ones.

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 pub use self::state::WriteState;
+use super::futures::write::FuturesWrite;
 use super::gtt::{Gtt, GttLeg};
 use super::instrument::InstrumentKey;
 use super::money::{Figure, Money, Percent, Price};
@@ -29,6 +30,7 @@ pub enum Write {
     CancelFundOrder { order_id: String, fund: String },
     CreateSip(SipTerms),
     CancelSip { sip_id: String, fund: String },
+    Futures(FuturesWrite),
 }
 
 #[skip_serializing_none]
@@ -164,7 +166,8 @@ impl Write {
             Self::PlaceFundOrder(_)
             | Self::CancelFundOrder { .. }
             | Self::CreateSip(_)
-            | Self::CancelSip { .. } => None,
+            | Self::CancelSip { .. }
+            | Self::Futures(_) => None,
         }
     }
 
@@ -176,7 +179,11 @@ impl Write {
             | Self::DeleteGtt { gtt_id: id, .. }
             | Self::CancelFundOrder { order_id: id, .. }
             | Self::CancelSip { sip_id: id, .. } => Some(id),
-            Self::PlaceOrder(_) | Self::CreateGtt(_) | Self::PlaceFundOrder(_) | Self::CreateSip(_) => None,
+            Self::PlaceOrder(_)
+            | Self::CreateGtt(_)
+            | Self::PlaceFundOrder(_)
+            | Self::CreateSip(_)
+            | Self::Futures(_) => None,
         }
     }
 

@@ -74,11 +74,27 @@ impl Logins {
         for _ in 0..2 {
             let used = login.ok_or(AccessError::LoginRequired)?;
             match read(self.session(visit, &used)?).await {
+                Err(BrokerError::TokenDead) if visit.account.app.takes_key() => {
+                    login = self.log_in_again(visit, &used).await?;
+                }
                 Err(BrokerError::TokenDead) => login = self.successor_of(&visit.account, &used).await?,
                 result => return Ok(result?),
             }
         }
         Err(AccessError::LoginRequired)
+    }
+
+    /// Trades the stored key for a new token, unless another call has just done so.
+    async fn log_in_again(&self, visit: &Visit, refused: &Login) -> Result<Option<Login>, AccessError> {
+        let account = &visit.account;
+        if self.load(account).await?.is_some_and(|stored| stored.version == refused.version) {
+            let Session { app, route, token, .. } = self.session(visit, refused)?;
+            match app.log_in_with_key(&route, &token).await {
+                Err(BrokerError::TokenDead) => self.mark_dead(account, refused).await?,
+                renewed => self.replace_token(account, refused, &renewed?).await?,
+            }
+        }
+        Ok(self.load(account).await?)
     }
 
     pub fn session(&self, visit: &Visit, login: &Login) -> Result<Session, AccessError> {

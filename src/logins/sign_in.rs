@@ -36,6 +36,8 @@ pub struct BrokerReturn {
 pub enum SignInError {
     #[error("the broker's code is used, expired or not meant for this app")]
     CodeRefused,
+    #[error("the broker does not know that user name and API key")]
+    KeyRefused,
     #[error("{0} is not among the users that this gateway admits")]
     NotAllowed(String),
     #[error(transparent)]
@@ -122,6 +124,7 @@ impl Logins {
         let signed_in = match app.exchange(code, verifier, place_in_queue(origin.source)).await {
             Ok(login) if app.allows(&login.broker_user_id) => Ok(self.save(app, &login).await?),
             Ok(login) => Err(turn_away(app, login).await),
+            Err(BrokerError::TokenDead) if app.takes_key() => Err(SignInError::KeyRefused),
             Err(BrokerError::TokenDead) => Err(SignInError::CodeRefused),
             Err(error) => Err(SignInError::Broker(error)),
         };
@@ -137,7 +140,7 @@ impl Logins {
     ) -> Result<Account, SignInError> {
         let outcome = match &signed_in {
             Ok(_) => "ok",
-            Err(SignInError::CodeRefused) => "code_refused",
+            Err(SignInError::CodeRefused | SignInError::KeyRefused) => "code_refused",
             Err(SignInError::NotAllowed(_)) => "user_not_allowed",
             Err(_) => "broker_failed",
         };

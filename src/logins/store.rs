@@ -124,12 +124,30 @@ impl Logins {
         .bind(Uuid::new_v4())
         .bind(self.base.vault.seal(&binding(&account), login.token.expose_secret().as_bytes()))
         .bind(now)
-        .bind(app.profile.token_expiry(now))
+        .bind(app.profile.login_expiry(now))
         .execute(&mut *transaction)
         .await?;
         transaction.commit().await?;
         self.base.changes.forget(user);
         Ok(account)
+    }
+
+    /// Does nothing if the user has signed in again or logged out since `old` was read.
+    pub(super) async fn replace_token(
+        &self,
+        account: &Account,
+        old: &Login,
+        new: &BrokerLogin,
+    ) -> sqlx::Result<()> {
+        let query = sqlx::query(
+            "UPDATE logins SET version = $3, sealed_token = $4, expires_at = $5 WHERE user_id = $1 AND version = $2",
+        );
+        let sealed = self.base.vault.seal(&binding(account), new.token.expose_secret().as_bytes());
+        let query = query.bind(account.user).bind(old.version).bind(Uuid::new_v4()).bind(sealed);
+        let expires_at = account.app.profile.login_expiry(self.base.clock.now());
+        within(PATIENCE, query.bind(expires_at).execute(&self.base.pool)).await?;
+        self.base.changes.forget(account.user);
+        Ok(())
     }
 
     /// Spares a login that has been renewed since `login` was read.

@@ -7,7 +7,8 @@ use anyhow::Context;
 use axum::http::request::Parts;
 use futures_util::future::BoxFuture;
 use rmcp::model::{
-    CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
+    GetPromptRequestParams, GetPromptResponse, Implementation, ListPromptsResult,
     ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, MetaObject, PaginatedRequestParams,
     ProtocolVersion, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ServerCapabilities,
     ServerConfig, ToolAnnotations,
@@ -18,8 +19,9 @@ use serde_json::{Map, json};
 use tracing::Instrument;
 
 use super::splice::Splice;
-use super::{charts, elicitation, tools};
+use super::{charts, elicitation, guide, tools};
 use crate::calls::{Answer, Caller, Effect, Failure, Services, Tool};
+use crate::config::Surface;
 use crate::domain::text::clip;
 use crate::telemetry::spans;
 
@@ -48,20 +50,29 @@ pub type FindCaller =
 
 #[derive(Clone)]
 pub enum Handler {
-    Hosted(Arc<Services>),
-    Local(FindCaller),
+    Hosted(Arc<Services>, Surface),
+    Local(FindCaller, Surface),
 }
 
 impl Handler {
+    fn surface(&self) -> Surface {
+        let (Self::Hosted(_, surface) | Self::Local(_, surface)) = self;
+        *surface
+    }
+
+    fn is_futures(&self) -> bool {
+        self.surface() == Surface::Futures
+    }
+
     async fn caller(
         &self,
         context: &RequestContext<RoleServer>,
     ) -> Result<(Arc<Services>, Caller), ErrorData> {
         let found = match self {
-            Self::Hosted(services) => from_request::<Caller>(context)
+            Self::Hosted(services, _) => from_request::<Caller>(context)
                 .map(|caller| (Arc::clone(services), caller.clone()))
                 .context("the request was not authenticated"),
-            Self::Local(find_caller) => find_caller().await,
+            Self::Local(find_caller, _) => find_caller().await,
         };
         found.map_err(|error| ErrorData::internal_error(error.to_string(), None))
     }
@@ -69,6 +80,13 @@ impl Handler {
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
+        if self.is_futures() {
+            let capabilities =
+                ServerCapabilities::builder().enable_tools().enable_resources().enable_prompts().build();
+            return ServerConfig::new(capabilities)
+                .with_server_info(implementation())
+                .with_instructions(guide::INSTRUCTIONS);
+        }
         let mut capabilities = ServerCapabilities::builder().enable_tools().enable_resources().build();
         let charts = meta("mimeTypes", json!([charts::MIME_TYPE])).0;
         capabilities.extensions = Some([(charts::EXTENSION.to_owned(), charts)].into());
@@ -85,7 +103,7 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let (services, caller) = self.caller(&context).await?;
-        let listed = tools::all()
+        let listed = tools::of(self.surface())
             .iter()
             .filter(|tool| tool.is_offered(&services, &caller))
             .map(|tool| describe(tool, &services))
@@ -100,7 +118,11 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListResourcesResult, ErrorData> {
-        let listed = ListResourcesResult::with_all_items(charts::list());
+        let listed = ListResourcesResult::with_all_items(if self.is_futures() {
+            guide::list()
+        } else {
+            charts::list()
+        });
         Ok(listed.with_ttl_ms(LIST_LIFETIME_MS).with_cache_scope(CacheScope::Public))
     }
 
@@ -119,11 +141,41 @@ impl ServerHandler for Handler {
         request: ReadResourceRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let page = charts::read(&request.uri).ok_or_else(|| {
+        let page = if self.is_futures() { guide::read(&request.uri) } else { charts::read(&request.uri) };
+        let page = page.ok_or_else(|| {
             ErrorData::resource_not_found("no such resource", Some(json!({"uri": clip(&request.uri, 200)})))
         })?;
         let read = ReadResourceResult::new(vec![page]);
         Ok(read.with_ttl_ms(CHART_LIFETIME_MS).with_cache_scope(CacheScope::Public).into())
+    }
+
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        if !self.is_futures() {
+            return Err(ErrorData::method_not_found::<rmcp::model::ListPromptsRequestMethod>());
+        }
+        let listed = ListPromptsResult::with_all_items(guide::prompts());
+        Ok(listed.with_ttl_ms(LIST_LIFETIME_MS).with_cache_scope(CacheScope::Public))
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        match request.name.as_str() {
+            _ if !self.is_futures() => {
+                Err(ErrorData::method_not_found::<rmcp::model::GetPromptRequestMethod>())
+            }
+            guide::PROMPT => {
+                Ok(guide::session(request.arguments.as_ref().and_then(|given| given.get("focus")?.as_str()))
+                    .into())
+            }
+            _ => Err(ErrorData::invalid_params("no such prompt", None)),
+        }
     }
 
     async fn call_tool(
@@ -132,8 +184,9 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let (services, caller) = self.caller(&context).await?;
-        let tool =
-            tools::all().iter().find(|tool| tool.name == request.name && tool.is_offered(&services, &caller));
+        let tool = tools::of(self.surface())
+            .iter()
+            .find(|tool| tool.name == request.name && tool.is_offered(&services, &caller));
         let may_offer_link =
             request.request_state.is_none() && tool.is_some_and(|tool| tool.effect == Effect::Proposes);
         let caller = Caller { resumes: request.request_state, ..caller };
@@ -145,7 +198,10 @@ impl ServerHandler for Handler {
             return Err(ErrorData::invalid_params(answer.text, None));
         }
         let splice = from_request::<Splice>(&context).filter(|_| !may_offer_link);
-        let mut result = to_result(answer, splice);
+        let mut result = match self.is_futures() && !answer.is_error() {
+            true => CallToolResult::success(vec![ContentBlock::text(answer.text)]),
+            false => to_result(answer, splice),
+        };
         let pending = result.structured_content.as_ref().filter(|_| may_offer_link);
         if let Some(offer) = pending.and_then(|pending| elicitation::offer_link(pending, &context)) {
             return Ok(offer.into());
@@ -173,16 +229,16 @@ fn implementation() -> Implementation {
 fn describe(tool: &Tool, services: &Services) -> rmcp::model::Tool {
     let annotations = ToolAnnotations::with_title(tool.title)
         .read_only(tool.effect == Effect::Reads)
-        .destructive(matches!(tool.effect, Effect::EndsLogin | Effect::Proposes))
+        .destructive(tool.effect == Effect::EndsLogin || tool.effect.trades())
         .idempotent(matches!(tool.effect, Effect::Reads | Effect::EndsLogin))
-        .open_world(tool.effect == Effect::Proposes);
-    let described = rmcp::model::Tool::new(tool.name, tool.description, Arc::clone(&tool.input_schema))
+        .open_world(tool.effect.trades());
+    let mut described = rmcp::model::Tool::new(tool.name, tool.description, Arc::clone(&tool.input_schema))
         .with_title(tool.title)
-        .with_raw_output_schema(Arc::clone(&tool.output_schema))
         .with_annotations(annotations);
+    described.output_schema = Some(Arc::clone(&tool.output_schema)).filter(|schema| !schema.is_empty());
     let mut extras = Map::new();
     if !services.hosting.is_local() {
-        let scopes: &[_] = if tool.effect == Effect::Proposes { &["read", "trade"] } else { &["read"] };
+        let scopes: &[_] = if tool.effect.trades() { &["read", "trade"] } else { &["read"] };
         extras.insert("securitySchemes".into(), json!([{"type": "oauth2", "scopes": scopes}]));
     }
     if let Some(chart) = tool.chart {

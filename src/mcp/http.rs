@@ -1,4 +1,4 @@
-//! `/mcp` over Streamable HTTP: stateless, with JSON replies, behind a bearer token.
+//! `/mcp` and `/mcp/futures` over Streamable HTTP: stateless, with JSON replies, behind a bearer token.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,7 +22,7 @@ use super::handler::Handler;
 use super::preflight::{self, MAX_BODY_BYTES, Rejection};
 use super::splice::Splice;
 use crate::calls::{Caller, Services};
-use crate::config::{Config, is_loopback};
+use crate::config::{Config, Surface, is_loopback};
 use crate::telemetry::spans::{self, Authenticated};
 use crate::web::source_address;
 
@@ -31,16 +31,23 @@ const VENDOR_ORIGINS: [&str; 3] = ["https://claude.ai", "https://claude.com", "h
 
 struct Endpoint {
     services: Arc<Services>,
+    surface: Surface,
     transport: StreamableHttpService<Handler, NeverSessionManager>,
 }
 
 pub fn router(services: Arc<Services>) -> Router {
+    let served =
+        Surface::ALL.into_iter().filter(|surface| !services.logins.apps_serving(*surface).is_empty());
+    served.map(|surface| endpoint(Arc::clone(&services), surface)).fold(Router::new(), Router::merge)
+}
+
+fn endpoint(services: Arc<Services>, surface: Surface) -> Router {
     let public_host = services.config.public_url.url().host_str().unwrap_or_default();
     let settings = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
         .with_allowed_hosts([public_host, "localhost", "127.0.0.1", "::1"]);
-    let handler = Handler::Hosted(Arc::clone(&services));
+    let handler = Handler::Hosted(Arc::clone(&services), surface);
     let transport = StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), settings);
     let for_cors = Arc::clone(&services);
     let cors = CorsLayer::new()
@@ -49,8 +56,9 @@ pub fn router(services: Arc<Services>) -> Router {
         .allow_headers(AllowHeaders::mirror_request())
         .expose_headers([WWW_AUTHENTICATE]);
     // A redirect would turn a POST into a GET, so both spellings are served.
-    let routes = Router::new().route("/mcp", any(serve)).route("/mcp/", any(serve));
-    routes.layer(cors).with_state(Arc::new(Endpoint { services, transport }))
+    let routes =
+        Router::new().route(surface.path(), any(serve)).route(&format!("{}/", surface.path()), any(serve));
+    routes.layer(cors).with_state(Arc::new(Endpoint { services, surface, transport }))
 }
 
 async fn serve(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Response {
@@ -64,9 +72,9 @@ async fn serve(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Respo
     }
     // First of all else, because clients probe with an empty POST and expect the challenge.
     let started = spans::now();
-    match authenticate(&endpoint.services, &parts).await {
+    match authenticate(&endpoint.services, endpoint.surface, &parts).await {
         Ok(caller) => parts.extensions.insert(caller),
-        Err(refusal) => return refusal.into_response(&endpoint.services),
+        Err(refusal) => return refusal.into_response(&endpoint.services, endpoint.surface),
     };
     if let Some(started) = started {
         parts.extensions.insert(Authenticated::since(started));
@@ -90,7 +98,7 @@ enum AuthRefusal {
     CannotTell,
 }
 
-async fn authenticate(services: &Services, parts: &Parts) -> Result<Caller, AuthRefusal> {
+async fn authenticate(services: &Services, surface: Surface, parts: &Parts) -> Result<Caller, AuthRefusal> {
     let header = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let (_, token) =
         header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or(AuthRefusal::NoToken)?;
@@ -98,11 +106,14 @@ async fn authenticate(services: &Services, parts: &Parts) -> Result<Caller, Auth
         tracing::error!("cannot check a grant: {error}");
         AuthRefusal::CannotTell
     })?;
+    let grant = grant.filter(|grant| {
+        grant.resource.strip_prefix(services.config.public_url.as_str()) == Some(surface.path())
+    });
     Ok(Caller::with_grant(&*grant.ok_or(AuthRefusal::BadToken)?, source_address(&services.config, parts)))
 }
 
 impl AuthRefusal {
-    fn into_response(self, services: &Services) -> Response {
+    fn into_response(self, services: &Services, surface: Surface) -> Response {
         let (error, description) = match self {
             Self::NoToken => ("", "Sign in through OAuth, and send the access token as a bearer token."),
             Self::BadToken => {
@@ -116,7 +127,10 @@ impl AuthRefusal {
                 return ([(RETRY_AFTER, "2")], rejection).into_response();
             }
         };
-        let metadata = services.config.public_url.join("/.well-known/oauth-protected-resource/mcp");
+        let metadata = services
+            .config
+            .public_url
+            .join(&format!("/.well-known/oauth-protected-resource{}", surface.path()));
         let challenge = format!(
             r#"Bearer {error}resource_metadata="{metadata}", scope="{}""#,
             services.oauth.scopes_offered()

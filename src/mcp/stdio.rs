@@ -21,13 +21,14 @@ use tokio_util::sync::CancellationToken;
 
 use self::lines::{Line, Refusal};
 use super::handler::{FindCaller, Handler};
+use crate::config::Surface;
 
 const MAX_UNANSWERED: usize = 1000;
 /// Longer than any call's deadline.
 const DRAIN_PATIENCE: Duration = Duration::from_secs(60);
 
 /// Serves until the input ends or `stop` is cancelled, and answers what was asked by then.
-pub async fn serve(find_caller: FindCaller, stop: CancellationToken) -> Result<()> {
+pub async fn serve(find_caller: FindCaller, surface: Surface, stop: CancellationToken) -> Result<()> {
     let transport = Checked {
         input: lines::read_in_background(),
         output: AsyncRwTransport::new(tokio::io::empty(), tokio::io::stdout()),
@@ -35,7 +36,7 @@ pub async fn serve(find_caller: FindCaller, stop: CancellationToken) -> Result<(
         refusing: None,
         stop,
     };
-    match Handler::Local(find_caller).serve(transport).await {
+    match Handler::Local(find_caller, surface).serve(transport).await {
         Ok(session) => Ok(session.waiting().await.map(drop)?),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(error.into()),

@@ -2,6 +2,7 @@
 
 mod account;
 mod book_filter;
+mod futures;
 mod gtts;
 mod historical;
 mod holdings;
@@ -27,6 +28,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::calls::Tool;
+use crate::config::Surface;
 use crate::domain::instrument::InstrumentKey;
 
 static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
@@ -79,6 +81,13 @@ static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
 
 pub fn all() -> &'static [Tool] {
     &TOOLS
+}
+
+pub fn of(surface: Surface) -> &'static [Tool] {
+    match surface {
+        Surface::Brokerage => all(),
+        Surface::Futures => futures::all(),
+    }
 }
 
 // How every row names its instrument, so that it can be passed straight to another tool.

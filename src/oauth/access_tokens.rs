@@ -16,7 +16,7 @@ use uuid::Uuid;
 
 use super::grants::GrantRow;
 use super::scope_text;
-use crate::config::PublicUrl;
+use crate::config::{PublicUrl, Surface};
 use crate::db::{PATIENCE, within};
 use crate::domain::ids::{GrantId, UserId};
 use crate::logins::Foundation;
@@ -70,7 +70,7 @@ impl AccessTokens {
         signing_keys(&base.pool, &base.vault, KEY_PURPOSE).await?;
         let mut validation = Validation::new(Algorithm::EdDSA);
         validation.set_issuer(&[issuer]);
-        validation.set_audience(&[issuer.connector()]);
+        validation.set_audience(&Surface::ALL.map(|surface| issuer.join(surface.path())));
         validation.set_required_spec_claims(&["iss", "aud", "sub", "exp"]);
         // The caller checks the expiry, on the injected clock.
         validation.validate_exp = false;

@@ -9,6 +9,7 @@ use uuid::Uuid;
 use super::steps::{log_step, sign_in_id};
 use super::{Client, Oauth, OauthError, Tokens, redirect_uri, scope_text};
 use crate::audit::{Kind, Origin, Record};
+use crate::config::Surface;
 use crate::logins::Account;
 use crate::vault::{random_token, sha256, sha256_text};
 
@@ -53,6 +54,10 @@ pub enum AuthorizeError {
 }
 
 impl Authorization {
+    pub fn surface(&self) -> Surface {
+        Surface::ALL.into_iter().find(|surface| self.resource.ends_with(surface.path())).unwrap_or_default()
+    }
+
     pub fn log_step(&self, step: &'static str, outcome: &str) {
         log_step(&sign_in_id(&self.code_challenge), &self.client_id, step, outcome);
     }
@@ -121,10 +126,17 @@ impl Oauth {
 
     /// Clients leave `resource` out, add a slash, or send the bare origin, and all mean the connector.
     pub(super) fn canonical_resource(&self, asked: Option<&str>) -> Result<String, OauthError> {
-        let connector = self.issuer.connector();
+        let is_served = |surface: &Surface| !self.logins.apps_serving(*surface).is_empty();
+        let served: Vec<_> = Surface::ALL
+            .into_iter()
+            .filter(is_served)
+            .map(|surface| self.issuer.join(surface.path()))
+            .collect();
+        let connector = served[0].clone();
         let Some(asked) = asked.filter(|asked| !asked.is_empty()) else { return Ok(connector) };
         match Url::parse(asked).as_ref().map(|url| url.as_str().trim_end_matches('/')) {
-            Ok(url) if url == connector || url == self.issuer.as_str() => Ok(connector),
+            Ok(url) if url == self.issuer.as_str() => Ok(connector),
+            Ok(url) if served.iter().any(|known| known == url) => Ok(url.to_owned()),
             _ => Err(OauthError::InvalidTarget(connector)),
         }
     }
@@ -205,7 +217,7 @@ impl Oauth {
         resource: Option<&str>,
         origin: Origin,
     ) -> Result<Tokens, OauthError> {
-        let resource = self.canonical_resource(resource)?;
+        let resource = resource.map(|asked| self.canonical_resource(Some(asked))).transpose()?;
         let mut transaction = self.base.pool.begin().await?;
         let row: Option<(Uuid, String, i32, bool)> = sqlx::query_as(
             "UPDATE authorization_codes SET uses = uses + 1 WHERE code_hash = $1
@@ -220,7 +232,7 @@ impl Oauth {
         let grant = self.lock_grant(&mut transaction, grant_id, client).await?;
         let is_rightful = sha256_text(verifier) == challenge
             && redirect_uri.is_none_or(|uri| uri == grant.redirect_uri)
-            && resource == grant.resource;
+            && resource.is_none_or(|resource| resource == grant.resource);
         if is_rightful && uses == 1 && is_fresh {
             let refresh_token = self.issue_refresh_token(&mut transaction, grant_id).await?;
             transaction.commit().await?;

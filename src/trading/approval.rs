@@ -61,7 +61,7 @@ impl Trading {
     }
 
     /// False if the request has expired or was decided already, as when Approve is pressed twice.
-    async fn decide(
+    pub(super) async fn decide(
         &self,
         transaction: &mut PgConnection,
         request: &Request,
@@ -122,7 +122,7 @@ impl Trading {
         Ok(Some(Run::new(self, request, asker, items, origin)))
     }
 
-    async fn queue_leg(
+    pub(super) async fn queue_leg(
         &self,
         transaction: &mut PgConnection,
         asker: &Asker,

@@ -28,6 +28,12 @@ pub enum Rule {
     OrderPending,
     Halted,
     AccessEnded,
+    Off,
+    Account,
+    Symbol,
+    Position,
+    DayLoss,
+    Discipline,
 }
 
 impl Rule {
@@ -51,6 +57,12 @@ impl Rule {
             Self::OrderPending => "guardrail_order_pending",
             Self::Halted => "guardrail_halted",
             Self::AccessEnded => "guardrail_access_ended",
+            Self::Off => "guardrail_off",
+            Self::Account => "guardrail_account",
+            Self::Symbol => "guardrail_symbol",
+            Self::Position => "guardrail_position",
+            Self::DayLoss => "guardrail_day_loss",
+            Self::Discipline => "guardrail_discipline",
         }
     }
 

@@ -266,7 +266,14 @@ fn stopped_by(leg: &Leg) -> Stop {
 
 async fn outcome_of(sent: Sent, session: &Session) -> Outcome {
     let said = |error: &BrokerError| format!("Reason: {}.", error.to_string().trim_end_matches('.'));
+    let coded = |state, code: u8, message| Outcome {
+        message,
+        broker_code: Some(code.into()),
+        ..Outcome::new(state, "")
+    };
     match sent {
+        Sent::Refused(BrokerError::Coded { code, said }) => coded(WriteState::Refused, code, said),
+        Sent::Unknown(BrokerError::Coded { code, said }) => coded(WriteState::Unknown, code, said),
         Sent::Accepted { broker_id } => Outcome::accepted(broker_id),
         Sent::Refused(error) => Outcome::new(WriteState::Refused, said(&error)),
         Sent::NotSent(error) => Outcome::new(WriteState::NotSent, said(&error)),

@@ -182,6 +182,15 @@ impl Trading {
             BookKind::Gtts => Book::Gtts(self.portfolio.gtts(visit).await?),
             BookKind::FundOrders => Book::FundOrders(self.portfolio.fund_orders(visit).await?),
             BookKind::Sips => Book::Sips(self.portfolio.sips(visit).await?),
+            BookKind::Futures(account) => {
+                let since = self.base.clock.now() - chrono::TimeDelta::days(2);
+                let read = |session: crate::broker::Session| async move {
+                    let orders = session.orders_around(account, since).await?;
+                    Ok(Book::Futures(orders, session.futures_positions(account).await?))
+                };
+                // Not urgent: what is kept of the broker's budget is for exits.
+                self.logins.read(&visit.briefly(), read).await?
+            }
         })
     }
 }

@@ -49,6 +49,7 @@ pub struct Leg {
     pub broker_id: Option<String>,
     pub message: Option<String>,
     pub action_url: Option<String>,
+    pub broker_code: Option<i16>,
     pub holds: bool,
     pub unseen_since: Option<DateTime<Utc>>,
 }
@@ -62,6 +63,7 @@ pub struct Outcome {
     pub action_url: Option<String>,
     /// The guardrail that denied it.
     pub rule: Option<&'static str>,
+    pub broker_code: Option<i16>,
 }
 
 impl TryFrom<String> for WriteState {
@@ -74,7 +76,14 @@ impl TryFrom<String> for WriteState {
 
 impl Outcome {
     pub fn new(state: WriteState, message: impl Into<String>) -> Self {
-        Self { state, broker_id: None, message: Some(message.into()), action_url: None, rule: None }
+        Self {
+            state,
+            broker_id: None,
+            message: Some(message.into()),
+            action_url: None,
+            rule: None,
+            broker_code: None,
+        }
     }
 
     pub fn accepted(broker_id: String) -> Self {
@@ -84,6 +93,7 @@ impl Outcome {
             message: None,
             action_url: None,
             rule: None,
+            broker_code: None,
         }
     }
 }
@@ -176,7 +186,7 @@ impl Trading {
         outcome: Outcome,
         origin: Origin,
     ) -> Result<(), TradeError> {
-        let Outcome { state, broker_id, message, action_url, rule } = outcome;
+        let Outcome { state, broker_id, message, action_url, rule, broker_code } = outcome;
         let details = json!({"leg": leg.leg, "tag": leg.tag, "state": state, "message": message});
         let record = Record {
             outcome: rule.unwrap_or(state.as_str()),
@@ -195,7 +205,7 @@ impl Trading {
             .collect();
         let query = sqlx::query(
             "UPDATE order_writes SET state = $3, broker_id = $4, message = $5, action_url = $6, holds = $3 = 'unknown',
-                 next_look_at = CASE WHEN $3 = 'unknown' THEN $7 END
+                 next_look_at = CASE WHEN $3 = 'unknown' THEN $7 END, broker_code = $8
              WHERE tag = $1 AND state = ANY($2)",
         );
         let query = query
@@ -205,7 +215,8 @@ impl Trading {
             .bind(broker_id)
             .bind(message)
             .bind(action_url);
-        within(PATIENCE, query.bind(self.base.clock.now()).execute(&self.base.pool)).await?;
+        within(PATIENCE, query.bind(self.base.clock.now()).bind(broker_code).execute(&self.base.pool))
+            .await?;
         Ok(())
     }
 

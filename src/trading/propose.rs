@@ -57,27 +57,40 @@ impl Trading {
                 format!("{cap} order requests have been made in the last minute, which is the limit.")
             })?;
         }
+        let request = self.store_request(&mut transaction, asker, tool, &plan, origin).await?;
+        transaction.commit().await?;
+        Ok(request)
+    }
+
+    pub(super) async fn store_request(
+        &self,
+        transaction: &mut sqlx::PgConnection,
+        asker: &Asker,
+        tool: &str,
+        plan: &Plan,
+        origin: Origin,
+    ) -> Result<Request, TradeError> {
+        let now = self.base.clock.now();
         let request: Request = sqlx::query_as(
             "INSERT INTO order_requests (id, user_id, app_id, grant_id, client_id, tool, fingerprint, plan, state, created_at, expires_at)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'pending', $9, $10) RETURNING *",
         )
         .bind(format!("req-{}", hex::encode(random_bytes::<10>())))
-        .bind(user)
+        .bind(asker.account.user)
         .bind(&*asker.account.app.id)
         .bind(asker.grant)
         .bind(&*asker.client_id)
         .bind(tool)
-        .bind(fingerprint)
-        .bind(Json(&plan))
+        .bind(plan.fingerprint())
+        .bind(Json(plan))
         .bind(now)
         .bind(now + TIME_TO_APPROVE)
-        .fetch_one(&mut *transaction)
+        .fetch_one(transaction)
         .await?;
         self.base
             .audit
             .record(request.step(origin, "request", json!({"tool": tool, "shown": plan.preview})))
             .await?;
-        transaction.commit().await?;
         Ok(request)
     }
 

@@ -60,6 +60,10 @@ impl Trading {
         let request: Request =
             within(PATIENCE, query.bind(&leg.request_id).fetch_one(&self.base.pool)).await?;
         let now = self.base.clock.now();
+        // Local processes for different brokers may share a database, and each looks for its own.
+        if self.logins.app(&request.app_id).is_none() && now - request.created_at < TimeDelta::days(1) {
+            return Ok(());
+        }
         let account = self.asker_of(&request).await?.map(|asker| asker.account);
         // The broker's books start afresh with its day, so there is nowhere left to look.
         let is_its_day =

@@ -16,7 +16,7 @@ use super::page::{Page, Problem};
 use super::sign_in::{Purpose, send_to_broker};
 use crate::broker::BrokerApp;
 use crate::calls::Services;
-use crate::config::is_loopback;
+use crate::config::{Surface, is_loopback};
 use crate::oauth::{Authorization, AuthorizeError, Client, Consent, Disclosure, OauthError, Trust};
 
 #[derive(Template)]
@@ -29,6 +29,7 @@ struct ConsentPage<'a> {
     returns_to_this_device: bool,
     apps: &'a [Arc<BrokerApp>],
     offers_trade: bool,
+    needs_approval: bool,
     is_sandbox: bool,
     disclosure: &'a Disclosure,
 }
@@ -64,8 +65,9 @@ pub async fn show(
         client: &client,
         redirect_host: redirect.host_str().unwrap_or_default(),
         returns_to_this_device: is_loopback(&redirect) || redirect.scheme() != "https",
-        apps: services.logins.apps(),
-        offers_trade: services.oauth.offers_trade,
+        apps: &services.logins.apps_serving(authorization.surface()),
+        offers_trade: offers_trade(&services, &authorization),
+        needs_approval: authorization.surface() == Surface::Brokerage,
         is_sandbox: services.config.is_sandbox(),
         disclosure: &services.oauth.disclosure,
     };
@@ -98,10 +100,18 @@ pub async fn decide(
             "Go back and reload the page.",
         ));
     }
+    let app = services.logins.app(&form.broker).filter(|app| app.profile.surface == authorization.surface());
+    app.ok_or_else(Problem::unknown_broker)?;
     authorization.log_step("consent_given", "ok");
-    let may_trade = oauth.offers_trade && form.trade.is_some();
+    let may_trade = offers_trade(&services, &authorization) && form.trade.is_some();
     let consent = Consent { authorization, may_trade, disclosure_version: form.disclosure_version };
     send_to_broker(&services, &browser, &form.broker, &Purpose::Consent(consent)).await
+}
+
+/// Orders for a real futures account may not pass through a server.
+fn offers_trade(services: &Services, authorization: &Authorization) -> bool {
+    services.oauth.offers_trade
+        && (authorization.surface() == Surface::Brokerage || services.config.is_sandbox())
 }
 
 async fn check(services: &Services, query: &str) -> Result<(Client, Authorization), AuthorizeError> {

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
+use axum::http::Uri;
 use serde_json::{Value, json};
 
 use super::tokens::ErrorBody;
 use crate::calls::Services;
+use crate::config::Surface;
 use crate::oauth::Oauth;
 
 /// RFC 9728.
@@ -15,10 +17,12 @@ use crate::oauth::Oauth;
     (status = 200, description = "The connector's metadata", body = Object),
     (status = "default", description = "Refused", body = ErrorBody),
 ))]
-pub async fn resource(State(services): State<Arc<Services>>) -> Json<Value> {
+pub async fn resource(State(services): State<Arc<Services>>, uri: Uri) -> Json<Value> {
+    let surface =
+        Surface::ALL.into_iter().find(|surface| uri.path().ends_with(surface.path())).unwrap_or_default();
     let oauth = &services.oauth;
     Json(json!({
-        "resource": oauth.issuer.connector(),
+        "resource": oauth.issuer.join(surface.path()),
         "resource_name": "broker-mcp",
         "authorization_servers": [oauth.issuer.as_str()],
         "scopes_supported": oauth.scopes_offered().split(' ').collect::<Vec<_>>(),

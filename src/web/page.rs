@@ -192,7 +192,7 @@ impl From<SignInError> for Problem {
             SignInError::NotAllowed(_) => {
                 (StatusCode::FORBIDDEN, "Ask this gateway's operator to admit your account.")
             }
-            SignInError::CodeRefused => (StatusCode::BAD_REQUEST, START_AGAIN),
+            SignInError::CodeRefused | SignInError::KeyRefused => (StatusCode::BAD_REQUEST, START_AGAIN),
             SignInError::Broker(_) => (StatusCode::BAD_GATEWAY, START_AGAIN),
         };
         Self::new(status, "You are not signed in", format!("Reason: {error}."), advice)

@@ -8,12 +8,14 @@ use axum::extract::rejection::FormRejection;
 use axum::extract::{Path, RawQuery, State};
 use axum::http::Uri;
 use axum::response::{IntoResponse, Redirect, Response};
+use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 
 use super::browser::Browser;
 use super::page::{Page, Problem};
 use crate::audit::Origin;
 use crate::broker::BrokerApp;
+use crate::broker::projectx::key_credentials;
 use crate::calls::Services;
 use crate::logins::{Account, BrokerReturn};
 use crate::oauth::{Consent, OauthError};
@@ -47,6 +49,22 @@ struct SignInPage<'a> {
 #[template(path = "web/templates/connected.html")]
 struct ConnectedPage {
     account: Account,
+}
+
+#[derive(Template)]
+#[template(path = "web/templates/key_sign_in.html")]
+struct KeyPage<'a> {
+    app: &'a BrokerApp,
+    state: String,
+    form_token: String,
+}
+
+#[derive(Deserialize)]
+pub struct KeyForm {
+    form_token: String,
+    state: String,
+    user_name: String,
+    api_key: SecretString,
 }
 
 #[derive(Deserialize)]
@@ -128,9 +146,40 @@ pub async fn callback(
     origin: Origin,
     RawQuery(query): RawQuery,
 ) -> Result<Response, Problem> {
+    let app = services.logins.app(&app_id).ok_or_else(Problem::unknown_broker)?;
+    let returned = BrokerReturn::from_query(&query.unwrap_or_default());
+    if app.takes_key() {
+        let state = returned.state.ok_or_else(Problem::unknown_sign_in)?;
+        return Ok(Page(KeyPage { app, state, form_token: browser.form_token() }).into_response());
+    }
+    finish(&services, app, &browser, returned, origin).await
+}
+
+/// For a broker with no login page, ours stands in, under the same single-use state.
+pub async fn take_key(
+    State(services): State<Arc<Services>>,
+    Path(app_id): Path<String>,
+    browser: Browser,
+    origin: Origin,
+    form: Result<Form<KeyForm>, FormRejection>,
+) -> Result<Response, Problem> {
+    let app =
+        services.logins.app(&app_id).filter(|app| app.takes_key()).ok_or_else(Problem::unknown_broker)?;
+    let Form(form) = form?;
+    browser.check_form(&form.form_token)?;
+    let code = key_credentials(&form.user_name, form.api_key.expose_secret());
+    let returned = BrokerReturn { code: Some(code.expose_secret().into()), state: Some(form.state) };
+    finish(&services, app, &browser, returned, origin).await
+}
+
+async fn finish(
+    services: &Services,
+    app: &Arc<BrokerApp>,
+    browser: &Browser,
+    BrokerReturn { code, state }: BrokerReturn,
+    origin: Origin,
+) -> Result<Response, Problem> {
     let (logins, oauth) = (&services.logins, &services.oauth);
-    let app = logins.app(&app_id).ok_or_else(Problem::unknown_broker)?;
-    let BrokerReturn { code, state } = BrokerReturn::from_query(&query.unwrap_or_default());
     let pending = logins.take_sign_in(app, &state.unwrap_or_default(), Some(&browser.mark)).await?;
     let pending = pending.ok_or_else(Problem::unknown_sign_in)?;
     let purpose = serde_json::from_str(&pending.purpose).map_err(|_| Problem::unknown_sign_in())?;

@@ -15,13 +15,12 @@ use url::Position;
 use crate::audit::Origin;
 use crate::broker::BrokerApp;
 use crate::calls::{Caller, Services};
-use crate::config::TradingMode;
 use crate::db::data_dir::DataDir;
 use crate::logins::{BrokerReturn, LoginState, StoredLogin};
 use crate::vault::sha256_text;
 
 const CLIENT_ID: &str = "stdio";
-const MOCK_USER: &str = "DEMO01";
+pub const MOCK_USER: &str = "DEMO01";
 
 pub struct LocalUser {
     pub services: Arc<Services>,
@@ -47,8 +46,8 @@ impl LocalUser {
             account: latest.map(|login| login.account),
             client_id: CLIENT_ID.into(),
             grant: None,
-            may_trade: self.services.config.trading.mode == TradingMode::Approval
-                && self.services.hosting.pages_are_reachable(),
+            may_trade: self.services.trading.is_on()
+                && (self.app().takes_key() || self.services.hosting.pages_are_reachable()),
             source: None,
             resumes: None,
         })
@@ -56,12 +55,24 @@ impl LocalUser {
 
     /// Never fails, as the user can still sign in through the tools.
     pub(super) async fn sign_in_at_start(&self, token: Option<SecretString>) {
+        if self.app().takes_key() {
+            return self.sign_in_with_key(token).await;
+        }
         if let Some(token) = token
             && let Err(error) = self.adopt(token).await
         {
             tracing::warn!("BROKER_MCP_ACCESS_TOKEN is not used: {error:#}");
         }
         self.sign_in_to_mock().await;
+    }
+
+    async fn sign_in_with_key(&self, credentials: Option<SecretString>) {
+        let Some(credentials) = credentials else { return };
+        let signing_in =
+            self.services.logins.finish_by_hand(self.app(), credentials.expose_secret(), None, self.origin());
+        if let Err(error) = signing_in.await {
+            tracing::warn!("cannot sign in with BROKER_MCP_PROJECTX_API_KEY: {error}");
+        }
     }
 
     /// A token stays in an assistant's settings long after it was used, and must not undo a later sign-in.
@@ -79,6 +90,7 @@ impl LocalUser {
 
     async fn sign_in_to_mock(&self) {
         if let Some(page) = &self.mock_login
+            && !self.app().takes_key()
             && let Err(error) = self.fill_in(page).await
         {
             tracing::warn!("cannot sign in to the simulated broker: {error:#}");

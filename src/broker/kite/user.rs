@@ -101,6 +101,9 @@ impl BrokerApp {
 impl Session {
     /// Ends the token at the broker. One that is already dead counts as ended.
     pub async fn end(&self) -> Result<(), BrokerError> {
+        if self.app.takes_key() {
+            return self.end_key_login().await;
+        }
         let query = [("api_key", self.app.api_key.as_str()), ("access_token", self.token.expose_secret())];
         let request = || self.request(Method::DELETE, self.app.endpoint(&["session", "token"])).query(&query);
         match self.read(Budget::Reads, request).await {

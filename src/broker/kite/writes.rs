@@ -41,6 +41,7 @@ impl Session {
         let algo_id = self.app.algo_id.as_ref();
         let variety;
         let (method, path, form) = match write {
+            Write::Futures(write) => return self.write_futures(&tag, write).await,
             Write::PlaceOrder(terms) => {
                 variety = word(terms.variety);
                 (
@@ -77,7 +78,7 @@ impl Session {
         let request = if method == Method::DELETE { request.query(&form.0) } else { request.form(&form.0) };
         match self.send(request).await.and_then(|reply| receipt(write, reply.data()?)) {
             Ok(broker_id) => Sent::Accepted { broker_id },
-            Err(error) => judge(error),
+            Err(error) => Sent::after(error),
         }
     }
 
@@ -91,24 +92,6 @@ impl Session {
         let path = ["connect", "portfolio", "authorise", "holdings", &self.app.api_key, &request_id];
         page.path_segments_mut().expect("an http URL has a path").pop_if_empty().pop().pop().extend(path);
         Ok(page.into())
-    }
-}
-
-/// Only an answer that clearly says no is a refusal. Brokers have placed orders behind every other kind.
-fn judge(error: BrokerError) -> Sent {
-    use BrokerError::*;
-    match &error {
-        Unreachable | BudgetSpent { .. } => Sent::NotSent(error),
-        Refused { status: 428, .. } => Sent::NeedsAuthorisation(error),
-        Refused { is_definite: true, .. }
-        | TokenDead
-        | AddressNotAllowed(_)
-        | NotPermitted(_)
-        | RateLimited { .. }
-        | Blocked(403) => Sent::Refused(error),
-        Refused { .. } | Blocked(_) | Unavailable(_) | ConnectionLost | TimedOut | Malformed(_) => {
-            Sent::Unknown(error)
-        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Reads the outcome of a write out of the broker's books. Absence proves nothing, so it settles nothing.
 
 use super::{GttTerms, OrderChange, Write, word};
+use crate::domain::futures;
 use crate::domain::gtt::Gtt;
 use crate::domain::money::Price;
 use crate::domain::mutual_funds::{FundOrder, Sip};
@@ -26,6 +27,7 @@ pub enum BookKind {
     Gtts,
     FundOrders,
     Sips,
+    Futures(futures::AccountId),
 }
 
 pub enum Book {
@@ -33,6 +35,7 @@ pub enum Book {
     Gtts(Vec<Gtt>),
     FundOrders(Vec<FundOrder>),
     Sips(Vec<Sip>),
+    Futures(Vec<futures::Order>, Vec<futures::Position>),
 }
 
 impl Write {
@@ -42,6 +45,7 @@ impl Write {
             Self::CreateGtt(_) | Self::ModifyGtt { .. } | Self::DeleteGtt { .. } => BookKind::Gtts,
             Self::PlaceFundOrder(_) | Self::CancelFundOrder { .. } => BookKind::FundOrders,
             Self::CreateSip(_) | Self::CancelSip { .. } => BookKind::Sips,
+            Self::Futures(write) => BookKind::Futures(write.account_id),
         }
     }
 
@@ -58,6 +62,7 @@ impl Book {
             Self::Gtts(rows) => rows.iter().map(|row| row.id.clone()).collect(),
             Self::FundOrders(rows) => rows.iter().map(|row| row.order_id.clone()).collect(),
             Self::Sips(rows) => rows.iter().map(|row| row.sip_id.clone()).collect(),
+            Self::Futures(rows, _) => rows.iter().map(|row| row.id.to_string()).collect(),
         }
     }
 
@@ -102,6 +107,9 @@ impl Book {
             }
             (Self::Sips(rows), Write::CancelSip { sip_id, .. }) => {
                 rows.iter().all(|row| row.sip_id != *sip_id || is_withdrawn(&row.status)).then_some(sip_id)
+            }
+            (Self::Futures(orders, positions), Write::Futures(write)) => {
+                return write.find(tag, orders, positions);
             }
             _ => None,
         };

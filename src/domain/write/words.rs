@@ -26,6 +26,7 @@ impl Display for Write {
                 }
             },
             Self::CancelFundOrder { order_id, fund } => write!(out, "Cancel fund order {order_id} ({fund})"),
+            Self::Futures(terms) => write!(out, "{terms}"),
             Self::CreateSip(terms) => write!(out, "{terms}"),
             Self::CancelSip { sip_id, fund } => write!(out, "Cancel SIP {sip_id} ({fund})"),
         }

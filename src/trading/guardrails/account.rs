@@ -29,7 +29,7 @@ pub struct Standing {
 }
 
 impl Trading {
-    pub(super) async fn standing(
+    pub(in crate::trading) async fn standing(
         &self,
         connection: &mut PgConnection,
         asker: &Asker,

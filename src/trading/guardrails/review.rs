@@ -63,6 +63,9 @@ impl<'a> Review<'a> {
             Write::CreateSip(terms) => self.fund_order(&terms.isin, FundOrderSize::Buy(terms.amount)),
             Write::CancelFundOrder { order_id, .. } => self.cancel_fund_order(order_id),
             Write::CancelSip { sip_id, .. } => self.cancel_sip(sip_id),
+            Write::Futures(_) => {
+                Err(crate::trading::Rule::Terms.deny("Futures orders have guardrails of their own."))
+            }
         }?;
         self.earlier.push((write.clone(), assessed.clone()));
         Ok(assessed)

@@ -1,0 +1,152 @@
+//! The ProjectX Gateway API: requests, their budget, and logging in with a key.
+
+mod hub;
+mod login;
+mod reads;
+mod writes;
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+
+use reqwest::Method;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::time::{Instant, sleep};
+use url::Url;
+
+use self::hub::Feeds;
+use self::login::KeyLogin;
+pub use self::login::key_credentials;
+pub use self::reads::BarQuery;
+use super::kite::transport::{REPLY_PATIENCE, read_body};
+use super::{BrokerApp, BrokerError, Budget, Session};
+use crate::config::{BrokerConfig, positive};
+use crate::domain::text::clip;
+use crate::egress::Route;
+use crate::limits::Limits;
+
+/// A burst, and a rate a minute after it. The broker allows a login 50 bar requests in 30 seconds, and 200
+/// others in a minute. These leave 20 of the 200 for closes and cancels, which never wait.
+type Allowance = (NonZeroU32, NonZeroU32);
+const BARS: Allowance = (positive(20), positive(56));
+const GENERAL: Allowance = (positive(50), positive(100));
+const KEPT_FOR_ORDERS: Allowance = (positive(15), positive(15));
+
+/// What an app keeps for this protocol.
+pub(super) struct Venue {
+    limits: Arc<Limits>,
+    bars: Allowance,
+    general: Allowance,
+    hub_url: Url,
+    feeds: Feeds,
+}
+
+impl Venue {
+    pub fn new(config: &BrokerConfig, limits: &Arc<Limits>) -> Self {
+        let allowance = |rate: NonZeroU32| (rate, rate.saturating_mul(positive(60)));
+        // A token goes to TopstepX's hub only if it came from TopstepX.
+        let host = config.api_url.as_ref().map_or("https://rtc.topstepx.com", Url::as_str);
+        let host = host.replace("//api.topstepx.com/", "//rtc.topstepx.com/");
+        let usual_hub = format!("{}/hubs/market", host.trim_end_matches('/'));
+        Self {
+            limits: Arc::clone(limits),
+            bars: config.limits.candles_per_second.map_or(BARS, allowance),
+            general: config.limits.reads_per_second.map_or(GENERAL, allowance),
+            hub_url: config.hub_url.clone().unwrap_or_else(|| usual_hub.parse().expect("made from a URL")),
+            feeds: Feeds::default(),
+        }
+    }
+}
+
+impl BrokerApp {
+    /// The reply of a request that succeeded. Any other envelope becomes `Coded`.
+    async fn post(
+        &self,
+        route: &Route,
+        path: &str,
+        body: &Value,
+        login: &KeyLogin,
+    ) -> Result<Value, BrokerError> {
+        let segments: Vec<_> = ["api"].into_iter().chain(path.split('/')).collect();
+        let mut request =
+            route.request(Method::POST, self.endpoint(&segments)).timeout(REPLY_PATIENCE).json(body);
+        if let Some(jwt) = &login.jwt {
+            request = request.bearer_auth(jwt);
+        }
+        let reply = async {
+            let response = request.send().await?;
+            check_status(&response)?;
+            open_envelope(&read_body(response).await?, login)
+        };
+        let result = reply.await;
+        self.recent_requests.note(result.as_ref().err());
+        result
+    }
+}
+
+fn check_status(response: &reqwest::Response) -> Result<(), BrokerError> {
+    Err(match response.status().as_u16() {
+        101 | 200 => return Ok(()),
+        400 => BrokerError::Refused {
+            status: 400,
+            message: "the request is malformed".into(),
+            is_definite: true,
+        },
+        401 => BrokerError::TokenDead,
+        429 => BrokerError::RateLimited { retry_after: None },
+        status @ 500.. => BrokerError::Unavailable(status),
+        status => BrokerError::Blocked(status),
+    })
+}
+
+fn open_envelope(body: &[u8], login: &KeyLogin) -> Result<Value, BrokerError> {
+    let reply: Value =
+        serde_json::from_slice(body).map_err(|_| BrokerError::Malformed("it is not JSON".into()))?;
+    match (reply["success"].as_bool(), reply["errorCode"].as_u64().and_then(|code| u8::try_from(code).ok())) {
+        (Some(true), Some(0) | None) => Ok(reply),
+        (Some(false), Some(code @ 1..)) => {
+            let said = reply["errorMessage"].as_str().map(|said| clip(&login.redact(said), 300));
+            Err(BrokerError::Coded { code, said })
+        }
+        _ => Err(BrokerError::Malformed("it says neither that it succeeded nor why it failed".into())),
+    }
+}
+
+/// A list that is missing or null is unknown, not empty.
+fn payload<T: DeserializeOwned>(reply: &Value, field: &str) -> Result<T, BrokerError> {
+    T::deserialize(&reply[field]).map_err(|error| {
+        // Other messages quote the broker's values.
+        let why = Some(error.to_string()).filter(|why| why.starts_with("missing field"));
+        BrokerError::Malformed(format!(
+            "`{field}` is not as documented ({})",
+            why.as_deref().unwrap_or("a wrong value")
+        ))
+    })
+}
+
+impl Session {
+    async fn post(&self, path: &str, body: &Value) -> Result<Value, BrokerError> {
+        self.app.post(&self.route, path, body, &KeyLogin::unpack(&self.token)?).await
+    }
+
+    /// Counted for each login, across its clients and our replicas.
+    async fn spend(&self, budget: Budget) -> Result<(), BrokerError> {
+        let venue = &self.app.projectx;
+        let take = |kind: &str, (burst, per_minute): Allowance| {
+            let key = format!("projectx:{}:{kind}", self.user.simple());
+            async move { venue.limits.admit_burst(&key, burst, per_minute).await }
+        };
+        let (kind, allowance) =
+            if budget == Budget::Candles { ("bars", venue.bars) } else { ("all", venue.general) };
+        while let Err(refused) = take(kind, allowance).await {
+            if self.is_urgent && take("orders", KEPT_FOR_ORDERS).await.is_ok() {
+                break;
+            }
+            if Instant::now() + refused.retry_after * 2 > self.deadline {
+                return Err(BrokerError::BudgetSpent { retry_after: refused.retry_after });
+            }
+            sleep(refused.retry_after).await;
+        }
+        Ok(())
+    }
+}

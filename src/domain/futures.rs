@@ -1,0 +1,327 @@
+//! Futures accounts, contracts, orders and fills, named and numbered as the futures interface has them.
+
+pub mod rationale;
+pub mod stats;
+pub mod write;
+
+use chrono::{DateTime, Datelike, Days, NaiveDate, NaiveTime, TimeDelta, Utc, Weekday};
+use rust_decimal::Decimal;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use super::money::{Figure, Money};
+
+/// A price. The smallest ticks need seven places, and averages more.
+pub type Level = Figure<9>;
+pub type AccountId = i32;
+
+const MONTH_LETTERS: &str = "FGHJKMNQUVXZ";
+const STATUSES: [&str; 9] = [
+    "none",
+    "open",
+    "filled",
+    "cancelled",
+    "expired",
+    "rejected",
+    "pending",
+    "pending_cancellation",
+    "suspended",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Side {
+    Buy,
+    Sell,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    #[schemars(skip)]
+    Unknown,
+    Limit,
+    Market,
+    #[schemars(skip)]
+    StopLimit,
+    Stop,
+    TrailingStop,
+    JoinBid,
+    JoinAsk,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Direction {
+    Long,
+    Short,
+}
+
+/// A word in inputs and a number in results.
+pub trait Numbered: Copy + PartialEq + 'static {
+    const FIRST: usize = 0;
+    const ALL: &[Self];
+
+    fn number(self) -> usize {
+        Self::FIRST + Self::ALL.iter().take_while(|other| **other != self).count()
+    }
+}
+
+impl Numbered for Side {
+    const ALL: &[Self] = &[Self::Buy, Self::Sell];
+}
+
+impl Numbered for Direction {
+    const FIRST: usize = 1;
+    const ALL: &[Self] = &[Self::Long, Self::Short];
+}
+
+impl Numbered for Kind {
+    const ALL: &[Self] = {
+        use Kind::*;
+        &[Unknown, Limit, Market, StopLimit, Stop, TrailingStop, JoinBid, JoinAsk]
+    };
+}
+
+mod numbered {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::Numbered;
+
+    pub fn serialize<S: Serializer>(value: &impl Numbered, serializer: S) -> Result<S::Ok, S::Error> {
+        value.number().serialize(serializer)
+    }
+
+    pub fn deserialize<'de, T: Numbered, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
+        let found =
+            usize::deserialize(deserializer)?.checked_sub(T::FIRST).and_then(|index| T::ALL.get(index));
+        found.copied().ok_or_else(|| serde::de::Error::custom("a side or type has an unknown number"))
+    }
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Account {
+    pub id: AccountId,
+    pub name: String,
+    pub balance: Money,
+    pub can_trade: bool,
+    pub is_visible: Option<bool>,
+    pub simulated: Option<bool>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Contract {
+    pub id: String,
+    pub name: String,
+    pub description: String,
+    pub tick_size: Level,
+    pub tick_value: Level,
+    pub active_contract: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Position {
+    pub id: i64,
+    pub account_id: AccountId,
+    pub contract_id: String,
+    pub creation_timestamp: DateTime<Utc>,
+    #[serde(rename = "type", with = "numbered")]
+    pub direction: Direction,
+    pub size: u32,
+    pub average_price: Level,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Order {
+    pub id: i64,
+    pub account_id: AccountId,
+    pub contract_id: String,
+    pub creation_timestamp: DateTime<Utc>,
+    pub update_timestamp: Option<DateTime<Utc>>,
+    pub status: u8,
+    #[serde(rename = "type", with = "numbered")]
+    pub kind: Kind,
+    #[serde(with = "numbered")]
+    pub side: Side,
+    pub size: u32,
+    pub limit_price: Option<Level>,
+    pub stop_price: Option<Level>,
+    /// A distance, although it is sent as a price.
+    pub trail_price: Option<Level>,
+    pub fill_volume: Option<u32>,
+    pub filled_price: Option<Level>,
+    pub custom_tag: Option<String>,
+    pub parent_order_id: Option<i64>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Fill {
+    pub id: i64,
+    pub contract_id: String,
+    pub creation_timestamp: DateTime<Utc>,
+    pub price: Level,
+    /// Before costs. Absent when the fill opens a position.
+    pub profit_and_loss: Option<Money>,
+    pub fees: Option<Money>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commissions: Option<Money>,
+    #[serde(with = "numbered")]
+    pub side: Side,
+    pub size: u32,
+    pub voided: bool,
+    pub order_id: i64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Bar {
+    pub t: DateTime<Utc>,
+    pub o: Level,
+    pub h: Level,
+    pub l: Level,
+    pub c: Level,
+    pub v: u64,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum BarUnit {
+    Second = 1,
+    #[default]
+    Minute,
+    Hour,
+    Day,
+    Week,
+    Month,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Quote {
+    pub last_price: Option<Level>,
+    pub best_bid: Option<Level>,
+    pub best_ask: Option<Level>,
+    pub change: Option<Level>,
+    pub change_percent: Option<Level>,
+    pub open: Option<Level>,
+    pub high: Option<Level>,
+    pub low: Option<Level>,
+    pub volume: Option<Level>,
+    pub last_updated: Option<DateTime<Utc>>,
+    pub timestamp: Option<DateTime<Utc>>,
+}
+
+impl Side {
+    pub fn sign(self) -> i64 {
+        if self == Self::Buy { 1 } else { -1 }
+    }
+}
+
+impl Kind {
+    pub fn is_stop(self) -> bool {
+        matches!(self, Self::Stop | Self::StopLimit | Self::TrailingStop)
+    }
+}
+
+impl BarUnit {
+    pub fn longest_seconds(self) -> i64 {
+        [1, 60, 3600, 86_400, 7 * 86_400, 31 * 86_400][self as usize - 1]
+    }
+}
+
+impl Contract {
+    /// `NQ` for `NQH7`. The id's product code is often another word.
+    pub fn root(&self) -> &str {
+        let dated = self.name.trim_end_matches(|letter: char| letter.is_ascii_digit());
+        dated.strip_suffix(|letter| MONTH_LETTERS.contains(letter)).unwrap_or(dated)
+    }
+
+    /// The id of the same product in a month such as `2027-03`.
+    pub fn id_in(&self, month: &str) -> Option<String> {
+        let date = NaiveDate::parse_from_str(&format!("{month}-01"), "%Y-%m-%d").ok()?;
+        let letter = MONTH_LETTERS.chars().nth(date.month0() as usize)?;
+        Some(format!("{}.{letter}{:02}", self.id.rsplit_once('.')?.0, date.year() % 100))
+    }
+
+    pub fn is_on_tick(&self, price: Level) -> bool {
+        price.0.checked_rem(self.tick_size.0) == Some(Decimal::ZERO)
+    }
+}
+
+/// Contracts held, negative when short.
+pub fn net_position(positions: &[Position], contract_id: &str) -> i64 {
+    let signed =
+        |held: &Position| i64::from(held.size) * if held.direction == Direction::Long { 1 } else { -1 };
+    positions.iter().filter(|held| held.contract_id == contract_id).map(signed).sum()
+}
+
+impl Order {
+    pub const WORKING: [u8; 4] = [1, 6, 7, 8];
+
+    pub fn status_name(&self) -> &'static str {
+        STATUSES.get(usize::from(self.status)).unwrap_or(&"unknown")
+    }
+
+    pub fn is_working(&self) -> bool {
+        Self::WORKING.contains(&self.status)
+    }
+
+    /// A bracket's leg is not live until its entry fills.
+    pub fn is_live(&self) -> bool {
+        self.is_working() && self.status_name() != "suspended"
+    }
+
+    pub fn filled(&self) -> i64 {
+        let if_unstated = if self.status_name() == "filled" { self.size } else { 0 };
+        self.fill_volume.unwrap_or(if_unstated).into()
+    }
+
+    pub fn remaining(&self) -> i64 {
+        i64::from(self.size) - self.filled()
+    }
+}
+
+impl Quote {
+    /// An update holds only what changed.
+    pub fn merge(&mut self, update: Self) {
+        macro_rules! keep_unless_given {
+            ($($field:ident),*) => { $(self.$field = update.$field.or(self.$field);)* };
+        }
+        keep_unless_given!(last_price, best_bid, best_ask, change, change_percent, open, high, low);
+        keep_unless_given!(volume, last_updated, timestamp);
+    }
+}
+
+/// The latest 17:00 in Chicago.
+pub fn trading_day_start(now: DateTime<Utc>) -> DateTime<Utc> {
+    let start_on = |date: NaiveDate| {
+        let sunday = |month, nth| NaiveDate::from_weekday_of_month_opt(date.year(), month, Weekday::Sun, nth);
+        let is_summer = (sunday(3, 2)..sunday(11, 1)).contains(&Some(date));
+        date.and_time(NaiveTime::MIN).and_utc() + TimeDelta::hours(if is_summer { 22 } else { 23 })
+    };
+    let today = start_on(now.date_naive());
+    if today <= now { today } else { start_on(now.date_naive() - Days::new(1)) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_trading_day_follows_the_clocks_in_chicago() {
+        for (now, start) in [
+            ("2027-01-05T22:59:59Z", "2027-01-04T23:00:00Z"),
+            ("2027-03-14T21:59:00Z", "2027-03-13T23:00:00Z"),
+            ("2027-03-14T22:00:00Z", "2027-03-14T22:00:00Z"),
+            ("2027-11-07T22:30:00Z", "2027-11-06T22:00:00Z"),
+        ] {
+            assert_eq!(trading_day_start(now.parse().unwrap()), start.parse::<DateTime<Utc>>().unwrap());
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! What a run of fills came to.
+
+use rust_decimal::Decimal;
+use serde::Serialize;
+
+use super::Fill;
+use crate::domain::money::{Figure, Money};
+
+/// Wins and losses are classed before costs. A ratio with nothing to divide by is absent.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Stats {
+    fills: usize,
+    closing_fills: usize,
+    wins: usize,
+    losses: usize,
+    scratches: usize,
+    win_rate: Option<Figure<2>>,
+    #[serde(rename = "grossPnL")]
+    gross: Money,
+    /// With commissions.
+    fees: Money,
+    /// Fills whose fees the broker did not state, and which the totals therefore lack.
+    fills_without_fees: usize,
+    #[serde(rename = "netPnL")]
+    pub net: Money,
+    avg_win: Option<Money>,
+    avg_loss: Option<Money>,
+    largest_win: Option<Money>,
+    largest_loss: Option<Money>,
+    profit_factor: Option<Figure<2>>,
+    expectancy_per_close: Option<Money>,
+}
+
+impl Stats {
+    pub fn of<'a>(fills: impl IntoIterator<Item = &'a Fill>) -> Self {
+        let fills: Vec<_> = fills.into_iter().filter(|fill| !fill.voided).collect();
+        let closes: Vec<Money> = fills.iter().filter_map(|fill| fill.profit_and_loss).collect();
+        let (wins, losses): (Vec<Money>, Vec<Money>) =
+            closes.iter().filter(|pnl| **pnl != Money::ZERO).partition(|pnl| **pnl > Money::ZERO);
+        let (won, lost): (Money, Money) = (wins.iter().copied().sum(), losses.iter().copied().sum());
+        let fees: Money = fills.iter().flat_map(|fill| [fill.fees, fill.commissions]).flatten().sum();
+        let per = |total: Decimal, count: usize| total.checked_div(count.into()).map(Figure);
+        Self {
+            fills: fills.len(),
+            closing_fills: closes.len(),
+            wins: wins.len(),
+            losses: losses.len(),
+            scratches: closes.len() - wins.len() - losses.len(),
+            win_rate: per(wins.len().into(), closes.len()),
+            gross: won + lost,
+            fees,
+            fills_without_fees: fills.iter().filter(|fill| fill.fees.is_none()).count(),
+            net: won + lost - fees,
+            avg_win: per(won.0, wins.len()),
+            avg_loss: per(lost.0, losses.len()),
+            largest_win: wins.iter().copied().max(),
+            largest_loss: losses.iter().copied().min(),
+            profit_factor: won.0.checked_div(-lost.0).map(Figure),
+            expectancy_per_close: per((won + lost - fees).0, closes.len()),
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! What can be changed in a futures account, and how its outcome shows and is numbered.
+
+use std::fmt::{self, Display, Formatter};
+
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use super::{AccountId, Kind, Level, Order, Position, Side, net_position};
+use crate::domain::write::evidence::Finding;
+use crate::domain::write::word;
+
+/// Stored in the ledger, so a name here may be added but never changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FuturesWrite {
+    pub account_id: AccountId,
+    pub change: Change,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    Place(Ticket),
+    Modify {
+        order_id: i64,
+        size: Option<u32>,
+        prices: Prices,
+    },
+    Cancel {
+        order_id: i64,
+    },
+    /// With no `size`, all of the position. `held` is what it was, if that could be read.
+    Close {
+        contract_id: String,
+        size: Option<u32>,
+        held: Option<i64>,
+    },
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ticket {
+    pub contract_id: String,
+    pub side: Side,
+    pub kind: Kind,
+    pub quantity: u32,
+    pub prices: Prices,
+    /// Distances from the fill, without a sign.
+    pub stop_ticks: Option<u32>,
+    pub target_ticks: Option<u32>,
+    /// The client's own. Without one the order carries the ledger's tag.
+    pub custom_tag: Option<String>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Prices {
+    pub limit: Option<Level>,
+    pub stop: Option<Level>,
+    pub trail: Option<Level>,
+}
+
+/// The names of one kind of write's outcomes, by their number in the interface.
+#[derive(Clone, Copy)]
+pub struct Codes(&'static str);
+
+impl Codes {
+    pub fn name(self, code: u8) -> Option<&'static str> {
+        self.0.split_whitespace().nth(code.into())
+    }
+
+    pub fn unknown(self) -> u8 {
+        self.0.split_whitespace().take_while(|name| *name != "UnknownError").count() as u8
+    }
+
+    /// Whether the code says that nothing was done. One that we do not know does not.
+    pub fn is_refusal(self, code: u8) -> bool {
+        self.name(code)
+            .is_some_and(|name| !matches!(name, "Success" | "Pending" | "OrderPending" | "UnknownError"))
+    }
+}
+
+impl Change {
+    pub fn codes(&self) -> Codes {
+        Codes(match self {
+            Self::Place(_) => {
+                "Success AccountNotFound OrderRejected InsufficientFunds AccountViolation OutsideTradingHours \
+                 OrderPending UnknownError ContractNotFound ContractNotActive AccountRejected"
+            }
+            Self::Modify { .. } | Self::Cancel { .. } => {
+                "Success AccountNotFound OrderNotFound Rejected Pending UnknownError AccountRejected ContractNotFound"
+            }
+            Self::Close { .. } => {
+                "Success AccountNotFound PositionNotFound ContractNotFound ContractNotActive InvalidCloseSize \
+                 OrderRejected OrderPending UnknownError AccountRejected"
+            }
+        })
+    }
+}
+
+impl Ticket {
+    pub fn tag<'a>(&'a self, ledger_tag: &'a str) -> &'a str {
+        self.custom_tag.as_deref().unwrap_or(ledger_tag)
+    }
+
+    pub fn find<'a>(&self, ledger_tag: &str, orders: &'a [Order]) -> Option<&'a Order> {
+        orders.iter().find(|order| order.custom_tag.as_deref() == Some(self.tag(ledger_tag)))
+    }
+}
+
+impl Prices {
+    pub fn given(self) -> impl Iterator<Item = (&'static str, Level)> {
+        let named = [("limitPrice", self.limit), ("stopPrice", self.stop), ("trailPrice", self.trail)];
+        named.into_iter().filter_map(|(name, price)| Some((name, price?)))
+    }
+}
+
+impl FuturesWrite {
+    pub fn find(&self, tag: &str, orders: &[Order], positions: &[Position]) -> Finding {
+        let judge = |order_id: i64, is_applied: &dyn Fn(&Order) -> bool| match orders
+            .iter()
+            .find(|order| order.id == order_id)
+        {
+            Some(order) if is_applied(order) => Finding::Applied { broker_id: order_id.to_string() },
+            Some(order) if !order.is_working() => Finding::TooLate { status: order.status_name().into() },
+            _ => Finding::Unseen,
+        };
+        match &self.change {
+            Change::Place(ticket) => ticket
+                .find(tag, orders)
+                .map_or(Finding::Unseen, |order| judge(order.id, &|order| order.status_name() != "rejected")),
+            Change::Cancel { order_id } => judge(*order_id, &|order| order.status_name() == "cancelled"),
+            // A trail reads back as a distance, which proves nothing of the price that was sent.
+            Change::Modify { order_id, size, prices } => judge(*order_id, &|order| {
+                size.is_none_or(|size| size == order.size)
+                    && prices.limit.is_none_or(|price| Some(price) == order.limit_price)
+                    && prices.stop.is_none_or(|price| Some(price) == order.stop_price)
+                    && prices.trail.is_none()
+            }),
+            Change::Close { contract_id, size, held } => {
+                let left = size.zip(*held).map_or(0, |(size, held)| held.abs() - i64::from(size));
+                match net_position(positions, contract_id).abs() <= left {
+                    true => Finding::Applied { broker_id: contract_id.clone() },
+                    false => Finding::Unseen,
+                }
+            }
+        }
+    }
+}
+
+impl Display for FuturesWrite {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        match &self.change {
+            Change::Place(Ticket { side, quantity, contract_id, kind, .. }) => {
+                write!(out, "{} {quantity} {contract_id} ({})", word(side).to_uppercase(), word(kind))
+            }
+            Change::Modify { order_id, .. } => write!(out, "Change order {order_id}"),
+            Change::Cancel { order_id } => write!(out, "Cancel order {order_id}"),
+            Change::Close { contract_id, size: Some(size), .. } => {
+                write!(out, "Close {size} of {contract_id}")
+            }
+            Change::Close { contract_id, .. } => write!(out, "Close all of {contract_id}"),
+        }?;
+        write!(out, " in account {}", self.account_id)
+    }
+}

@@ -1,0 +1,203 @@
+//! The server's limits, and what an account holds and has done.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{order_rows, read, with};
+use crate::calls::{Call, Failure, NoInput, Tool};
+use crate::domain::futures::stats::Stats;
+use crate::domain::futures::{Account, AccountId, Fill, trading_day_start};
+use crate::domain::money::{Figure, Money};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Accounts {
+    /// Default true.
+    only_active_accounts: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct OneAccount {
+    account_id: AccountId,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct OrderWindow {
+    account_id: AccountId,
+    start_timestamp: DateTime<Utc>,
+    end_timestamp: Option<DateTime<Utc>>,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct FillWindow {
+    account_id: AccountId,
+    /// Default: the start of the trading day, 17:00 in Chicago.
+    start_timestamp: Option<DateTime<Utc>>,
+    end_timestamp: Option<DateTime<Utc>>,
+}
+
+pub fn tools() -> Vec<Tool> {
+    vec![
+        Tool::bare(
+            "get_server_config",
+            "Server limits",
+            "Whether trading is on, and the limits that every order is held to. Call it first.",
+            config,
+        ),
+        Tool::bare(
+            "list_accounts",
+            "Accounts",
+            "The user's accounts with their balances, and whether orders may be sent to each.",
+            accounts,
+        ),
+        Tool::bare(
+            "get_account_snapshot",
+            "Account snapshot",
+            "One account's balance, positions and working orders, with today's realised result and the room left before the daily loss limit.",
+            snapshot,
+        ),
+        Tool::bare(
+            "list_open_positions",
+            "Positions",
+            "Open positions. `size` has no sign: see `direction`.",
+            positions,
+        ),
+        Tool::bare(
+            "list_open_orders",
+            "Working orders",
+            "Working orders, with the legs of brackets.",
+            open_orders,
+        ),
+        Tool::bare(
+            "search_orders",
+            "Order history",
+            "Orders of every status in a window, oldest first, each with its `customTag`.",
+            orders,
+        ),
+        Tool::bare(
+            "search_trades",
+            "Fills",
+            "Fills in a window, oldest first. `profitAndLoss` is before costs, and null when a fill opens a position.",
+            trades,
+        ),
+        Tool::bare(
+            "get_performance",
+            "Performance",
+            "Wins, losses, costs and the net result of the fills in a window, overall and by contract.",
+            performance,
+        ),
+    ]
+}
+
+fn is_trading(call: &Call) -> bool {
+    call.services.trading.check_futures_switch(call.app(), call.caller.may_trade).is_ok()
+}
+
+fn listed_or_any(list: &[impl Serialize]) -> Value {
+    if list.is_empty() { json!("any") } else { json!(list) }
+}
+
+async fn config(call: Arc<Call>, _: NoInput) -> Result<Value, Failure> {
+    let (limits, now, app) = (&call.services.config.trading.futures, call.services.clock.now(), call.app());
+    let switch = call.services.trading.check_futures_switch(app, call.caller.may_trade);
+    Ok(json!({
+        "apiUrl": app.api_origin(),
+        "username": call.caller.account.as_ref().map(|account| &account.broker_user_id),
+        "sandbox": app.is_sandbox,
+        "tradingEnabled": switch.is_ok(),
+        "tradingDisabledReason": switch.err().map(|denial| denial.message),
+        "allowedAccountIds": listed_or_any(&limits.allowed_account_ids),
+        "allowedSymbols": listed_or_any(&limits.allowed_symbols),
+        "maxOrderSize": limits.max_order_size,
+        "maxPositionSize": limits.max_position_size,
+        "maxDailyLoss": if limits.max_daily_loss == 0 { json!("off") } else { json!(limits.max_daily_loss) },
+        "discipline": limits.discipline,
+        "maxRisk": limits.discipline.then_some(limits.max_risk),
+        "journalPath": limits.journal_path.as_ref().map(|path| path.to_string_lossy()).unwrap_or_default(),
+        "tradingDayStartedAt": trading_day_start(now),
+        "serverTime": now,
+    }))
+}
+
+fn account_row(call: &Call, account: &Account) -> Value {
+    let is_allowed = is_trading(call) && call.services.trading.allows_futures_account(call.app(), account.id);
+    with(account, json!({"mcpTradingAllowed": is_allowed}))
+}
+
+async fn accounts(call: Arc<Call>, input: Accounts) -> Result<Value, Failure> {
+    let only_active = input.only_active_accounts.unwrap_or(true);
+    let accounts = read(&call, |session| async move { session.futures_accounts(only_active).await }).await?;
+    Ok(accounts.iter().map(|account| account_row(&call, account)).collect())
+}
+
+async fn snapshot(call: Arc<Call>, OneAccount { account_id }: OneAccount) -> Result<Value, Failure> {
+    let (accounts, positions, orders, (start, fills)) = tokio::try_join!(
+        read(&call, |session| async move { session.futures_accounts(false).await }),
+        positions(Arc::clone(&call), OneAccount { account_id }),
+        open_orders(Arc::clone(&call), OneAccount { account_id }),
+        fills(&call, FillWindow { account_id, start_timestamp: None, end_timestamp: None }),
+    )?;
+    let stats = Stats::of(&fills);
+    let limit = Money::if_positive(call.services.config.trading.futures.max_daily_loss.into());
+    let day = json!({
+        "tradingDayStartedAt": start, "realizedNetPnL": stats.net, "dailyLossLimit": limit,
+        "remainingBeforeLimit": limit.map(|limit: Figure<2>| limit + stats.net),
+    });
+    let account =
+        accounts.iter().find(|account| account.id == account_id).map(|account| account_row(&call, account));
+    Ok(
+        json!({"account": account, "positions": positions, "openOrders": orders, "today": with(day, json!(stats))}),
+    )
+}
+
+async fn positions(call: Arc<Call>, OneAccount { account_id }: OneAccount) -> Result<Value, Failure> {
+    let positions = read(&call, |session| async move { session.futures_positions(account_id).await }).await?;
+    Ok(positions.iter().map(|held| with(held, json!({"direction": held.direction}))).collect())
+}
+
+async fn open_orders(call: Arc<Call>, OneAccount { account_id }: OneAccount) -> Result<Value, Failure> {
+    Ok(order_rows(&read(&call, |session| async move { session.working_orders(account_id).await }).await?))
+}
+
+async fn orders(call: Arc<Call>, window: OrderWindow) -> Result<Value, Failure> {
+    let OrderWindow { account_id, start_timestamp: start, end_timestamp: end } = window;
+    Ok(order_rows(
+        &read(&call, |session| async move { session.futures_orders(account_id, start, end).await }).await?,
+    ))
+}
+
+/// With the window's start.
+async fn fills(call: &Call, window: FillWindow) -> Result<(DateTime<Utc>, Vec<Fill>), Failure> {
+    let start = window.start_timestamp.unwrap_or_else(|| trading_day_start(call.services.clock.now()));
+    let fills =
+        read(
+            call,
+            |session| async move { session.fills(window.account_id, start, window.end_timestamp).await },
+        );
+    Ok((start, fills.await?))
+}
+
+async fn trades(call: Arc<Call>, window: FillWindow) -> Result<Value, Failure> {
+    let row =
+        |fill: &Fill| with(fill, json!({"sideName": fill.side, "halfTurn": fill.profit_and_loss.is_none()}));
+    Ok(fills(&call, window).await?.1.iter().map(row).collect())
+}
+
+async fn performance(call: Arc<Call>, window: FillWindow) -> Result<Value, Failure> {
+    let (start, fills) = fills(&call, window).await?;
+    let mut grouped = BTreeMap::<&str, Vec<&Fill>>::new();
+    fills.iter().for_each(|fill| grouped.entry(&fill.contract_id).or_default().push(fill));
+    let by_contract: BTreeMap<_, _> = grouped.into_iter().map(|(id, fills)| (id, Stats::of(fills))).collect();
+    let end = window.end_timestamp.unwrap_or_else(|| call.services.clock.now());
+    Ok(
+        json!({"window": {"start": start, "end": end}, "overall": Stats::of(&fills), "byContract": by_contract}),
+    )
+}

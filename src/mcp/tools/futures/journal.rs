@@ -1,0 +1,95 @@
+//! Writing and reading the journal.
+
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::calls::{Call, Effect, ErrorType, Failure, Tool};
+use crate::domain::futures::AccountId;
+use crate::domain::write::word;
+use crate::trading::futures::{Entry, JournalFilter};
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Kind {
+    Plan,
+    Entry,
+    Exit,
+    Review,
+    Lesson,
+    Note,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Addition {
+    kind: Kind,
+    #[schemars(length(min = 1, max = 20_000))]
+    text: String,
+    account_id: Option<AccountId>,
+    #[schemars(length(min = 1, max = 100))]
+    contract_id: Option<String>,
+    order_id: Option<i64>,
+    #[schemars(length(max = 50))]
+    tags: Option<Vec<String>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Wanted {
+    /// Any kind that can be added, or the server's `order_placed` and `order_blocked`.
+    kind: Option<String>,
+    tag: Option<String>,
+    /// `MNQ` also finds entries that are stored under the broker's id.
+    #[schemars(length(min = 1, max = 100))]
+    contract_id: Option<String>,
+    since: Option<DateTime<Utc>>,
+    /// Default 50.
+    #[schemars(range(min = 1, max = 500))]
+    limit: Option<u32>,
+}
+
+pub fn tools() -> Vec<Tool> {
+    vec![
+        Tool::bare(
+            "journal_add",
+            "Add to the journal",
+            "Records a plan, review, lesson or note. An entry is never changed afterwards.",
+            add,
+        )
+        .with_effect(Effect::Notes),
+        Tool::bare(
+            "journal_read",
+            "Read the journal",
+            "The latest entries that match, newest last. The server adds its own for orders, refusals and exits.",
+            read,
+        ),
+    ]
+}
+
+async fn add(call: Arc<Call>, input: Addition) -> Result<Value, Failure> {
+    let Addition { kind, text, account_id, contract_id, order_id, tags } = input;
+    let ts = call.services.clock.now();
+    let entry = Entry { ts, kind: word(kind), text, account_id, contract_id, order_id, tags, data: None };
+    match call.services.trading.journal_add(call.visit()?, &entry).await {
+        Err(sqlx::Error::Io(error)) => Err(Failure::new(
+            ErrorType::Fatal,
+            "journal_unwritable",
+            format!("The journal cannot be written: {error}."),
+            "",
+        )),
+        written => Ok(written.map(|()| json!(entry))?),
+    }
+}
+
+async fn read(
+    call: Arc<Call>,
+    Wanted { kind, tag, contract_id, since, limit }: Wanted,
+) -> Result<Value, Failure> {
+    let kind = kind.map(|kind| kind.to_lowercase());
+    let filter = JournalFilter { kind, tag, contract: contract_id, since, limit: limit.unwrap_or(50) };
+    Ok(json!(call.services.trading.journal_read(call.visit()?, filter).await?))
+}

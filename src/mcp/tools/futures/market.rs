@@ -1,0 +1,165 @@
+//! Contracts, bars and quotes.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::read;
+use crate::broker::projectx::BarQuery;
+use crate::calls::{Call, Failure, Tool};
+use crate::domain::futures::BarUnit;
+use crate::domain::write::word;
+
+const LONGEST_CLOSURE: TimeDelta = TimeDelta::days(5);
+const LONGEST_HISTORY: TimeDelta = TimeDelta::days(30 * 365);
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Search {
+    #[schemars(length(min = 1, max = 100))]
+    search_text: String,
+    /// The live data feed, which a simulated account lacks.
+    #[serde(default)]
+    live: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Available {
+    #[serde(default)]
+    live: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct OneContract {
+    /// The broker's id, `MNQ` for the front month, or `MNQ:2027-03`.
+    #[schemars(length(min = 1, max = 100))]
+    contract_id: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Bars {
+    #[schemars(length(min = 1, max = 100))]
+    contract_id: String,
+    #[serde(default)]
+    unit: BarUnit,
+    /// Default 5.
+    #[schemars(range(min = 1, max = 10_000))]
+    unit_number: Option<u32>,
+    /// Default 100.
+    #[schemars(range(min = 1, max = 20_000))]
+    limit: Option<u32>,
+    /// Default: far enough back for `limit` bars.
+    start_time: Option<DateTime<Utc>>,
+    end_time: Option<DateTime<Utc>>,
+    #[serde(default)]
+    include_partial_bar: bool,
+    #[serde(default)]
+    live: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct QuoteWanted {
+    #[schemars(length(min = 1, max = 100))]
+    contract_id: String,
+    /// Default 5000.
+    #[schemars(range(min = 500, max = 15_000))]
+    timeout_ms: Option<u64>,
+}
+
+pub fn tools() -> Vec<Tool> {
+    vec![
+        Tool::bare(
+            "search_contracts",
+            "Find contracts",
+            "Up to 20 contracts that match a text, with an exact symbol first.",
+            search,
+        ),
+        Tool::bare(
+            "get_contract",
+            "Contract",
+            "One contract, with the tick size and the dollars per tick that the broker states.",
+            contract,
+        ),
+        Tool::bare(
+            "list_available_contracts",
+            "All contracts",
+            "Every contract that can be traded now.",
+            available,
+        ),
+        Tool::bare(
+            "get_bars",
+            "Price bars",
+            "The latest bars of a window, oldest first. `t` is when a bar opens, in UTC.",
+            bars,
+        ),
+        Tool::bare(
+            "get_quote",
+            "Quote",
+            "The last price, bid and ask, with their age. `quote` is null if none arrives in time.",
+            quote,
+        ),
+    ]
+}
+
+async fn search(call: Arc<Call>, input: Search) -> Result<Value, Failure> {
+    let Search { search_text, live } = &input;
+    Ok(json!(read(&call, |session| async move { session.search_contracts(search_text, *live).await }).await?))
+}
+
+async fn contract(call: Arc<Call>, input: OneContract) -> Result<Value, Failure> {
+    let name = &input.contract_id;
+    Ok(json!(read(&call, |session| async move { session.contract(name).await }).await?))
+}
+
+async fn available(call: Arc<Call>, Available { live }: Available) -> Result<Value, Failure> {
+    Ok(json!(read(&call, |session| async move { session.available_contracts(live).await }).await?))
+}
+
+async fn bars(call: Arc<Call>, input: Bars) -> Result<Value, Failure> {
+    let (unit, unit_number, limit) = (input.unit, input.unit_number.unwrap_or(5), input.limit.unwrap_or(100));
+    let end = input.end_time.unwrap_or_else(|| call.services.clock.now());
+    // The market is open for about two thirds of a week.
+    let span = TimeDelta::seconds(2 * unit.longest_seconds() * i64::from(unit_number) * i64::from(limit));
+    let reach = || end.checked_sub_signed(span.min(LONGEST_HISTORY) + LONGEST_CLOSURE);
+    let start = input.start_time.or_else(reach).filter(|start| *start < end);
+    let start = start
+        .ok_or_else(|| Failure::invalid_field("startTime", "before `endTime`", &json!(input.start_time)))?;
+    let query = BarQuery {
+        unit,
+        unit_number,
+        limit,
+        start,
+        end,
+        include_partial: input.include_partial_bar,
+        live: input.live,
+    };
+    let id = &contract_id(&call, &input.contract_id).await?;
+    let bars = read(&call, |session| async move { session.bars(id, query).await }).await?;
+    Ok(
+        json!({"contractId": id, "barSize": format!("{unit_number} {}", word(unit)), "count": bars.len(), "bars": bars}),
+    )
+}
+
+async fn quote(call: Arc<Call>, input: QuoteWanted) -> Result<Value, Failure> {
+    let (id, patience) = (
+        &contract_id(&call, &input.contract_id).await?,
+        Duration::from_millis(input.timeout_ms.unwrap_or(5000)),
+    );
+    Ok(match read(&call, |session| async move { session.futures_quote(id, patience).await }).await? {
+        Some((quote, age)) => json!({"contractId": id, "ageMs": age.as_millis() as u64, "quote": quote}),
+        None => {
+            json!({"contractId": id, "quote": null, "note": "No quote came in time. The market may be closed."})
+        }
+    })
+}
+
+pub async fn contract_id(call: &Call, name: &str) -> Result<String, Failure> {
+    read(call, |session| async move { session.contract_id(name).await }).await
+}

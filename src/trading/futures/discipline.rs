@@ -1,0 +1,168 @@
+//! Optional rules for clients that have no harness of their own. They apply to entries alone.
+
+use std::time::Duration;
+
+use chrono::TimeDelta;
+use rust_decimal::Decimal;
+use sqlx::types::Json;
+
+use crate::broker::Session;
+use crate::domain::futures::rationale::{FORM, Mark, Rationale};
+use crate::domain::futures::stats::Stats;
+use crate::domain::futures::write::Ticket;
+use crate::domain::futures::{AccountId, Contract, trading_day_start};
+use crate::domain::money::{Figure, Money};
+use crate::logins::Visit;
+use crate::trading::{Denial, Rule, Trading};
+
+const PLAN_LIFETIME: TimeDelta = TimeDelta::minutes(120);
+const QUOTE_PATIENCE: Duration = Duration::from_secs(2);
+
+fn require(holds: bool, message: impl Into<String>) -> Result<(), Denial> {
+    Rule::Discipline.require(holds, || message.into())
+}
+
+fn unreadable<E>(what: &'static str) -> impl Fn(E) -> Denial {
+    move |_| Rule::Discipline.deny(format!("{what} cannot be read, so no entry goes."))
+}
+
+impl Trading {
+    pub(super) async fn check_discipline(
+        &self,
+        visit: &Visit,
+        account: AccountId,
+        contract: &Contract,
+        ticket: &Ticket,
+        rationale: &str,
+    ) -> Result<(), Denial> {
+        let is_marked = ["[exit]", "[protect]"].iter().any(|mark| rationale.to_lowercase().starts_with(mark));
+        require(!is_marked, "This is marked as an exit or a stop, but it does not reduce the position.")?;
+        self.check_journal(visit, account, contract).await?;
+        let stated = Rationale::parse(rationale)
+            .ok_or_else(|| Rule::Discipline.deny(format!("An entry's rationale must read: {FORM}")))?;
+        require(stated.side == ticket.side, "The rationale's direction is not the order's side.")?;
+        let risk = self.check_risk(contract, ticket)?;
+        self.check_marks(visit, contract, ticket, &stated).await?;
+        require(
+            (stated.risk - risk.0).abs() <= (risk.0 / Decimal::TEN).max(Decimal::ONE),
+            format!("The rationale says that the risk is ${}, but it is ${risk}.", stated.risk),
+        )?;
+        self.check_balance(visit, account).await
+    }
+
+    async fn check_journal(
+        &self,
+        visit: &Visit,
+        account: AccountId,
+        contract: &Contract,
+    ) -> Result<(), Denial> {
+        let query = sqlx::query_as(
+            "SELECT coalesce(bool_or(kind = 'plan' AND at > $2
+                        AND ($3 = ANY(contract) OR contract[1] = $4)), false),
+                    coalesce(max(id) FILTER (WHERE kind = 'review'), 0) >= coalesce(max(id) FILTER (
+                        WHERE entry -> 'data' -> 'isEntry' = 'true' AND (entry ->> 'accountId')::int = $5), 0)
+             FROM journal WHERE user_id = $1 AND kind IN ('plan', 'review', 'order_placed')",
+        );
+        let query = query.bind(visit.account.user).bind(self.base.clock.now() - PLAN_LIFETIME);
+        let query = query.bind(contract.id.to_uppercase()).bind(contract.root()).bind(account);
+        let (is_planned, is_reviewed): (bool, bool) =
+            query.fetch_one(&self.base.pool).await.map_err(unreadable("The journal"))?;
+        require(
+            is_planned,
+            format!("The journal has no `plan` for {} from the last 120 minutes.", contract.root()),
+        )?;
+        require(is_reviewed, "The entry before this one has no `review` in the journal.")
+    }
+
+    fn check_risk(&self, contract: &Contract, ticket: &Ticket) -> Result<Money, Denial> {
+        let each = contract.tick_value.times(ticket.stop_ticks.unwrap_or(0));
+        require(
+            each > Money::ZERO,
+            "The risk cannot be computed: an entry needs a `stopLossBracket` and a tick value.",
+        )?;
+        let (risk, most) = (each.times(ticket.quantity), Decimal::from(self.config.futures.max_risk.get()));
+        let fits = (most / each.0).floor();
+        require(
+            risk.0 <= most,
+            format!("This risks ${risk}, and the limit is ${most}. With this stop, size {fits} fits."),
+        )?;
+        Ok(risk)
+    }
+
+    /// An order with no price of its own is measured from the market, which is given room to move.
+    async fn check_marks(
+        &self,
+        visit: &Visit,
+        contract: &Contract,
+        ticket: &Ticket,
+        stated: &Rationale,
+    ) -> Result<(), Denial> {
+        let (own_price, ahead) =
+            (ticket.prices.given().next().map(|(_, price)| price), Decimal::from(ticket.side.sign()));
+        for (name, mark, bracket, sign) in [
+            ("stop", stated.stop, ticket.stop_ticks, -ahead),
+            ("target", stated.target, ticket.target_ticks, ahead),
+        ] {
+            let Some(bracket) = bracket.map(Decimal::from) else { continue };
+            let (ticks, room) = match mark {
+                Mark::Ticks(ticks) => (Some(ticks), Decimal::ZERO),
+                Mark::Price(price) => {
+                    let (from, room) = match own_price {
+                        Some(from) => (Some(from), Decimal::ZERO),
+                        None => {
+                            let quote = |session: Session| async move {
+                                session.futures_quote(&contract.id, QUOTE_PATIENCE).await
+                            };
+                            let seen = self.logins.read(visit, quote).await.ok().flatten();
+                            (
+                                seen.and_then(|(quote, _)| quote.last_price),
+                                (bracket / Decimal::from(4)).max(Decimal::TWO),
+                            )
+                        }
+                    };
+                    (from.and_then(|from| ((price - from.0) * sign).checked_div(contract.tick_size.0)), room)
+                }
+            };
+            let ticks = ticks.ok_or(()).map_err(unreadable("The last price"))?;
+            require(
+                (ticks - bracket).abs() <= room,
+                format!(
+                    "The rationale's {name} is {} ticks away, but its bracket is {bracket}.",
+                    Figure::<2>(ticks)
+                ),
+            )?;
+        }
+        Ok(())
+    }
+
+    /// The balance less the day's fills must be what it was when it was first seen today.
+    async fn check_balance(&self, visit: &Visit, account: AccountId) -> Result<(), Denial> {
+        let day = trading_day_start(self.base.clock.now());
+        let read = |session: Session| async move {
+            let before = Stats::of(&session.fills(account, day, None).await?).net;
+            let found = session.futures_accounts(false).await?.into_iter().find(|found| found.id == account);
+            let is_still = before == Stats::of(&session.fills(account, day, None).await?).net;
+            Ok(found.filter(|_| is_still).map(|found| found.balance - before))
+        };
+        let opening = self
+            .logins
+            .read(visit, read)
+            .await
+            .ok()
+            .flatten()
+            .ok_or(())
+            .map_err(unreadable("The balance"))?;
+        let query = sqlx::query_scalar(
+            "INSERT INTO opening_balances VALUES ($1, $2, $3, $4)
+             ON CONFLICT (user_id, account_id, day) DO UPDATE SET day = $3 RETURNING balance",
+        );
+        let query = query.bind(visit.account.user).bind(account).bind(day).bind(Json(opening));
+        let first: Json<Money> =
+            query.fetch_one(&self.base.pool).await.map_err(unreadable("The opening balance"))?;
+        let gap = opening - first.0;
+        require(
+            gap.0.abs() <= Decimal::ONE,
+            format!("The balance differs by ${gap} from what today's fills explain."),
+        )
+    }
+}

@@ -1,0 +1,98 @@
+//! One contract's position and orders, with what is on its way to the broker counted in.
+
+use std::collections::HashMap;
+
+use chrono::{DateTime, TimeDelta, Utc};
+
+use crate::domain::futures::write::Change;
+use crate::domain::futures::{Kind, Order, Position, Side, net_position};
+use crate::domain::write::WriteState;
+use crate::trading::ledger::Leg;
+
+const DOUBT_AFTER_CLOSE: TimeDelta = TimeDelta::seconds(30);
+
+struct Resting {
+    side: Side,
+    kind: Kind,
+    size: i64,
+    /// Of a bracket's two legs, only one can fill.
+    entry: Option<i64>,
+}
+
+pub struct Exposure {
+    /// Negative when short.
+    pub net: i64,
+    /// A close is under way, or may just have happened.
+    pub is_closing: bool,
+    resting: Vec<Resting>,
+}
+
+impl Exposure {
+    /// `unseen` are this account's writes that may be later than `positions`.
+    pub fn of<'a>(
+        contract_id: &str,
+        positions: &[Position],
+        orders: impl Iterator<Item = &'a Order>,
+        unseen: &[&Leg],
+        now: DateTime<Utc>,
+    ) -> Self {
+        let resting =
+            orders.filter(|order| order.contract_id == contract_id && order.is_live()).map(|order| Resting {
+                side: order.side,
+                kind: order.kind,
+                size: order.remaining(),
+                entry: order.parent_order_id,
+            });
+        let mut exposure =
+            Self { net: net_position(positions, contract_id), is_closing: false, resting: resting.collect() };
+        for leg in unseen {
+            match leg.futures().map(|write| &write.change) {
+                Some(Change::Place(ticket)) if ticket.contract_id == contract_id => {
+                    let (side, kind, size) = (ticket.side, ticket.kind, i64::from(ticket.quantity));
+                    if kind == Kind::Market && leg.state == WriteState::Unknown {
+                        exposure.net += side.sign() * size;
+                    } else {
+                        exposure.resting.push(Resting { side, kind, size, entry: None });
+                    }
+                }
+                Some(Change::Close { contract_id: closed, .. }) if closed == contract_id => {
+                    exposure.is_closing |= leg.sent_at.is_none_or(|sent| now - sent < DOUBT_AFTER_CLOSE);
+                }
+                _ => {}
+            }
+        }
+        exposure
+    }
+
+    /// The contracts that an order on this side would close.
+    pub fn closable_by(&self, side: Side) -> i64 {
+        (-side.sign() * self.net).max(0)
+    }
+
+    /// A position may have stops and targets for all of it, but not two of either.
+    pub fn is_reduced_by(&self, side: Side, kind: Kind, size: i64) -> bool {
+        let competes =
+            |other: Kind| other == Kind::Market || kind != Kind::Market && other.is_stop() == kind.is_stop();
+        let spoken_for: i64 = self
+            .resting
+            .iter()
+            .filter(|order| order.side == side && competes(order.kind))
+            .map(|order| order.size)
+            .sum();
+        size + spoken_for <= self.closable_by(side)
+    }
+
+    /// The position on this side, should every order on it fill.
+    pub fn furthest(&self, side: Side) -> i64 {
+        let (mut alone, mut brackets) = (0, HashMap::<i64, i64>::new());
+        for order in self.resting.iter().filter(|order| order.side == side) {
+            match order.entry {
+                Some(entry) => {
+                    _ = brackets.insert(entry, order.size.max(brackets.get(&entry).copied().unwrap_or(0)))
+                }
+                None => alone += order.size,
+            }
+        }
+        side.sign() * self.net + alone + brackets.values().sum::<i64>()
+    }
+}
