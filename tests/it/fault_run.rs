@@ -1,11 +1,12 @@
 //! Approvals through two real processes while the broker, the processes and the database fail.
 //!
 //! `FAULT_APPROVALS=1000` gives the long form. `FAULT_SEED=n` replays a seed's faults, though not the
-//! scheduling around them. Only `kite` knows a broker's protocol.
+//! scheduling around them. Only `kite` and `projectx` know a broker's protocol.
 
 mod check;
 mod fleet;
 mod kite;
+mod projectx;
 mod schedule;
 mod witness;
 

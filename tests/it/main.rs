@@ -16,6 +16,7 @@ mod elicitation;
 mod end_to_end;
 mod fault_run;
 mod funds;
+mod futures;
 mod historical;
 mod instruments;
 mod layers;

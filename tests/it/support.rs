@@ -5,6 +5,7 @@
 mod app;
 mod browser;
 mod client;
+mod futures;
 mod postgres;
 mod process;
 mod redis;
@@ -19,6 +20,7 @@ use std::time::{Duration, Instant};
 pub use self::app::{App, Setup, ist};
 pub use self::browser::{Browser, Seen};
 pub use self::client::{Client, REDIRECT_URI, VERIFIER, query_value};
+pub use self::futures::{Desk, bare_result, futures_order, json_reply};
 pub use self::postgres::{Database, cluster};
 pub use self::process::{Process, command};
 pub use self::redis::Redis;

@@ -1,6 +1,7 @@
 //! The tool definitions: their size, and the reference page that is made from them.
 
 use broker_mcp::calls::Tool;
+use broker_mcp::config::Surface;
 use broker_mcp::mcp::tools;
 use serde_json::{Value, json};
 
@@ -30,18 +31,34 @@ fn the_reference_page_is_current() {
     let sections: String = tools::all().iter().map(section).collect();
     let page =
         format!("{}\n## All tools\n\n{}\n{sections}", include_str!("tool_docs/head.md"), index.join(", "));
+    hold_to(PAGE, &page);
+}
+
+#[test]
+fn the_futures_reference_is_current() {
+    let section = |tool: &Tool| format!("\n## {}\n\n{}\n\n{}", tool.name, tool.description, inputs(tool));
+    let sections: String = tools::of(Surface::Futures).iter().map(section).collect();
+    let head = "# Futures tools\n\nThis page is generated from the tools. [Futures](futures.md) has the set-up, limits and errors.\n";
+    hold_to(&PAGE.replace("docs/tools.md", "docs/futures-tools.md"), &format!("{head}{sections}"));
+}
+
+fn hold_to(file: &str, page: &str) {
     if std::env::var("UPDATE_DOCS").is_ok_and(|value| value == "1") {
-        std::fs::write(PAGE, &page).unwrap();
+        std::fs::write(file, page).unwrap();
     }
-    let is_current = std::fs::read_to_string(PAGE).unwrap() == page;
-    assert!(is_current, "docs/tools.md is stale: run `UPDATE_DOCS=1 cargo test --test it tool_docs`");
+    let is_current = std::fs::read_to_string(file).unwrap() == page;
+    assert!(is_current, "{file} is stale: run `UPDATE_DOCS=1 cargo test --test it tool_docs`");
+}
+
+fn inputs(tool: &Tool) -> String {
+    match input_rows("", &json!(tool.input_schema)) {
+        rows if rows.is_empty() => "No input.\n".to_owned(),
+        rows => format!("| Input | Type | Notes |\n|---|---|---|\n{rows}"),
+    }
 }
 
 fn section(tool: &Tool) -> String {
-    let inputs = match input_rows("", &json!(tool.input_schema)) {
-        rows if rows.is_empty() => "No input.\n".to_owned(),
-        rows => format!("| Input | Type | Notes |\n|---|---|---|\n{rows}"),
-    };
+    let inputs = inputs(tool);
     let outputs = output_lines(0, &tool.output_schema["properties"]["data"]);
     format!(
         "\n### {}\n\n{}\n\n{inputs}\n<details><summary>Fields of <code>data</code></summary>\n\n{outputs}\n</details>\n",

@@ -8,6 +8,7 @@ mod calculators;
 mod futures_sandbox;
 mod instruments;
 mod kite;
+mod projectx;
 mod swagger;
 #[path = "../it"]
 mod it {

@@ -30,10 +30,10 @@ pub fn pin_prices(app: &App) {
     }
 }
 
-pub fn arrange(app: &App, account: &str, trial: &Trial) {
+pub fn effect_of(mishap: Mishap) -> Option<Effect> {
     let page = "<h1>Bad gateway</h1>";
-    let effect = match trial.mishap {
-        Mishap::None => return,
+    Some(match mishap {
+        Mishap::None => return None,
         Mishap::LostReply => Effect::LoseReply,
         Mishap::FailsBeforeActing(status) => Effect::html(status, page),
         Mishap::FailsAfterActing(status) => {
@@ -42,7 +42,11 @@ pub fn arrange(app: &App, account: &str, trial: &Trial) {
         Mishap::Refuses => Effect::error(400, "InputException", "Not today."),
         Mishap::Slow(wait) => Effect::Delay { millis: wait.as_millis() as u64 },
         Mishap::OutlivesSender => Effect::Delay { millis: 3000 },
-    };
+    })
+}
+
+pub fn arrange(app: &App, account: &str, trial: &Trial) {
+    let Some(effect) = effect_of(trial.mishap) else { return };
     let fault = |effect| Fault::on("/orders", effect).method("POST").user(account);
     app.sandbox.inject(fault(Effect::Delay { millis: 0 }).times(trial.at_leg as u32 - 1));
     app.sandbox.inject(fault(effect).times(1));

@@ -1,0 +1,121 @@
+//! The futures tools against the ProjectX sandbox: what is read, and what comes of a write.
+
+mod guardrails;
+mod hosted;
+mod stdio;
+
+use broker_mcp::sandbox::{BracketMode, Effect, Fault};
+use serde_json::{Value, json};
+
+use crate::support::{Desk, eventually, futures_order as order, json_reply};
+
+fn brackets() -> Value {
+    json!({"stopLossBracket": {"ticks": 40, "type": "stop"}, "takeProfitBracket": {"ticks": 80, "type": "limit"}})
+}
+
+async fn refusal(desk: &Desk, arguments: Value) -> Value {
+    serde_json::from_str(&desk.call("place_order", arguments).await.unwrap_err()).unwrap()
+}
+
+#[tokio::test]
+async fn f1_bracket_ticks_are_signed_for_the_side() {
+    for (side, signed) in [("buy", [-40, 80]), ("sell", [40, -80])] {
+        let (app, desk, _) = Desk::open("").await;
+        assert_eq!(
+            desk.data("place_order", order(side, brackets())).await["protection"]["status"],
+            "protected"
+        );
+        let sent: Value = serde_json::from_str(&app.broker_requests("/api/Order/place")[0].body).unwrap();
+        assert_eq!(
+            json!([sent["stopLossBracket"]["ticks"], sent["takeProfitBracket"]["ticks"]]),
+            json!(signed)
+        );
+    }
+}
+
+#[tokio::test]
+async fn f2_a_refusal_with_an_order_id_is_a_refusal() {
+    let (app, desk, _) = Desk::open("").await;
+    app.sandbox.set_bracket_mode(Desk::USER, BracketMode::PositionBrackets);
+    let refused = refusal(&desk, order("buy", brackets())).await;
+    assert_eq!(
+        json!([refused["success"], refused["errorCode"], refused["orderId"]]),
+        json!([false, 2, null])
+    );
+    assert!(refused["errorMessage"].as_str().unwrap().contains("Auto OCO"), "{refused}");
+}
+
+#[tokio::test]
+async fn f3_an_order_with_no_side_is_an_error() {
+    let (app, desk, id) = Desk::open("").await;
+    let row = json!({"id": 1, "accountId": 1, "contractId": id, "creationTimestamp": "2026-08-18T00:00:00Z", "status": 1, "type": 1, "size": 1});
+    app.sandbox
+        .inject(json_reply("/api/Order/v2/query", json!({"success": true, "errorCode": 0, "orders": [row]})));
+    assert!(desk.call("list_open_orders", json!({})).await.unwrap_err().contains("`side`"));
+}
+
+#[tokio::test]
+async fn f4_a_placement_that_times_out_is_code_7_and_holds_entries_but_not_its_exit() {
+    let (app, desk, _) = Desk::open("").await;
+    app.sandbox.inject(Fault::on("/api/Order/place", Effect::Hang).times(1));
+    let tagged = json!({"customTag": "mine"});
+    assert_eq!(refusal(&desk, order("buy", tagged.clone())).await["errorCode"], 7);
+    desk.is_blocked(&app, "place_order", order("buy", json!({})), "[order-pending]").await;
+    let exit = desk.data("place_order", order("sell", tagged)).await;
+    assert!(exit["customTag"].as_str().unwrap().starts_with("bm"), "{exit}");
+}
+
+#[tokio::test]
+async fn f5_the_exact_symbol_comes_first_and_a_month_can_be_named() {
+    let (_app, desk, _) = Desk::open("").await;
+    assert_eq!(desk.data("search_contracts", json!({"searchText": "es"})).await[0]["name"], "ESU6");
+    assert_eq!(
+        desk.data("get_contract", json!({"contractId": "NQ:2027-03"})).await["id"],
+        "CON.F.US.ENQ.H27"
+    );
+}
+
+#[tokio::test]
+async fn f6_sparse_quotes_are_merged_past_a_bad_record() {
+    let (app, desk, id) = Desk::open("").await;
+    let quote = async || Some(desk.call("get_quote", json!({"contractId": id})).await.ok()?["quote"].take());
+    assert_eq!(quote().await.unwrap()["lastPrice"], 20_000);
+    let event = |contract: &str, update| json!({"type": 1, "target": "GatewayQuote", "arguments": [contract, update]});
+    let (own, other) =
+        (event(&id, json!([null, {"bestBid": 7}])), event("CON.F.US.EP.U26", json!({"lastPrice": 1})));
+    app.sandbox.send_hub_frame(&format!("{{broken\u{1e}{own}\u{1e}{other}\u{1e}"));
+    let merged =
+        eventually("the bid arrives", async || quote().await.filter(|quote| quote["bestBid"] == 7)).await;
+    assert_eq!(merged["lastPrice"], 20_000);
+    app.sandbox.drop_hub_connections();
+    eventually("the hub is opened again", async || {
+        quote().await.filter(|quote| quote["bestBid"] == 19_999.75)
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn f9_a_refused_close_has_the_interfaces_code() {
+    let (app, desk, _) = Desk::open("").await;
+    app.sandbox.inject(Fault::on("/api/Position/closeContract", Effect::futures_error(5, "No.")));
+    let closed = desk.data("close_position", json!({"contractId": "MNQ"})).await;
+    assert_eq!(
+        json!([closed["success"], closed["errorCode"], closed["errorName"]]),
+        json!([false, 6, "OrderRejected"])
+    );
+}
+
+#[tokio::test]
+async fn a_fill_whose_stop_is_missing_is_closed_at_once_or_when_it_comes() {
+    let (app, desk, id) = Desk::open("").await;
+    app.sandbox.set_bracket_mode(Desk::USER, BracketMode::FailToAttach);
+    let placed = desk.data("place_order", order("buy", brackets())).await;
+    assert_eq!(placed["protection"]["status"], "flattened_stop_unconfirmed");
+
+    let resting = json!({"type": "limit", "limitPrice": 19_990, "stopLossBracket": {"ticks": 40}});
+    assert_eq!(desk.data("place_order", order("buy", resting)).await["protection"]["status"], "pending_fill");
+    app.sandbox.set_futures_price(&id, Some(19_989.0));
+    eventually("it is closed", async || (app.sandbox.futures_trades(Desk::USER).len() == 4).then_some(()))
+        .await;
+    assert_eq!(desk.data("list_open_positions", json!({})).await, json!([]));
+}

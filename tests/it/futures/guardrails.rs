@@ -1,0 +1,107 @@
+//! Each guardrail and each rule of discipline, with nothing reaching the broker.
+
+use broker_mcp::sandbox::{Effect, Fault};
+use chrono::TimeDelta;
+use serde_json::json;
+
+use super::brackets;
+use crate::support::{Desk, futures_order as order, json_reply};
+
+#[tokio::test]
+async fn accounts_symbols_sizes_and_ticks_are_held_to_their_limits() {
+    let (app, desk, _) = Desk::open("allowed_symbols = ['mnq']").await;
+    for (changes, words) in [
+        (json!({"contractId": "NQ"}), "NQ is not in"),
+        (json!({"size": 2}), "limit of 1"),
+        (json!({"type": "limit", "limitPrice": 100.1}), "tick"),
+    ] {
+        desk.is_blocked(&app, "place_order", order("buy", changes), words).await;
+    }
+    desk.is_blocked(&app, "modify_order", json!({"orderId": 1, "size": 2}), "limit of 1").await;
+    desk.is_blocked(&app, "partial_close_position", json!({"contractId": "MNQ", "size": 1}), "more than")
+        .await;
+    let blocked = desk.data("journal_read", json!({"kind": "order_blocked"})).await;
+    assert_eq!(blocked.as_array().unwrap().len(), 5);
+
+    let (app, desk, _) = Desk::open("allowed_account_ids = [1]").await;
+    desk.is_blocked(&app, "cancel_order", json!({"orderId": 1}), "allowed_account_ids").await;
+}
+
+#[tokio::test]
+async fn f7_commissions_count_toward_the_daily_loss_which_never_blocks_an_exit() {
+    // Each fill costs $0.37 in fees and $0.25 in commissions.
+    let (app, desk, _) = Desk::open("max_daily_loss = 1\nmax_position_size = 5").await;
+    for _ in 0..2 {
+        desk.data("place_order", order("buy", json!({}))).await;
+    }
+    desk.is_blocked(&app, "place_order", order("buy", json!({})), "$1.24").await;
+    desk.data("place_order", order("sell", json!({}))).await;
+}
+
+#[tokio::test]
+async fn f8_resting_stop_entries_and_orders_in_flight_count_toward_the_cap() {
+    let (app, desk, _) = Desk::open("").await;
+    let stop = || order("buy", json!({"type": "stop", "stopPrice": 20_100}));
+    futures_util::future::join_all((0..5).map(|_| desk.call("place_order", stop()))).await;
+    assert_eq!(app.sandbox.futures_orders(Desk::USER).len(), 2);
+    desk.is_blocked(&app, "place_order", order("buy", json!({})), "could reach 3").await;
+}
+
+#[tokio::test]
+async fn an_unknown_close_freezes_exits_and_the_stop_but_never_a_close() {
+    let (app, desk, id) = Desk::open("").await;
+    desk.data("place_order", order("buy", brackets())).await;
+    let orders = desk.data("list_open_orders", json!({})).await;
+    let stop =
+        &orders.as_array().unwrap().iter().find(|order| order["bracket"]["role"] == "stop").unwrap()["id"];
+    app.sandbox.inject(Fault::on("/api/Position/closeContract", Effect::html(502, "")).times(1));
+    assert_eq!(desk.data("close_position", json!({"contractId": id})).await["errorCode"], 8);
+    let moved = json!({"orderId": stop, "stopPrice": 19_995});
+    for (tool, arguments) in [
+        ("place_order", order("sell", json!({}))),
+        ("modify_order", moved.clone()),
+        ("cancel_order", json!({"orderId": stop})),
+        ("partial_close_position", json!({"contractId": id, "size": 1})),
+    ] {
+        desk.is_blocked(&app, tool, arguments, "[order-pending]").await;
+    }
+
+    app.sandbox.inject(json_reply("/api/Position/searchOpen", json!({"success": true, "errorCode": 0})));
+    desk.is_blocked(&app, "place_order", order("buy", json!({})), "cannot be read").await;
+    let closed = desk.data("close_position", json!({"contractId": id})).await;
+    assert_eq!((&closed["success"], closed["workingOrders"].as_array().unwrap().len()), (&json!(true), 2));
+    app.sandbox.clear_faults();
+    app.clock.advance(TimeDelta::seconds(31));
+    desk.is_blocked(&app, "modify_order", moved, "has closed").await;
+}
+
+#[tokio::test]
+async fn discipline_asks_for_a_plan_a_true_rationale_a_review_and_a_balance_that_adds_up() {
+    let (app, desk, _) = Desk::open("discipline = true\nmax_risk = 30\nmax_order_size = 2").await;
+    let entry = |size: u32, said: &str| {
+        order("buy", json!({"size": size, "rationale": said, "stopLossBracket": {"ticks": 40}}))
+    };
+    let good = "setup:orb long break of the high, stop 19990, target 20020, risk $20";
+    let blocked = async |arguments, words| desk.is_blocked(&app, "place_order", arguments, words).await;
+    let add =
+        async |kind| desk.data("journal_add", json!({"kind": kind, "text": "t", "contractId": "MNQ"})).await;
+    blocked(entry(1, good), "no `plan`").await;
+    add("plan").await;
+    blocked(entry(1, "[exit] leaving what is not there"), "does not reduce").await;
+    blocked(entry(1, "it feels like it will go up"), "must read").await;
+    blocked(entry(1, &good.replace("long", "short")), "direction").await;
+    blocked(entry(1, &good.replace("19990", "20 ticks")), "20 ticks away").await;
+    blocked(entry(1, &good.replace("$20", "$5")), "it is $20").await;
+    blocked(entry(2, good), "size 1 fits").await;
+    blocked(order("buy", json!({"rationale": good})), "cannot be computed").await;
+    desk.data("place_order", entry(1, good)).await;
+    blocked(entry(1, good), "no `review`").await;
+    add("review").await;
+    let account = json!({"id": desk.account, "name": "a", "balance": 49_000, "canTrade": true});
+    app.sandbox.inject(json_reply(
+        "/api/Account/search",
+        json!({"success": true, "errorCode": 0, "accounts": [account]}),
+    ));
+    blocked(entry(1, good), "balance differs").await;
+    desk.data("place_order", order("sell", json!({}))).await;
+}
