@@ -75,6 +75,7 @@ impl BrokerConfig {
         if self.profile == ProfileName::Projectx {
             return Ok(());
         }
+        ensure!(!self.api_key.is_empty(), "in the broker `{}`: missing field `api_key`", self.id);
         ensure!(!self.api_secret_env.is_empty(), "the broker `{}` needs `api_secret_env`", self.id);
         self.api_secret = environment
             .required_secret(&self.api_secret_env)
