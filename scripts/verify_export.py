@@ -47,14 +47,17 @@ def node(left: bytes, right: bytes) -> bytes:
     return sha256(b"\x01" + left + right).digest()
 
 
+def as_text(cell: str) -> str:
+    guarded = re.sub(r'([;\t\r\n][ "]*)([=+@-])', r"\1'\2", cell)
+    return f"'{guarded}" if re.match(r"[0-9]+\Z|[^A-Za-z0-9{]", cell) else guarded
+
+
 def csv_row(record: bytes) -> bytes:
     fields = json.loads(record)
     require(fields["v"] == 1, "a record is not of version 1")
     fields["at_ist"] = datetime.fromisoformat(fields["at"]).astimezone(IST).isoformat(timespec="microseconds")
     cells = [fields[column] for column in COLUMNS]
-    guarded = [
-        f"'{cell}" if cell and re.match(r"[0-9]+\Z|[^A-Za-z0-9{]", cell) else cell for cell in cells[5:]
-    ]
+    guarded = [as_text(cell or "") for cell in cells[5:]]
     row = io.StringIO()
     csv.writer(row).writerow(cells[:5] + guarded)
     return row.getvalue().encode()

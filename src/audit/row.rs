@@ -147,10 +147,29 @@ pub fn csv_writer(buffer: Vec<u8>) -> csv::Writer<Vec<u8>> {
 /// Keeps a spreadsheet from running a cell as a formula, or rounding a long id as a number.
 fn as_text(cell: &str) -> Cow<'_, str> {
     let starts_plainly = cell.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '{');
+    let guarded = guard_after_breaks(cell);
     match cell.is_empty() || (starts_plainly && !cell.bytes().all(|byte| byte.is_ascii_digit())) {
-        true => cell.into(),
-        false => format!("'{cell}").into(),
+        true => guarded,
+        false => format!("'{guarded}").into(),
     }
+}
+
+/// A spreadsheet that splits on `;` or tabs starts new cells in the middle of ours, quoted or not.
+fn guard_after_breaks(cell: &str) -> Cow<'_, str> {
+    let is_break = |byte: u8| matches!(byte, b';' | b'\t' | b'\r' | b'\n');
+    if !cell.bytes().any(is_break) {
+        return cell.into();
+    }
+    let (mut guarded, mut follows_break) = (String::new(), false);
+    for character in cell.chars() {
+        if follows_break && matches!(character, '=' | '+' | '-' | '@') {
+            guarded.push('\'');
+        }
+        guarded.push(character);
+        follows_break =
+            u8::try_from(character).is_ok_and(is_break) || (follows_break && matches!(character, ' ' | '"'));
+    }
+    guarded.into()
 }
 
 fn in_hex(bytes: &[u8]) -> Cow<'static, str> {

@@ -19,7 +19,7 @@ from conftest import PATIENCE_SECONDS, environment
 
 VERIFIER = Path(__file__).parents[2] / "scripts/verify_export.py"
 S3_KEY, S3_SECRET, REGION = "archiver", "archiver-secret", "us-east-1"
-AWKWARD_NAMES = ["=1+1", "-2", "@x", "123456789012345678", 'a,"b"', "₹😀\\", "٣"]
+AWKWARD_NAMES = ["=1+1", "-2", "@x; =1", "123456789012345678", 'a,"b"', "₹😀\\", "٣"]
 
 
 class Gateway:

@@ -130,14 +130,15 @@ async fn an_empty_log_exports_and_verifies() {
 #[tokio::test]
 async fn text_stays_text_in_the_csv() {
     let log = Log::new().await;
-    let tools = ["=1+1", "+1", "-1", "@A1", "\t=1", " =1", "\r\n=1", "＝1", "260818000000000001"];
-    log.write(tools.iter().chain(&["a,\"b\"\n=1"]).map(|tool| log.call(tool))).await;
+    let tools = ["=1+1", "+1", "-1", "@A1", "\t1", " =1", "\r\n1", "＝1", "260818000000000001"];
+    let split = ["a,\"b\"\n=1", "x;=1+1;", "\t-1", "x; \"@A1", "a; b=1"];
+    log.write(tools.iter().chain(&split).map(|tool| log.call(tool))).await;
     log.ledger.seal().await.unwrap();
     let folder = log.export(&Filter::default()).await;
     let mut table = csv::Reader::from_path(folder.join("records.csv")).unwrap();
     let cells: Vec<_> = table.records().map(|row| row.unwrap()[11].to_owned()).collect();
     assert_eq!(cells[..9], tools.map(|tool| format!("'{tool}")));
-    assert_eq!(cells[9..], ["a,\"b\"\n=1"]);
+    assert_eq!(cells[9..], ["a,\"b\"\n'=1", "x;'=1+1;", "'\t'-1", "x; \"'@A1", "a; b=1"]);
     log.verify_export(&folder).await.unwrap();
 }
 
