@@ -13,6 +13,7 @@ use super::row::{COLUMNS, Row};
 use super::sealed::BATCH_BYTES;
 use super::stored_tree::{self, Run, TILE_LEVEL};
 use super::streams::{self, OpenStream};
+use super::writer::commit_durably;
 use crate::db::{self, PATIENCE, within};
 use crate::vault::stored_keys;
 
@@ -50,6 +51,8 @@ impl Sealer {
         }
         let mut connection = db::connect_once(&ledger.pool.connect_options()).await?;
         sqlx::raw_sql(SESSION).execute(&mut connection).await?;
+        // A checkpoint that was handed out and then lost in a crash would conflict with the next.
+        commit_durably(&mut connection).await?;
         let lock = sqlx::query_scalar::<_, bool>("SELECT pg_try_advisory_lock($1)").bind(SEALER_LOCK);
         if !lock.fetch_one(&mut connection).await? {
             return Ok(None);

@@ -108,11 +108,7 @@ impl Writer {
     async fn connect(&self) -> sqlx::Result<PgConnection> {
         let mut connection = self.pool.connect_options().connect().await?;
         // An answer waits for this commit, so it must be durable whatever the server's default is.
-        sqlx::query(
-            "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'",
-        )
-        .execute(&mut connection)
-        .await?;
+        commit_durably(&mut connection).await?;
         Ok(connection)
     }
 
@@ -127,6 +123,15 @@ impl Writer {
         }
         Ok(())
     }
+}
+
+pub(super) async fn commit_durably(connection: &mut PgConnection) -> sqlx::Result<()> {
+    sqlx::query(
+        "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'",
+    )
+    .execute(connection)
+    .await
+    .map(drop)
 }
 
 async fn open_stream(connection: &mut PgConnection) -> sqlx::Result<Stream> {

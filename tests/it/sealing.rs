@@ -180,6 +180,19 @@ async fn a_writer_that_lost_its_connection_opens_its_stream_again() {
 }
 
 #[tokio::test]
+async fn a_checkpoint_is_durable_whatever_the_databases_default() {
+    let log = Log::new().await;
+    let name = &log.database.name;
+    log.tamper(&format!(
+        "ALTER DATABASE \"{name}\" SET synchronous_commit = off;
+         ALTER TABLE audit_checkpoints ADD durability text DEFAULT current_setting('synchronous_commit')"
+    ))
+    .await;
+    log.add(1).await;
+    assert_eq!(log.count("audit_checkpoints WHERE durability = 'on'").await, 1);
+}
+
+#[tokio::test]
 async fn an_idle_log_gets_a_checkpoint_on_the_timer_and_no_more() {
     let log = Log::sealed(1).await;
     for (minutes, checkpoints) in [(0, 1), (9, 1), (2, 2), (0, 2)] {
