@@ -19,6 +19,8 @@ use crate::vault::stored_keys;
 
 const SEALER_LOCK: i64 = i64::from_be_bytes(*b"bmcpseal");
 const ROWS_PER_STREAM: usize = 4096;
+/// A step takes no further stream past this, so that a backlog in many streams cannot outlast its deadline.
+const STEP_BYTES: usize = 4 << 20;
 const IDLE_INTERVAL: TimeDelta = TimeDelta::minutes(10);
 
 /// The time-outs free the lock of a sealer that froze or lost its network. The rest keep each read to the
@@ -79,6 +81,10 @@ impl Sealer {
         let mut transaction = self.connection.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ").await?;
         let (mut growth, mut quiet, mut has_more) = (Growth::default(), Vec::new(), false);
         for stream in streams::open(&mut transaction).await? {
+            if growth.runs.iter().map(|run| run.bytes).sum::<usize>() >= STEP_BYTES {
+                has_more = true;
+                break;
+            }
             match growth.read(&mut transaction, &mut self.tree, stream).await? {
                 0 => quiet.push(stream),
                 rows => has_more |= rows == ROWS_PER_STREAM,

@@ -193,6 +193,17 @@ async fn a_checkpoint_is_durable_whatever_the_databases_default() {
 }
 
 #[tokio::test]
+async fn a_backlog_in_several_streams_is_sealed_in_bounded_steps() {
+    let mut log = Log::new().await;
+    let arguments = format!("{{\"text\":\"{}\"}}", "x".repeat(100_000));
+    log.write(vec![Record { arguments, ..log.call("long") }; 45]).await;
+    log.audit = Audit::start(log.pool.clone(), log.clock.clone());
+    log.write([log.call("in another stream")]).await;
+    log.ledger.seal().await.unwrap();
+    assert_eq!((log.count("audit_checkpoints").await, log.verify(None).await), (2, Ok(46)));
+}
+
+#[tokio::test]
 async fn an_idle_log_gets_a_checkpoint_on_the_timer_and_no_more() {
     let log = Log::sealed(1).await;
     for (minutes, checkpoints) in [(0, 1), (9, 1), (2, 2), (0, 2)] {
