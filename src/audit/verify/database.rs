@@ -42,7 +42,23 @@ pub async fn verify_database(
             first_stray(pool).await?.map(|(stream, seq)| format!(", first at stream {stream}, seq {seq}"));
         bail!("the database holds rows that no writer put in the log{}", stray.unwrap_or_default());
     }
+    if let Some((stream, seq)) = first_gap(pool).await? {
+        bail!("the row at stream {stream}, seq {seq} was lost before it was sealed");
+    }
     Ok((proven, waiting))
+}
+
+/// Writers leave no gaps, so a `seq` that was passed over belongs to a row that once was committed.
+async fn first_gap(pool: &PgPool) -> sqlx::Result<Option<(i64, i64)>> {
+    sqlx::query_as(
+        "SELECT stream, expected FROM (
+             SELECT stream, first_seq,
+                 coalesce(lag(first_seq + count) OVER (PARTITION BY stream ORDER BY first_seq), 1) AS expected
+             FROM audit_runs
+         ) AS run WHERE first_seq > expected ORDER BY 1, 2 LIMIT 1",
+    )
+    .fetch_optional(pool)
+    .await
 }
 
 /// A row that is neither in a run nor waiting for one.

@@ -102,6 +102,15 @@ async fn a_superusers_change_in_the_database_is_named() {
 }
 
 #[tokio::test]
+async fn a_row_that_was_deleted_before_sealing_is_named() {
+    let log = Log::new().await;
+    log.write(vec![log.call("early"); 3]).await;
+    log.tamper("DELETE FROM audit_log WHERE seq = 2").await;
+    log.add(1).await;
+    assert_says(log.verify(None).await, "stream 1, seq 2 was lost before it was sealed");
+}
+
+#[tokio::test]
 async fn a_rollback_or_a_rewrite_with_our_own_key_fails_against_an_earlier_checkpoint() {
     let mut log = Log::sealed(5).await;
     log.add(5).await;
