@@ -12,7 +12,7 @@ use tokio::sync::Mutex;
 
 use super::archive::Archive;
 use super::note::{Checkpoint, LogId, PublicKey};
-use super::sealer::Sealer;
+use super::sealer::{Sealer, resume};
 use super::{Audit, Kind, Origin, Record, stored_tree, streams};
 use crate::config::ArchiveConfig;
 use crate::domain::clock::Clock;
@@ -133,12 +133,22 @@ impl Ledger {
         let latest = stored_tree::latest_checkpoint(&mut connection).await?;
         let previous = archived.max(latest.as_ref().map(|(_, latest)| latest.log));
         let log = LogId::new(previous.map_or(1, |previous| previous.number.saturating_add(1)));
+        let signers = self.signers().await?;
+        // A new log is also the way out of a damaged one, so damage goes on record and is not refused.
+        let damage = match &latest {
+            Some((_, latest)) => {
+                resume(&mut connection, latest, &signers).await.err().map(|error| error.to_string())
+            }
+            None => None,
+        };
         let (number, size) = latest.map_or((0, 0), |(number, latest)| (number, latest.size));
         let tree = stored_tree::tree_at(&mut connection, size).await?;
-        let checkpoint = Checkpoint::sign(log, &tree, self.clock.now(), &self.signers().await?);
+        let checkpoint = Checkpoint::sign(log, &tree, self.clock.now(), &signers);
 
         let previous = previous.map(|previous| previous.to_string());
-        let arguments = json!({"log": log.to_string(), "previous": previous, "size": size, "reason": reason});
+        let arguments = json!({
+            "log": log.to_string(), "previous": previous, "size": size, "reason": reason, "damage": damage,
+        });
         let record = Record::new(Origin::new(&self.clock, None), Kind::Control, "start_new_log");
         audit.record(Record { arguments: arguments.to_string(), ..record }).await?;
         let inserted = stored_tree::insert_checkpoint(&mut connection, number + 1, &checkpoint).await;

@@ -120,7 +120,7 @@ impl Sealer {
 }
 
 /// Whoever can write to the database must not get a tree of their own making signed.
-async fn resume(
+pub(super) async fn resume(
     connection: &mut PgConnection,
     latest: &Checkpoint,
     signers: &[Ed25519KeyPair],
