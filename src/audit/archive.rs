@@ -72,7 +72,7 @@ impl Archive {
     }
 
     /// Adds what has been sealed since the last archived checkpoint.
-    pub(super) async fn extend(&self, pool: &PgPool) -> Result<()> {
+    pub(super) async fn extend(&self, pool: &PgPool, keys: &[PublicKey]) -> Result<()> {
         let position = patiently(async {
             let mut connection = pool.acquire().await?;
             let (_, latest) =
@@ -85,7 +85,7 @@ impl Archive {
         }
         loop {
             let (number, start) = last.as_ref().map_or((1, 0), |(number, last)| (number + 1, last.size));
-            let next = patiently(next_checkpoint(pool, start)).await?;
+            let next = patiently(next_checkpoint(pool, start, keys)).await?;
             if last.is_some_and(|(_, last)| {
                 next.size == last.size && (next.note == last.note || next.time < last.time)
             }) {
@@ -210,7 +210,7 @@ fn path(log: LogId, number: u64, extension: &str) -> Path {
 }
 
 /// The latest checkpoint within a segment's length of `start`, or else the first beyond it.
-async fn next_checkpoint(pool: &PgPool, start: u64) -> Result<Checkpoint> {
+async fn next_checkpoint(pool: &PgPool, start: u64, keys: &[PublicKey]) -> Result<Checkpoint> {
     let note: String = sqlx::query_scalar(
         "SELECT note FROM audit_checkpoints
          WHERE size <= greatest($2, (SELECT min(size) FROM audit_checkpoints WHERE size > $1))
@@ -220,5 +220,6 @@ async fn next_checkpoint(pool: &PgPool, start: u64) -> Result<Checkpoint> {
     .bind(stored_tree::end_after(pool, start, SEGMENT_BYTES).await? as i64)
     .fetch_one(pool)
     .await?;
-    Checkpoint::unverified(&note)
+    // What goes into locked storage stays there, so a forged one must not.
+    Checkpoint::verified(&note, keys).context("a checkpoint in the database is not ours")
 }

@@ -6,6 +6,7 @@ use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::pin::pin;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use aws_lc_rs::digest::{self, SHA256};
@@ -31,6 +32,7 @@ const FILES: [&str; 5] = [RECORDS, TABLE, PROOF, CHECKPOINT, MANIFEST];
 const MANIFEST_TITLE: &str = "broker-mcp export v1";
 /// Each may need a tile of hashes of its own.
 const MATCHES_PER_BATCH: usize = 1024;
+const QUEUE_PATIENCE: Duration = Duration::from_secs(30);
 const ABANDONED: &str = "the export's receiver went away";
 
 /// Bytes to append to some of an export's files.
@@ -52,6 +54,8 @@ impl Ledger {
     /// last, and only if every row is as it was sealed.
     pub async fn export(&self, filter: &Filter, out: mpsc::Sender<ExportPart>) -> Result<Proven> {
         filter.check()?;
+        let turn = tokio::time::timeout(QUEUE_PATIENCE, self.exporting.lock()).await;
+        let _turn = turn.ok().context("another export is running on this replica")?;
         let checkpoint = self.checkpoint().await?;
         let size = checkpoint.size;
         let mut exporter =

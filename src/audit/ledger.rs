@@ -27,13 +27,22 @@ pub struct Ledger {
     pub(super) pool: PgPool,
     pub(super) clock: Clock,
     pub(super) archive: Option<Archive>,
+    /// An export holds several of the pool's connections, which serving needs too.
+    pub(super) exporting: Mutex<()>,
     vault: Arc<Vault>,
     sealer: Mutex<Option<Sealer>>,
 }
 
 impl Ledger {
     pub fn new(pool: PgPool, vault: Arc<Vault>, clock: Clock, archive: &ArchiveConfig) -> Result<Self> {
-        Ok(Self { pool, clock, archive: Archive::open(archive)?, vault, sealer: Mutex::default() })
+        Ok(Self {
+            pool,
+            clock,
+            archive: Archive::open(archive)?,
+            exporting: Mutex::default(),
+            vault,
+            sealer: Mutex::default(),
+        })
     }
 
     /// Seals what is waiting, unless another process is the sealer.
@@ -89,8 +98,11 @@ impl Ledger {
     /// Brings the archive up to date, if there is one and this process is the sealer.
     pub async fn archive(&self) -> Result<()> {
         let Some(archive) = &self.archive else { return Ok(()) };
-        let is_sealer = self.sealer.lock().await.is_some();
-        if is_sealer { archive.extend(&self.pool).await } else { Ok(()) }
+        if self.sealer.lock().await.is_none() {
+            return Ok(());
+        }
+        let keys: Vec<_> = patiently(self.signers()).await?.iter().map(PublicKey::of).collect();
+        archive.extend(&self.pool, &keys).await
     }
 
     /// The latest checkpoint. Its signature is for the receiver to check.

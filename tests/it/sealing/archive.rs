@@ -79,6 +79,16 @@ async fn a_row_that_was_changed_after_sealing_is_not_archived() {
 }
 
 #[tokio::test]
+async fn a_checkpoint_that_we_did_not_sign_is_not_archived() {
+    let (log, stranger) = (Log::archived().await, Log::sealed(5).await);
+    log.add(3).await;
+    let forged = stranger.ledger.checkpoint().await.unwrap().note;
+    log.tamper(&format!("INSERT INTO audit_checkpoints VALUES (1000, 5, '{forged}')")).await;
+    assert_says(log.ledger.archive().await.map_err(said), "not ours");
+    assert_says(log.verify_archive(None).await, "the archive is empty");
+}
+
+#[tokio::test]
 async fn a_restored_database_stops_sealing_until_a_new_log_is_started() {
     let mut log = Log::archived().await;
     log.add_and_archive(3).await;
