@@ -7,7 +7,7 @@
 use std::borrow::Borrow;
 use std::hash::Hash;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use moka::future::Cache;
@@ -26,6 +26,7 @@ pub struct Changes {
     pool: PgPool,
     epochs: Box<[AtomicU64]>,
     last_poll: Mutex<Option<Poll>>,
+    is_cut_off: AtomicBool,
 }
 
 struct Poll {
@@ -43,7 +44,7 @@ pub struct Stamp {
 impl Changes {
     pub fn new(pool: PgPool) -> Arc<Self> {
         let epochs = std::iter::repeat_with(AtomicU64::default).take(EPOCHS).collect();
-        Arc::new(Self { pool, epochs, last_poll: Mutex::default() })
+        Arc::new(Self { pool, epochs, last_poll: Mutex::default(), is_cut_off: AtomicBool::new(false) })
     }
 
     pub fn stamp(&self, user: UserId) -> Stamp {
@@ -66,14 +67,20 @@ impl Changes {
                  SELECT user_id FROM changes WHERE xid >= pg_snapshot_xmin($1::pg_snapshot)
                      AND NOT pg_visible_in_snapshot(xid, $1::pg_snapshot))",
         );
-        let (snapshot, users): (String, Vec<UserId>) =
-            within(PATIENCE, query.bind(&previous).fetch_one(&self.pool)).await?;
+        let polled = within(PATIENCE, query.bind(&previous).fetch_one(&self.pool)).await;
+        self.is_cut_off.store(matches!(polled, Err(sqlx::Error::PoolTimedOut)), Ordering::Relaxed);
+        let (snapshot, users): (String, Vec<UserId>) = polled?;
         if previous.is_none() {
             self.epochs.iter().for_each(|epoch| _ = epoch.fetch_add(1, Ordering::SeqCst));
         }
         users.into_iter().for_each(|user| self.forget(user));
         *self.last_poll.lock() = Some(Poll { started, snapshot });
         Ok(())
+    }
+
+    /// Fails while the last poll got no answer, so that callers need not each wait to learn the same.
+    pub fn check_reachable(&self) -> sqlx::Result<()> {
+        if self.is_cut_off.load(Ordering::Relaxed) { Err(sqlx::Error::PoolTimedOut) } else { Ok(()) }
     }
 
     pub async fn sweep(&self) -> sqlx::Result<()> {

@@ -56,6 +56,7 @@ impl Oauth {
         if let Some((expires, grant)) = self.verified.get(access_token).await {
             return Ok((now < expires).then_some(grant));
         }
+        self.base.changes.check_reachable()?;
         self.access_tokens.catch_up().await?;
         let Some(claims) = self.access_tokens.verify(access_token).filter(|claims| now < claims.exp) else {
             return Ok(None);
