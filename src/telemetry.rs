@@ -12,7 +12,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use opentelemetry_sdk::Resource;
 use tracing::Level;
-use tracing_subscriber::filter::{FilterExt, LevelFilter, Targets};
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::fmt::writer::BoxMakeWriter;
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::{EnvFilter, Layer, Registry};
@@ -33,7 +33,8 @@ pub fn start(is_server: bool) -> Result<()> {
     if exports("TRACES") {
         layers.push(spans::start()?);
     }
-    Ok(tracing_subscriber::registry().with(layers).try_init()?)
+    let (wanted, ceiling) = levels()?;
+    Ok(tracing_subscriber::registry().with(layers).with(wanted).with(ceiling).try_init()?)
 }
 
 /// Sends what is still held.
@@ -52,16 +53,22 @@ pub fn finish() {
 
 type BoxedLayer = Box<dyn Layer<Registry> + Send + Sync>;
 
-fn log_layer(writer: BoxMakeWriter) -> Result<BoxedLayer> {
+/// These filter for all layers at once. As one layer's own filter they lose lines: after a library has asked
+/// whether a level is on and been told no, that layer misses the thread's next event.
+fn levels() -> Result<(EnvFilter, Targets)> {
     let wanted = variable("BROKER_MCP_LOG").or_else(|| variable("RUST_LOG"));
     let wanted = EnvFilter::try_new(wanted.as_deref().unwrap_or("info"))
-        .context("BROKER_MCP_LOG must be a level such as `info` or `debug`")?;
+        .context("BROKER_MCP_LOG must be a level such as `info` or `debug`")?
+        .add_directive(format!("{}=info", spans::TARGET).parse()?);
     // Libraries print URLs, arguments and results when verbose, so no setting can raise them.
     let ceiling = Targets::new()
         .with_target("broker_mcp", Level::TRACE)
-        .with_target(spans::TARGET, LevelFilter::OFF)
         .with_target("rmcp", Level::ERROR)
         .with_default(Level::WARN);
+    Ok((wanted, ceiling))
+}
+
+fn log_layer(writer: BoxMakeWriter) -> Result<BoxedLayer> {
     let is_terminal = std::io::stderr().is_terminal();
     let is_json = match variable("BROKER_MCP_LOG_FORMAT").map(|format| format.to_lowercase()).as_deref() {
         None => !is_terminal,
@@ -74,7 +81,8 @@ fn log_layer(writer: BoxMakeWriter) -> Result<BoxedLayer> {
         true => lines.json().flatten_event(true).with_current_span(false).with_span_list(false).boxed(),
         false => lines.with_ansi(is_terminal).boxed(),
     };
-    Ok(lines.with_filter(ceiling.and(wanted)).boxed())
+    let not_spans = Targets::new().with_target(spans::TARGET, LevelFilter::OFF).with_default(Level::TRACE);
+    Ok(lines.with_filter(not_spans).boxed())
 }
 
 /// Nothing is sent unless an endpoint is named.

@@ -15,7 +15,7 @@ use prost::Message;
 use serde_json::{Value, json};
 
 use super::{Replica, app};
-use crate::support::App;
+use crate::support::{App, Process, Setup};
 
 const PARENT: &str = "00f067aa0ba902b7";
 const TRACES: [&str; 2] = ["0af7651916cd43dd8448eb211c80319c", "4bf92f3577b34da6a3ce929d0e0e4736"];
@@ -160,4 +160,15 @@ async fn metrics_tell_whose_fault_it_is() {
     app.database_link.cut();
     replica.shows("postgres_up 0").await;
     assert_eq!(replica.ask("/readyz").await, "Postgres cannot be reached\n");
+}
+
+#[tokio::test]
+async fn no_line_is_lost_at_the_default_level() {
+    let (app, user) = Setup { start_at: None, ..Default::default() }.with_user().await;
+    let mut process = Process::spawn(&mut app.command(&["serve"]));
+    let user = user.at(&format!("http://{}", process.word_after("listen=").await));
+    for _ in 0..20 {
+        let answer = user.call("get_profile", json!({})).await.unwrap();
+        process.word_after(answer["correlation_id"].as_str().unwrap()).await;
+    }
 }
