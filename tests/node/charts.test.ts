@@ -127,7 +127,10 @@ test("candles are drawn to scale on Indian dates, and the rest load on request",
   const firstDay = Number(oldestFirst[0].time.slice(8));
   assert.equal(Number.parseInt((await view.locator(".column").first().textContent()) ?? "", 10), firstDay);
 
-  await view.getByText(`The chart has the last 20 of ${data.total_count} candles`).getByRole("button").click();
+  await view
+    .getByText(`The chart has the last 20 of ${data.total_count} candles`)
+    .getByRole("button")
+    .click();
   await view.getByRole("button").waitFor({ state: "detached" });
   assert.equal(await view.locator(".candle").count(), data.total_count);
 });
