@@ -1,5 +1,9 @@
 //! ProjectX's sample replies through the live adapter, and its requests against the Swagger document.
 
+use axum::body::{Body, to_bytes};
+use axum::extract::Request;
+use axum::middleware::{Next, from_fn};
+use broker_mcp::app::server::{Server, listen};
 use serde_json::json;
 
 use crate::it::support::{Desk, futures_order, json_reply};
@@ -93,7 +97,23 @@ async fn the_adapter_reads_the_samples() {
 
 #[tokio::test]
 async fn the_adapters_requests_fit_the_swagger_document() {
-    let (app, desk, id) = Desk::open("max_order_size = 2").await;
+    let (mut app, desk, id) = Desk::open("max_order_size = 2").await;
+    // The sandbox's own log keeps only the bodies of writes.
+    let (note, seen) = std::sync::mpsc::channel();
+    let tap = from_fn(move |request: Request, next: Next| {
+        let note = note.clone();
+        async move {
+            let (parts, body) = request.into_parts();
+            let body = to_bytes(body, usize::MAX).await.unwrap();
+            _ = note.send((parts.uri.path().to_owned(), body.clone()));
+            next.run(Request::from_parts(parts, Body::from(body))).await
+        }
+    });
+    let listener = listen(([127, 0, 0, 1], 0).into()).unwrap();
+    app.config = app.config.replace(&app.sandbox_url, &format!("http://{}", listener.local_addr().unwrap()));
+    let _tap = Server::start(listener, app.sandbox.api_router().layer(tap));
+    app.restart().await.unwrap();
+    let desk = Desk::sign_in(&app, desk.client.replicas, Desk::USER).await;
     let brackets = json!({"size": 2, "stopLossBracket": {"ticks": 8}, "takeProfitBracket": {"ticks": 8}});
     desk.data("place_order", futures_order("buy", brackets)).await;
     let leg = desk.data("get_account_snapshot", json!({})).await["openOrders"][0]["id"].take();
@@ -108,9 +128,9 @@ async fn the_adapters_requests_fit_the_swagger_document() {
         desk.data(tool, arguments).await;
     }
     let (swagger, mut paths) = (Swagger::projectx(), std::collections::BTreeSet::new());
-    for request in app.broker_requests("/api").into_iter().filter(|request| !request.body.is_empty()) {
-        swagger.check_request(&request.path, &serde_json::from_str(&request.body).unwrap()).unwrap();
-        paths.insert(request.path);
+    for (path, body) in seen.try_iter().filter(|(path, _)| path.starts_with("/api")) {
+        swagger.check_request(&path, &serde_json::from_slice(&body).unwrap()).unwrap();
+        paths.insert(path);
     }
     assert!(paths.len() >= 14, "{paths:?}");
 }
