@@ -78,8 +78,9 @@ impl BrokerApp {
             check_status(&response)?;
             open_envelope(&read_body(response).await?, login)
         };
+        let started = Instant::now();
         let result = reply.await;
-        self.recent_requests.note(result.as_ref().err());
+        self.note_request(route, started.elapsed(), result.as_ref().err());
         result
     }
 }
