@@ -111,6 +111,9 @@ async fn our_writes(desk: &Desk, day: NaiveDate) -> Result<Vec<Ours>, Refusal> {
 /// The inner error says why there is no book.
 async fn read_book(desk: &Desk) -> Result<Result<Vec<Order>, String>, Refusal> {
     for account in desk.services.logins.accounts_of(desk.user()?).await? {
+        if account.app.takes_key() {
+            return Ok(Err("a futures account's book is not compared".into()));
+        }
         match desk.services.portfolio.orders(&Visit::new(account, Instant::now() + BROKER_PATIENCE)).await {
             Err(AccessError::LoginRequired) => {}
             read => return Ok(read.map_err(|error| format!("the broker's book cannot be read: {error}"))),

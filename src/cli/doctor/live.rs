@@ -23,6 +23,7 @@ use crate::logins::Visit;
 
 const PATIENCE: Duration = Duration::from_secs(120);
 const DIFFERS: &str = "check `profile`, `api_url` and the app's plan. If they are right, report this line";
+const STALE_OR_DIFFERS: &str = "call any tool, which renews the login, and check `api_url`";
 const OPTIONAL: &str = "ask the broker to enable it. The other tools work without it";
 
 pub async fn check(report: &mut Report, config: Config, user: Option<&str>) -> Result<()> {
@@ -34,8 +35,12 @@ pub async fn check(report: &mut Report, config: Config, user: Option<&str>) -> R
         );
         let session = session(&gateway.services, app, user).await;
         if let Some(session) = report.check(&format!("a login at {}", app.id), session, &mend) {
-            check_reads(report, &session).await;
-            check_optional(report, &session).await;
+            if app.takes_key() {
+                report.check("futures accounts", session.futures_accounts(false).await, STALE_OR_DIFFERS);
+            } else {
+                check_reads(report, &session).await;
+                check_optional(report, &session).await;
+            }
         }
     }
     gateway.drain().await;
