@@ -79,6 +79,9 @@ impl BrokerApp {
 
     /// Asks with no token, so a refusal shows that the broker can be reached by this route.
     pub async fn probe(&self, route: &Route) -> Result<(), BrokerError> {
+        if self.takes_key() {
+            return self.probe_without_key(route).await;
+        }
         let request = self.request(route, Method::GET, self.endpoint(&["user", "profile"]));
         match self.send(route, request, "").await {
             Ok(_) | Err(BrokerError::TokenDead | BrokerError::Refused { .. }) => Ok(()),

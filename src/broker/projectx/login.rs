@@ -56,6 +56,14 @@ impl BrokerApp {
         login.jwt = Some(payload(&reply, "token")?);
         BrokerLogin { token: login.pack(), broker_user_id: login.user_name }.checked()
     }
+
+    pub(in crate::broker) async fn probe_without_key(&self, route: &Route) -> Result<(), BrokerError> {
+        let nobody = KeyLogin { user_name: String::new(), key: String::new(), jwt: None };
+        match self.post(route, "Account/search", &json!({"onlyActiveAccounts": true}), &nobody).await {
+            Ok(_) | Err(BrokerError::TokenDead) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
 }
 
 impl Session {
