@@ -244,7 +244,7 @@ impl Task for EraseUser {
     async fn run(&self, desk: &Desk) -> Result<UserRevoked, Refusal> {
         let (user, revoked) = (desk.user()?, revoke_user(desk).await?);
         desk.services.oauth.erase_tokens(user).await?;
-        desk.services.trading.erase_own_caps(user).await?;
+        desk.services.trading.erase_own_data(user).await?;
         Ok(revoked)
     }
 }

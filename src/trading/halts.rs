@@ -127,8 +127,12 @@ impl Trading {
             .map(|()| true)
     }
 
-    pub async fn erase_own_caps(&self, user: UserId) -> sqlx::Result<()> {
-        let query = sqlx::query("DELETE FROM user_guardrails WHERE user_id = $1");
+    pub async fn erase_own_data(&self, user: UserId) -> sqlx::Result<()> {
+        let query = sqlx::query(
+            "WITH entries AS (DELETE FROM journal WHERE user_id = $1),
+                  balances AS (DELETE FROM opening_balances WHERE user_id = $1)
+             DELETE FROM user_guardrails WHERE user_id = $1",
+        );
         query.bind(user).execute(&self.base.pool).await.map(drop)
     }
 
