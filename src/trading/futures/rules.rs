@@ -112,6 +112,12 @@ impl Trading {
                 against_entry =
                     self.check_discipline(&visit.briefly(), account, contract, ticket, rationale).await;
             }
+            // A change has no rationale or brackets to measure its risk by.
+            if limits.discipline && matches!(change, Change::Modify { .. }) {
+                against_entry = Err(Rule::Discipline.deny(String::from(
+                    "With discipline on, an entry cannot grow. Cancel it and place a new one.",
+                )));
+            }
         }
         Ok(Verdict { shown, books, against_entry })
     }

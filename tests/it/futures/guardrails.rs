@@ -105,3 +105,16 @@ async fn discipline_asks_for_a_plan_a_true_rationale_a_review_and_a_balance_that
     blocked(entry(1, good), "balance differs").await;
     desk.data("place_order", order("sell", json!({}))).await;
 }
+
+#[tokio::test]
+async fn discipline_lets_a_resting_entry_move_but_not_grow_past_its_risk() {
+    let (app, desk, _) = Desk::open("discipline = true\nmax_risk = 30\nmax_order_size = 2").await;
+    desk.data("journal_add", json!({"kind": "plan", "text": "t", "contractId": "MNQ"})).await;
+    let said = "setup:dip long at support, stop 40 ticks, target 80 ticks, risk $20";
+    let terms =
+        json!({"type": "limit", "limitPrice": 19_900, "rationale": said, "stopLossBracket": {"ticks": 40}});
+    let id = desk.data("place_order", order("buy", terms)).await["orderId"].take();
+    desk.is_blocked(&app, "modify_order", json!({"orderId": id, "size": 2}), "cannot grow").await;
+    let moved = desk.data("modify_order", json!({"orderId": id, "limitPrice": 19_901})).await;
+    assert_eq!(moved["success"], true);
+}
