@@ -27,6 +27,15 @@ pub struct Exposure {
     resting: Vec<Resting>,
 }
 
+/// A change of size that is on its way may already have made the order larger.
+fn most_remaining(order: &Order, unseen: &[&Leg]) -> i64 {
+    let sizes = unseen.iter().filter_map(|leg| match leg.futures().map(|write| &write.change) {
+        Some(Change::Modify { order_id, size, .. }) if *order_id == order.id => *size,
+        _ => None,
+    });
+    sizes.map(|size| i64::from(size) - order.filled()).fold(order.remaining(), i64::max)
+}
+
 impl Exposure {
     /// `unseen` are this account's writes that may be later than `positions`.
     pub fn of<'a>(
@@ -40,7 +49,7 @@ impl Exposure {
             orders.filter(|order| order.contract_id == contract_id && order.is_live()).map(|order| Resting {
                 side: order.side,
                 kind: order.kind,
-                size: order.remaining(),
+                size: most_remaining(order, unseen),
                 entry: order.parent_order_id,
             });
         let mut exposure =

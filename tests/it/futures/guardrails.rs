@@ -118,3 +118,16 @@ async fn discipline_lets_a_resting_entry_move_but_not_grow_past_its_risk() {
     let moved = desk.data("modify_order", json!({"orderId": id, "limitPrice": 19_901})).await;
     assert_eq!(moved["success"], true);
 }
+
+#[tokio::test]
+async fn changes_of_size_in_flight_count_toward_the_cap() {
+    let (app, desk, _) = Desk::open("max_order_size = 2\nmax_position_size = 3").await;
+    let resting = || order("buy", json!({"type": "limit", "limitPrice": 19_900}));
+    let first = desk.data("place_order", resting()).await;
+    let second = desk.data("place_order", resting()).await;
+    let grow = [first, second]
+        .map(|placed| desk.call("modify_order", json!({"orderId": placed["orderId"], "size": 2})));
+    futures_util::future::join_all(grow).await;
+    let orders = app.sandbox.futures_orders(Desk::USER);
+    assert_eq!(orders.iter().map(|row| row["size"].as_i64().unwrap()).sum::<i64>(), 3);
+}
