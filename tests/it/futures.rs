@@ -119,3 +119,15 @@ async fn a_fill_whose_stop_is_missing_is_closed_at_once_or_when_it_comes() {
         .await;
     assert_eq!(desk.data("list_open_positions", json!({})).await, json!([]));
 }
+
+#[tokio::test]
+async fn a_fill_with_no_stop_is_closed_although_its_position_shows_late() {
+    let (app, desk, _) = Desk::open("").await;
+    app.sandbox.set_bracket_mode(Desk::USER, BracketMode::FailToAttach);
+    // One read before the order, and four looks after it.
+    let flat = json!({"success": true, "errorCode": 0, "positions": []});
+    app.sandbox.inject(json_reply("/api/Position/searchOpen", flat).times(5));
+    desk.data("place_order", order("buy", brackets())).await;
+    eventually("it is closed", async || (app.sandbox.futures_trades(Desk::USER).len() == 2).then_some(()))
+        .await;
+}

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use chrono::TimeDelta;
+use chrono::{DateTime, TimeDelta, Utc};
 use futures_util::future::join_all;
 use serde::Serialize;
 use serde_json::json;
@@ -25,6 +25,8 @@ const LOOK_EVERY: TimeDelta = TimeDelta::seconds(3);
 /// The broker's books lag behind one another, so a gap must show in this many looks.
 const LOOKS: u32 = 4;
 const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
+/// For this long after a fill, a position that does not show may be late and not closed.
+const POSITION_LAG: TimeDelta = TimeDelta::seconds(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "status", rename_all = "snake_case")]
@@ -69,6 +71,10 @@ impl Cover {
         let bare = (open - stopped(&legs)).min(held - stopped(&orders));
         legs.retain(Order::is_working);
         Ok(Some(Self { entry, legs, held, bare }))
+    }
+
+    fn is_fresh(&self, now: DateTime<Utc>) -> bool {
+        now - self.entry.update_timestamp.unwrap_or(self.entry.creation_timestamp) < POSITION_LAG
     }
 
     /// Nothing while a stop is missing.
@@ -132,6 +138,9 @@ impl Trading {
         let (protection, again) = match cover {
             None => (Protection::Unknown, Some(LOOK_EVERY)),
             Some(cover) => match cover.protection() {
+                Some(Protection::Closed) if cover.is_fresh(self.base.clock.now()) => {
+                    (Protection::Closed, Some(LOOK_EVERY))
+                }
                 Some(protection) => (protection, cover.entry.is_working().then_some(LOOK_EVERY)),
                 None => self.repair(asker, account, &cover, origin).await,
             },
