@@ -9,8 +9,8 @@ use super::ledger::{Leg, Outcome, Request};
 use super::{TradeError, Trading};
 use crate::audit::Origin;
 use crate::db::{PATIENCE, within};
-use crate::domain::write::WriteState;
 use crate::domain::write::evidence::Finding;
+use crate::domain::write::{Write, WriteState};
 use crate::logins::Account;
 
 /// After this long of successful reads without a sign of it, an unknown write stops holding back others.
@@ -106,6 +106,14 @@ impl Trading {
 
     /// What was there before this write was sent, and what other writes have made since.
     async fn ids_of_others(&self, request: &Request, leg: &Leg) -> sqlx::Result<Vec<String>> {
+        if matches!(*leg.terms, Write::Futures(_)) {
+            let query = sqlx::query_scalar(
+                "SELECT broker_id FROM order_writes WHERE user_id = $1 AND created_at > $2 - interval '1 day'
+                     AND terms -> 'change' -> 'place' IS NOT NULL AND broker_id IS NOT NULL AND tag <> $3",
+            );
+            let query = query.bind(request.user_id).bind(request.created_at).bind(&leg.tag);
+            return within(PATIENCE, query.fetch_all(&self.base.pool)).await;
+        }
         let Some(before) = &leg.ids_before else { return Ok(Vec::new()) };
         let query = sqlx::query_scalar(
             "SELECT broker_id FROM order_writes WHERE user_id = $1 AND created_at >= $2 AND ids_before IS NOT NULL AND broker_id IS NOT NULL",

@@ -131,3 +131,25 @@ async fn a_fill_with_no_stop_is_closed_although_its_position_shows_late() {
     eventually("it is closed", async || (app.sandbox.futures_trades(Desk::USER).len() == 2).then_some(()))
         .await;
 }
+
+#[tokio::test]
+async fn a_partial_fill_is_covered_by_its_stop() {
+    let (app, desk, id) = Desk::open("max_order_size = 2").await;
+    app.sandbox.set_futures_fill_limit(&id, Some(1));
+    let entry = order("buy", json!({"size": 2, "stopLossBracket": {"ticks": 40}}));
+    assert_eq!(desk.data("place_order", entry).await["protection"]["status"], "protected");
+    let orders = desk.data("list_open_orders", json!({})).await;
+    let stop = orders.as_array().unwrap().iter().find(|order| order["bracket"]["role"] == "stop").unwrap();
+    assert_eq!(stop["size"], desk.data("list_open_positions", json!({})).await[0]["size"]);
+}
+
+#[tokio::test]
+async fn an_unknown_placement_is_not_taken_for_an_earlier_order_with_its_tag() {
+    let (app, desk, _) = Desk::open("").await;
+    let tagged = || order("buy", json!({"type": "limit", "limitPrice": 19_900, "customTag": "mine"}));
+    desk.data("place_order", tagged()).await;
+    app.sandbox.inject(Fault::on("/api/Order/place", Effect::LoseReply));
+    assert_eq!(refusal(&desk, tagged()).await["errorCode"], 7);
+    let searched = "SELECT FROM order_writes WHERE state = 'unknown' AND unseen_since IS NOT NULL";
+    eventually("it has been looked for", async || app.rows(searched).await.pop()).await;
+}

@@ -49,6 +49,8 @@ pub struct Ticket {
     pub target_ticks: Option<u32>,
     /// The client's own. Without one the order carries the ledger's tag.
     pub custom_tag: Option<String>,
+    /// The position when it was judged.
+    pub held: Option<i64>,
 }
 
 #[skip_serializing_none]
@@ -80,6 +82,15 @@ impl Codes {
 }
 
 impl Change {
+    /// For a write that trades at once: its contract, and the position before it.
+    pub fn moves_position(&self) -> Option<(&str, i64)> {
+        match self {
+            Self::Place(Ticket { kind: Kind::Market, contract_id, held, .. })
+            | Self::Close { contract_id, held, .. } => Some((contract_id, (*held)?)),
+            _ => None,
+        }
+    }
+
     pub fn codes(&self) -> Codes {
         Codes(match self {
             Self::Place(_) => {
@@ -115,7 +126,8 @@ impl Prices {
 }
 
 impl FuturesWrite {
-    pub fn find(&self, tag: &str, orders: &[Order], positions: &[Position]) -> Finding {
+    /// `others` are the ids of other placements, one of which may have used the same tag.
+    pub fn find(&self, tag: &str, orders: &[Order], positions: &[Position], others: &[String]) -> Finding {
         let judge = |order_id: i64, is_applied: &dyn Fn(&Order) -> bool| match orders
             .iter()
             .find(|order| order.id == order_id)
@@ -127,6 +139,7 @@ impl FuturesWrite {
         match &self.change {
             Change::Place(ticket) => ticket
                 .find(tag, orders)
+                .filter(|order| !others.contains(&order.id.to_string()))
                 .map_or(Finding::Unseen, |order| judge(order.id, &|order| order.status_name() != "rejected")),
             Change::Cancel { order_id } => judge(*order_id, &|order| order.status_name() == "cancelled"),
             // A trail reads back as a distance, which proves nothing of the price that was sent.

@@ -109,7 +109,7 @@ impl Book {
                 rows.iter().all(|row| row.sip_id != *sip_id || is_withdrawn(&row.status)).then_some(sip_id)
             }
             (Self::Futures(orders, positions), Write::Futures(write)) => {
-                return write.find(tag, orders, positions);
+                return write.find(tag, orders, positions, others);
             }
             _ => None,
         };

@@ -16,7 +16,7 @@ use crate::logins::Visit;
 use crate::trading::{Denial, Rule, Trading};
 
 const PLAN_LIFETIME: TimeDelta = TimeDelta::minutes(120);
-const QUOTE_PATIENCE: Duration = Duration::from_secs(2);
+pub const QUOTE_PATIENCE: Duration = Duration::from_secs(2);
 
 fn require(holds: bool, message: impl Into<String>) -> Result<(), Denial> {
     Rule::Discipline.require(holds, || message.into())

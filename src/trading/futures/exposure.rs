@@ -1,6 +1,7 @@
 //! One contract's position and orders, with what is on its way to the broker counted in.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
 
 use chrono::{DateTime, TimeDelta, Utc};
 
@@ -10,6 +11,35 @@ use crate::domain::write::WriteState;
 use crate::trading::ledger::Leg;
 
 const DOUBT_AFTER_CLOSE: TimeDelta = TimeDelta::seconds(30);
+
+/// How long a position may go on showing as it was before a fill.
+const POSITION_LAG: TimeDelta = TimeDelta::seconds(3);
+
+/// The latest market orders and closes that the position does not show yet: it is still as each found it.
+pub fn not_in_position<'a>(
+    legs: impl Iterator<Item = &'a Leg>,
+    orders: &[Order],
+    positions: &[Position],
+    now: DateTime<Utc>,
+) -> Vec<&'a str> {
+    let mut fresh: Vec<_> = legs
+        .filter(|leg| {
+            leg.state == WriteState::Accepted && leg.sent_at.is_some_and(|sent| now - sent < POSITION_LAG)
+        })
+        .filter_map(|leg| Some((leg, leg.futures()?.change.moves_position()?)))
+        .collect();
+    fresh.sort_by_key(|(leg, _)| Reverse(leg.sent_at));
+    let mut caught_up = HashSet::new();
+    fresh.retain(|(leg, (contract_id, held))| {
+        if net_position(positions, contract_id) != *held {
+            caught_up.insert(*contract_id);
+        }
+        let is_working =
+            orders.iter().any(|order| order.is_working() && Some(order.id.to_string()) == leg.broker_id);
+        !caught_up.contains(contract_id) && !is_working
+    });
+    fresh.into_iter().map(|(leg, _)| leg.tag.as_str()).collect()
+}
 
 struct Resting {
     side: Side,

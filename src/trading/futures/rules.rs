@@ -1,15 +1,17 @@
 //! The futures guardrails: what is read for a write, and how it is then judged.
 
 use chrono::{DateTime, TimeDelta, Utc};
+use rust_decimal::Decimal;
 
 use super::Instruction;
-use super::exposure::Exposure;
+use super::discipline::QUOTE_PATIENCE;
+use super::exposure::{Exposure, not_in_position};
 use crate::broker::{BrokerError, Session};
 use crate::config::FuturesConfig;
 use crate::domain::futures::stats::Stats;
-use crate::domain::futures::write::{Change, FuturesWrite, Ticket};
+use crate::domain::futures::write::{Change, FuturesWrite, Prices, Ticket};
 use crate::domain::futures::{
-    AccountId, Contract, Fill, Kind, Order, Position, Side, net_position, trading_day_start,
+    AccountId, Contract, Fill, Kind, Level, Order, Position, Side, net_position, trading_day_start,
 };
 use crate::domain::money::Figure;
 use crate::domain::write::WriteState;
@@ -19,6 +21,8 @@ use crate::trading::{Denial, Rule, TradeError, Trading};
 
 /// Our clock and the broker's may differ.
 pub const CLOCK_SLACK: TimeDelta = TimeDelta::minutes(5);
+/// The broker's own limit when an order is placed.
+const MAX_TRAIL_TICKS: u32 = 1000;
 
 /// All that a write is judged on, but for the ledger, which is read under the account's lock.
 pub struct Verdict {
@@ -65,6 +69,11 @@ impl Trading {
         Rule::Account.require(self.allows_futures_account(&visit.account.app, account), || {
             format!("Account {account} is not in `allowed_account_ids`.")
         })?;
+        // What closes or protects may use the part of the budget that entries must leave alone.
+        let may_be_entry =
+            matches!(change, Change::Place(ticket) if !ticket.kind.is_stop() || ticket.stop_ticks.is_some());
+        let urgent = Visit::new(visit.account.clone(), visit.deadline).urgent();
+        let visit = if may_be_entry { visit } else { &urgent };
         let contract = self.name_contract(visit, change).await?;
         if let Change::Place(Ticket { quantity: size, .. }) | Change::Modify { size: Some(size), .. } = change
         {
@@ -99,6 +108,11 @@ impl Trading {
             Err(error) => return Err(error.into()),
         };
 
+        if let (Some(books), Change::Modify { order_id, prices: Prices { trail: Some(trail), .. }, .. }) =
+            (&books, &*change)
+        {
+            self.check_trail(visit, books.orders.iter().find(|order| order.id == *order_id), *trail).await?;
+        }
         let mut against_entry = Ok(());
         if let (Some(books), Change::Place(_) | Change::Modify { .. }) = (&mut books, &*change) {
             let today =
@@ -120,6 +134,31 @@ impl Trading {
             }
         }
         Ok(Verdict { shown, books, against_entry })
+    }
+
+    /// A trail is sent as a price but reads back as a distance. The broker would take that distance as a price,
+    /// which all but removes the stop.
+    async fn check_trail(
+        &self,
+        visit: &Visit,
+        order: Option<&Order>,
+        trail: Level,
+    ) -> Result<(), TradeError> {
+        let id = order
+            .ok_or_else(|| Rule::Changed.deny("That order is not among the working orders."))?
+            .contract_id
+            .as_str();
+        let read = |session: Session| async move {
+            tokio::try_join!(session.contract(id), session.futures_quote(id, QUOTE_PATIENCE))
+        };
+        let (contract, quote) = self.logins.read(visit, read).await?;
+        let last = quote.and_then(|(quote, _)| quote.last_price);
+        let last =
+            last.ok_or_else(|| Rule::NoPrice.deny("There is no last price to measure `trailPrice` from."))?;
+        let is_near = (trail.0 - last.0).abs() <= contract.tick_size.0 * Decimal::from(MAX_TRAIL_TICKS);
+        Ok(Rule::PriceDistance.require(is_near, || {
+            format!("`trailPrice` is a price, not a distance, and {trail} is over {MAX_TRAIL_TICKS} ticks from {last}.")
+        })?)
     }
 
     /// Gives the contract of a new order, once its symbol and prices are found to be in order.
@@ -187,7 +226,11 @@ impl Verdict {
             Some(Change::Place(ticket)) => ticket.find(&leg.tag, &books.orders).is_some(),
             _ => false,
         };
-        let unseen: Vec<_> = own().filter(|leg| !self.shown.contains(&leg.tag) && !is_listed(leg)).collect();
+        let lagging = not_in_position(own(), &books.orders, &books.positions, now);
+        let is_unseen = |leg: &&Leg| {
+            lagging.contains(&leg.tag.as_str()) || !self.shown.contains(&leg.tag) && !is_listed(leg)
+        };
+        let unseen: Vec<_> = own().filter(is_unseen).collect();
         let exposure = |contract_id: &str, without: Option<i64>| {
             let orders = books.orders.iter().filter(|order| Some(order.id) != without);
             Exposure::of(contract_id, &books.positions, orders, &unseen, now)
@@ -198,7 +241,9 @@ impl Verdict {
                 let exposure = exposure(&ticket.contract_id, None);
                 let reduces =
                     self.judge_order(&exposure, limits, ticket.side, ticket.kind, ticket.quantity.into())?;
-                Rule::Terms.require(!reduces || ticket.stop_ticks.or(ticket.target_ticks).is_none(), || {
+                ticket.held = Some(net_position(&books.positions, &ticket.contract_id));
+                let closes = exposure.closable_by(ticket.side) > 0;
+                Rule::Terms.require(!closes || ticket.stop_ticks.or(ticket.target_ticks).is_none(), || {
                     "This order closes a position, so its brackets would open a new one. Send it without them.".into()
                 })?;
                 let has_its_tag = |leg: &Leg| {

@@ -131,3 +131,44 @@ async fn changes_of_size_in_flight_count_toward_the_cap() {
     let orders = app.sandbox.futures_orders(Desk::USER);
     assert_eq!(orders.iter().map(|row| row["size"].as_i64().unwrap()).sum::<i64>(), 3);
 }
+
+#[tokio::test]
+async fn a_trail_that_was_read_back_as_a_distance_is_not_sent_as_a_price() {
+    let (app, desk, _) = Desk::open("").await;
+    desk.data("place_order", order("buy", json!({}))).await;
+    let trailing = order("sell", json!({"type": "trailing_stop", "trailPrice": 19_990}));
+    let id = desk.data("place_order", trailing).await["orderId"].take();
+    desk.is_blocked(&app, "modify_order", json!({"orderId": id, "trailPrice": 10}), "not a distance").await;
+    assert_eq!(
+        desk.data("modify_order", json!({"orderId": id, "trailPrice": 19_995})).await["success"],
+        true
+    );
+}
+
+#[tokio::test]
+async fn a_market_order_counts_toward_the_cap_before_its_position_shows() {
+    let (app, desk, _) = Desk::open("max_position_size = 1").await;
+    let flat = json!({"success": true, "errorCode": 0, "positions": []});
+    app.sandbox.inject(json_reply("/api/Position/searchOpen", flat));
+    let started = app.clock.now();
+    desk.data("place_order", order("buy", json!({}))).await;
+    app.clock.set(started);
+    desk.is_blocked(&app, "place_order", order("buy", json!({})), "could reach 2").await;
+}
+
+#[tokio::test]
+async fn a_reversal_takes_no_brackets() {
+    let (app, desk, _) = Desk::open("max_order_size = 2").await;
+    desk.data("place_order", order("buy", json!({}))).await;
+    let reversal = json!({"size": 2, "stopLossBracket": {"ticks": 40}});
+    desk.is_blocked(&app, "place_order", order("sell", reversal), "without them").await;
+}
+
+#[tokio::test]
+async fn with_trading_off_every_write_is_refused() {
+    let (mut app, desk, _) = Desk::open("").await;
+    app.config = app.config.replace("'approval'", "'off'");
+    app.restart().await.unwrap();
+    desk.is_blocked(&app, "place_order", order("buy", json!({})), "Trading is off").await;
+    desk.is_blocked(&app, "close_position", json!({"contractId": "MNQ"}), "Trading is off").await;
+}

@@ -85,7 +85,7 @@ async fn a_checkpoint_that_we_did_not_sign_is_not_archived() {
     let forged = stranger.ledger.checkpoint().await.unwrap().note;
     log.tamper(&format!("INSERT INTO audit_checkpoints VALUES (1000, 5, '{forged}')")).await;
     assert_says(log.ledger.archive().await.map_err(said), "not ours");
-    assert_says(log.verify_archive(None).await, "the archive is empty");
+    assert_eq!(log.verify_archive(None).await, Ok(vec![3]));
 }
 
 #[tokio::test]

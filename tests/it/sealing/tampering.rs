@@ -85,7 +85,11 @@ async fn a_superusers_change_in_the_database_is_named() {
     for (change, words) in [
         ("UPDATE audit_log SET outcome = 'no' WHERE seq = 5", "record 4 (stream 1, seq 5) was changed"),
         ("UPDATE audit_log SET order_id = '' WHERE seq = 5", "record 4 (stream 1, seq 5) was changed"),
-        ("UPDATE audit_log SET seq = 11 - seq WHERE seq IN (5, 6)", "record 4 (stream 1, seq 5) was changed"),
+        // In two steps, since the rows may share a microsecond and so would collide.
+        (
+            "UPDATE audit_log SET seq = seq - 11 WHERE seq IN (5, 6); UPDATE audit_log SET seq = -seq WHERE seq < 0",
+            "record 4 (stream 1, seq 5) was changed",
+        ),
         ("DELETE FROM audit_log WHERE seq = 5", "record 4 is missing"),
         ("DELETE FROM audit_log WHERE seq > 8", "record 8 is missing"),
         ("DELETE FROM audit_runs", "lost the hashes at record 0"),

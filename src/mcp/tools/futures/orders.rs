@@ -154,6 +154,7 @@ async fn place(call: Arc<Call>, input: Placement) -> Result<Value, Failure> {
         stop_ticks: ticks("stopLossBracket.type", input.stop_loss_bracket, Kind::Stop)?,
         target_ticks: ticks("takeProfitBracket.type", input.take_profit_bracket, Kind::Limit)?,
         custom_tag: input.custom_tag,
+        held: None,
     };
     let receipt = send(&call, input.account_id, Change::Place(ticket), Some(input.rationale)).await?;
     let failure = |code, text: String| Err(Failure::new(ErrorType::Fatal, code, text, ""));
