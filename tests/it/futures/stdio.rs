@@ -69,6 +69,64 @@ async fn the_mock_has_the_whole_interface_and_trades_at_once() {
     assert!(!client.log().contains("access_token="));
 }
 
+/// `shape` lists `field:type`, where the type is `n`umber, `s`tring or `b`oolean, and `?` also allows null.
+fn assert_shape(row: &Value, shape: &str) {
+    for (field, kind) in shape.split_whitespace().map(|part| part.split_once(':').unwrap()) {
+        let value = row.get(field).unwrap_or_else(|| panic!("no {field} in {row}"));
+        let fits = match &kind[..1] {
+            "n" => value.is_number(),
+            "s" => value.is_string(),
+            _ => value.is_boolean(),
+        };
+        assert!(fits || kind.ends_with('?') && value.is_null(), "{field} is not {kind} in {row}");
+    }
+}
+
+#[tokio::test]
+async fn every_result_has_the_interfaces_fields_and_types() {
+    const ACCOUNT: &str = "id:n name:s balance:n canTrade:b mcpTradingAllowed:b";
+    const CONTRACT: &str = "id:s name:s description:s tickSize:n tickValue:n activeContract:b";
+    const POSITION: &str =
+        "id:n accountId:n contractId:s creationTimestamp:s type:n size:n averagePrice:n direction:s";
+    const ORDER: &str = "id:n accountId:n contractId:s creationTimestamp:s updateTimestamp:s? status:n type:n side:n \
+        size:n limitPrice:n? stopPrice:n? fillVolume:n? filledPrice:n? customTag:s? statusName:s typeName:s sideName:s";
+    const FILL: &str = "id:n contractId:s creationTimestamp:s price:n profitAndLoss:n? fees:n? side:n size:n voided:b \
+        orderId:n sideName:s halfTurn:b";
+    const TODAY: &str = "tradingDayStartedAt:s realizedNetPnL:n dailyLossLimit:n remainingBeforeLimit:n fills:n \
+        closingFills:n wins:n losses:n scratches:n winRate:n? grossPnL:n fees:n netPnL:n avgWin:n? avgLoss:n? \
+        largestWin:n? largestLoss:n? profitFactor:n? expectancyPerClose:n?";
+
+    let folder = tempfile::tempdir().unwrap();
+    let mut program = StdioClient::mock_command(folder.path());
+    program.args(["--profile", "futures"]);
+    let client = &mut StdioClient::start(program).await;
+    let account = data(client, "list_accounts", json!({})).await[0]["id"].take();
+    let own = || json!({"accountId": account});
+    let mut entry = futures_order("buy", own());
+    // Far enough that the moving market leaves the stop alone.
+    entry["stopLossBracket"] = json!({"ticks": 2000});
+    data(client, "place_order", entry).await;
+    for (tool, arguments, path, shape) in [
+        ("list_accounts", json!({"onlyActiveAccounts": false}), "/0", ACCOUNT),
+        ("search_contracts", json!({"searchText": "MNQ"}), "/0", CONTRACT),
+        ("get_contract", json!({"contractId": "MNQ"}), "", CONTRACT),
+        ("get_bars", json!({"contractId": "MNQ", "limit": 5}), "", "contractId:s barSize:s count:n"),
+        ("get_bars", json!({"contractId": "MNQ", "limit": 5}), "/bars/0", "t:s o:n h:n l:n c:n v:n"),
+        ("get_quote", json!({"contractId": "MNQ"}), "/quote", "lastPrice:n bestBid:n bestAsk:n"),
+        ("get_account_snapshot", own(), "/account", ACCOUNT),
+        ("get_account_snapshot", own(), "/today", TODAY),
+        ("list_open_positions", own(), "/0", POSITION),
+        ("list_open_orders", own(), "/0", ORDER),
+        ("search_trades", own(), "/0", FILL),
+        ("journal_read", json!({"limit": 1}), "/0", "ts:s kind:s text:s"),
+    ] {
+        assert_shape(data(client, tool, arguments).await.pointer(path).unwrap(), shape);
+    }
+    let after_the_fill =
+        json!({"accountId": account, "startTimestamp": chrono::Utc::now() + chrono::TimeDelta::seconds(2)});
+    assert_eq!(data(client, "search_trades", after_the_fill).await, json!([]));
+}
+
 #[tokio::test]
 async fn a_whole_session_on_a_listed_real_account() {
     let app = Setup { replicas: 0, start_at: None, ..Setup::futures("") }.start().await;
