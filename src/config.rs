@@ -7,6 +7,7 @@ mod environment;
 mod futures;
 mod public_url;
 mod trading;
+mod words;
 
 use std::collections::HashSet;
 use std::net::SocketAddr;

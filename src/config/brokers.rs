@@ -1,6 +1,6 @@
 //! One `[[brokers]]` table.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 
 use anyhow::{Context, Result, ensure};
@@ -8,12 +8,13 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
 
-use super::{EgressConfig, Environment, Surface, is_loopback};
+use super::{EgressConfig, Environment, Surface, is_loopback, words};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct BrokerConfig {
     pub id: String,
+    #[serde(deserialize_with = "words::lower")]
     pub profile: ProfileName,
     /// What pages call this broker.
     pub name: Option<String>,
@@ -103,6 +104,13 @@ impl BrokerConfig {
             self.egress.as_ref().is_none_or(|routes| !routes.is_empty()),
             "`egress` is empty: name a route, or leave the key out to use the whole pool"
         );
+        let mut pinned = BTreeSet::new();
+        for user in self.pinned.keys() {
+            ensure!(
+                pinned.insert(user.trim().to_uppercase()),
+                "`pinned` lists {user:?} twice, spelled two ways"
+            );
+        }
         for name in self.egress.iter().flatten().chain(self.pinned.values()) {
             ensure!(pool.iter().any(|route| route.name == *name), "no [[egress]] route is named `{name}`");
         }

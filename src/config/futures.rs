@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::positive;
+use super::{positive, words};
 use crate::domain::futures::AccountId;
 
 /// A set of tools, with its own endpoint. Each broker serves one.
@@ -32,6 +32,7 @@ impl Surface {
 #[serde(default, deny_unknown_fields)]
 pub struct FuturesConfig {
     pub allowed_account_ids: Vec<AccountId>,
+    #[serde(deserialize_with = "words::upper_list")]
     pub allowed_symbols: Vec<String>,
     pub max_order_size: NonZeroU32,
     pub max_position_size: NonZeroU32,

@@ -4,12 +4,13 @@ use std::num::{NonZeroU32, NonZeroU64};
 
 use serde::{Deserialize, Serialize};
 
-use super::{FuturesConfig, positive};
+use super::{FuturesConfig, positive, words};
 use crate::domain::order::Product;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct TradingConfig {
+    #[serde(deserialize_with = "words::lower")]
     pub mode: TradingMode,
     pub guardrails: Caps,
     pub futures: FuturesConfig,
@@ -35,7 +36,9 @@ pub struct Caps {
     pub max_lots: NonZeroU32,
     pub max_price_distance_percent: NonZeroU32,
     pub requests_per_minute: NonZeroU32,
+    #[serde(deserialize_with = "words::upper_list")]
     pub exchanges: Vec<String>,
+    #[serde(deserialize_with = "words::upper_list")]
     pub products: Vec<Product>,
 }
 

@@ -36,6 +36,7 @@ fn each_bad_setting_is_named() {
         ("[trading]\nmode = 'approval'", "add an [[egress]] table"),
         ("[[egress]]\nname = 'one'", "`one`: give exactly one of"),
         ("[[egress]]\nname = 'one'\ndirect = true\nsource = '127.0.0.2'", "`one`: give exactly one of"),
+        ("[trading.guardrails]\nexchanges = ['NSE, BSE']", "\"NSE, BSE\" is not one name"),
         (BROKER, "`zerodha` is listed twice"),
         (&BROKER.replace("zerodha", "play").replace("kite", "sandbox"), "cannot share a gateway"),
     ];
@@ -54,12 +55,27 @@ fn each_bad_broker_is_named() {
         (BROKER.replace("'SECRET'", "'UNSET'"), "UNSET (or UNSET_FILE) is not set"),
         (format!("{BROKER}api_url = 'http://api.example.in'"), "`api_url` must start with https://"),
         (format!("{BROKER}pinned = {{ AB1234 = 'pune' }}"), "no [[egress]] route is named `pune`"),
+        (format!("{BROKER}pinned = {{ AB1234 = 'a', ab1234 = 'b' }}"), "`pinned` lists \"ab1234\" twice"),
         (format!("{BROKER}egress = []"), "`egress` is empty"),
     ];
     for (text, cause) in cases {
         let message = refusal(&text);
         assert!(message.contains(cause), "{text}: {message}");
     }
+}
+
+#[test]
+fn a_word_is_read_in_any_letter_case() {
+    let read = |[mode, profile, product, exchange]: [&str; 4]| {
+        let text = format!(
+            "[trading]\nmode = '{mode}'\n[trading.guardrails]\nproducts = ['{product}']\nexchanges = ['{exchange}']\n\
+             [[egress]]\nname = 'out'\ndirect = true\n{}",
+            BROKER.replace("kite", profile)
+        );
+        let config = Config::parse(&text, &Environment::from_iter([("SECRET", "secret")])).unwrap();
+        (config.trading.mode, config.brokers[0].profile, config.trading.guardrails)
+    };
+    assert_eq!(read(["APPROVAL", "Kite ", "mtf", " nse"]), read(["approval", "kite", "MTF", "NSE"]));
 }
 
 #[test]
