@@ -1,6 +1,6 @@
 //! What the metrics are told of a broker's requests.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use opentelemetry::KeyValue;
 
@@ -9,6 +9,17 @@ use crate::egress::Route;
 use crate::telemetry::metrics::{self, named};
 
 impl BrokerApp {
+    pub(super) async fn measured<T>(
+        &self,
+        route: &Route,
+        request: impl Future<Output = Result<T, BrokerError>>,
+    ) -> Result<T, BrokerError> {
+        let started = Instant::now();
+        let result = request.await;
+        self.note_request(route, started.elapsed(), result.as_ref().err());
+        result
+    }
+
     pub(super) fn note_request(&self, route: &Route, took: Duration, error: Option<&BrokerError>) {
         use BrokerError::*;
         self.recent_requests.note(error);

@@ -78,10 +78,7 @@ impl BrokerApp {
             check_status(&response)?;
             open_envelope(&read_body(response).await?, login)
         };
-        let started = Instant::now();
-        let result = reply.await;
-        self.note_request(route, started.elapsed(), result.as_ref().err());
-        result
+        self.measured(route, reply).await
     }
 }
 
@@ -130,8 +127,15 @@ impl Session {
         self.app.post(&self.route, path, body, &KeyLogin::unpack(&self.token)?).await
     }
 
-    /// Counted for each login, across its clients and our replicas.
     async fn spend(&self, budget: Budget) -> Result<(), BrokerError> {
+        let started = Instant::now();
+        let turn = self.wait_for_allowance(budget).await;
+        self.app.note_budget_wait(budget, started.elapsed(), turn.is_err());
+        turn
+    }
+
+    /// Counted for each login, across its clients and our replicas.
+    async fn wait_for_allowance(&self, budget: Budget) -> Result<(), BrokerError> {
         let venue = &self.app.projectx;
         let take = |kind: &str, (burst, per_minute): Allowance| {
             let key = format!("projectx:{}:{kind}", self.user.simple());

@@ -89,7 +89,8 @@ impl BrokerApp {
             LoginStyle::Key => self.log_in_with_key(self.first_route(), &code.into()).await,
             LoginStyle::Kite => self.exchange_request_token(code).await?.checked(),
             LoginStyle::Oauth2 => {
-                let token = self.exchange_code(code, verifier.ok_or(BrokerError::TokenDead)?).await?;
+                let exchange = self.exchange_code(code, verifier.ok_or(BrokerError::TokenDead)?);
+                let token = self.measured(self.first_route(), exchange).await?;
                 self.owner_of(token, visitor, deadline).await
             }
         }

@@ -77,6 +77,22 @@ pub fn call<'a>(caller: impl FnOnce() -> (Option<&'a str>, Option<&'a Authentica
     span
 }
 
+/// The root of an approved order's checks and sending, which belong to no call.
+pub fn approval(correlation_id: impl ToString) -> Span {
+    let Some(_) = PROVIDER.get() else { return Span::none() };
+    let span = info_span!(parent: None, "order/approve");
+    span.set_attribute("correlation_id", correlation_id.to_string());
+    span
+}
+
+/// Ends the step that sent one write to the broker.
+pub fn end_write(step: Span, outcome: &'static str) {
+    step.set_attribute("outcome", outcome);
+    if outcome != "accepted" {
+        step.set_status(Status::error(outcome));
+    }
+}
+
 /// A step of the current call, which lasts until it is dropped.
 pub fn step(name: &'static str) -> Span {
     current().map_or_else(Span::none, |call| info_span!(parent: &call, "step", otel.name = name))

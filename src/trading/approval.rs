@@ -8,6 +8,7 @@ use serde_json::json;
 use sqlx::PgConnection;
 use sqlx::types::Json;
 use tokio::task::JoinHandle;
+use tracing::Instrument;
 
 use super::execute::{Ready, Run};
 use super::facts::Facts;
@@ -16,6 +17,7 @@ use super::ledger::{LEASE, Leg, Request};
 use super::{Asker, Denial, Rule, TradeError, Trading};
 use crate::audit::{Origin, Record};
 use crate::domain::write::Write;
+use crate::telemetry::spans;
 use crate::vault::random_bytes;
 
 impl Trading {
@@ -23,7 +25,7 @@ impl Trading {
     /// After an error that is not a denial, the request is still pending.
     pub fn approve(self: &Arc<Self>, request: Request, origin: Origin) -> JoinHandle<Result<(), TradeError>> {
         let trading = Arc::clone(self);
-        self.in_flight.spawn(async move {
+        let work = async move {
             match trading.accept(&request, origin).await {
                 Ok(Some(run)) => run.send_all().await,
                 Ok(None) => {}
@@ -31,7 +33,8 @@ impl Trading {
                 Err(error) => return Err(error),
             }
             Ok(())
-        })
+        };
+        self.in_flight.spawn(work.instrument(spans::approval(origin.correlation_id)))
     }
 
     pub async fn decline(&self, request: &Request, origin: Origin) -> Result<(), TradeError> {

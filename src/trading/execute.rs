@@ -16,6 +16,7 @@ use crate::db::{PATIENCE, within};
 use crate::domain::order_book::{Order, StatusClass};
 use crate::domain::write::{Write, WriteState};
 use crate::logins::AccessError;
+use crate::telemetry::spans;
 
 const FILL_PATIENCE: Duration = Duration::from_secs(15);
 const FILL_POLL: Duration = Duration::from_millis(400);
@@ -135,7 +136,9 @@ impl<'a> Run<'a> {
             Ok(None) => return Err(Stop("The gateway was interrupted before this was sent.".into())),
             Err(error) => return Err(self.give_up(leg, error).await),
         };
+        let step = spans::step("write");
         let outcome = outcome_of(session.write(permit, write).await, &session).await;
+        spans::end_write(step, outcome.state.as_str());
         let (state, broker_id) = (outcome.state, outcome.broker_id.clone());
         tracing::info!(correlation_id = %self.origin.correlation_id, request = leg.request_id, leg = leg.leg, state = state.as_str(), "write");
         let sent =

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::json;
 use tokio::time::timeout_at;
+use tracing::Instrument;
 
 pub use self::journal::{Entry, JournalFilter};
 use self::rules::Verdict;
@@ -26,6 +27,7 @@ use crate::domain::futures::AccountId;
 use crate::domain::futures::write::{Change, Codes, FuturesWrite};
 use crate::domain::write::{Write, WriteState};
 use crate::logins::Visit;
+use crate::telemetry::BrokerWait;
 
 /// A write as a tool asks for it. Its contract may still be a name such as `MNQ`.
 #[derive(Clone)]
@@ -144,14 +146,17 @@ impl Trading {
         };
         let (verdict, trading, codes) = (verdict.await, Arc::clone(self), instruction.write.change.codes());
         let is_refused = verdict.is_err();
-        let work = self.in_flight.spawn(async move {
+        let work = async move {
             let result = async { trading.carry_out(&instruction, verdict?).await }.await;
             if let Err(TradeError::Denied(denial)) = &result {
                 let data = json!({"reason": denial.message, "rationale": instruction.reason});
                 trading.note(&instruction, "order_blocked", &denial.message, data).await;
             }
             result
-        });
+        };
+        let work = self.in_flight.spawn(work.in_current_span());
+        // The call's timer cannot see into another task, whose time is mostly the broker's.
+        let _wait = (!is_refused).then(BrokerWait::begin);
         let finished = if is_refused { Ok(work.await) } else { timeout_at(visit.deadline, work).await };
         finished.ok().and_then(Result::ok).unwrap_or_else(|| Ok(Receipt::unknown(codes)))
     }

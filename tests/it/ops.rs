@@ -1,6 +1,7 @@
 //! Running the gateway: telemetry, its lifecycle, its keys and `doctor`, all on real processes.
 
 mod doctor;
+mod gauges;
 mod keys;
 mod lifecycle;
 mod telemetry;
@@ -47,6 +48,16 @@ impl Replica {
         let line = format!("broker_mcp_{line}");
         eventually(&line, async || {
             self.ask("/metrics").await.lines().any(|shown| shown == line).then_some(())
+        })
+        .await;
+    }
+
+    /// Waits until the value of this series, less the prefix, passes the test.
+    async fn reads(&self, series: &str, passes: impl Fn(f64) -> bool) {
+        let start = format!("broker_mcp_{series} ");
+        eventually(series, async || {
+            let scraped = self.ask("/metrics").await;
+            passes(scraped.lines().find_map(|line| line.strip_prefix(&start))?.parse().unwrap()).then_some(())
         })
         .await;
     }

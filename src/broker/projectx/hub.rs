@@ -21,6 +21,7 @@ use super::login::KeyLogin;
 use crate::broker::{BrokerError, Session};
 use crate::domain::futures::Quote;
 use crate::domain::ids::UserId;
+use crate::telemetry::BrokerWait;
 
 const END_OF_RECORD: char = '\u{1e}';
 const PING_EVERY: Duration = Duration::from_secs(15);
@@ -69,6 +70,7 @@ impl Session {
         contract_id: &str,
         patience: Duration,
     ) -> Result<Option<(Quote, Duration)>, BrokerError> {
+        let _wait = BrokerWait::begin();
         let mut feed = timeout_at(self.deadline, self.feed()).await.map_err(|_| BrokerError::TimedOut)??;
         let priced =
             |board: &Board| board.get(contract_id)?.clone().filter(|(quote, _)| quote.last_price.is_some());
@@ -89,7 +91,7 @@ impl Session {
         if let Some(feed) = slot.clone().filter(Feed::is_open) {
             return Ok(feed);
         }
-        let socket = self.open_hub().await?;
+        let socket = self.app.measured(&self.route, self.open_hub()).await?;
         let ((wanted, asked), (publish, board)) =
             (mpsc::channel(MAX_CONTRACTS), watch::channel(Board::new()));
         tokio::spawn(follow(socket, asked, publish));

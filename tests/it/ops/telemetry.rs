@@ -15,7 +15,7 @@ use prost::Message;
 use serde_json::{Value, json};
 
 use super::{Replica, app};
-use crate::support::{App, Process, Setup};
+use crate::support::{App, Client, Process, Setup};
 
 const PARENT: &str = "00f067aa0ba902b7";
 const TRACES: [&str; 2] = ["0af7651916cd43dd8448eb211c80319c", "4bf92f3577b34da6a3ce929d0e0e4736"];
@@ -93,6 +93,30 @@ async fn a_call_continues_its_callers_trace_and_exports_nothing_private() {
     for private in [App::USER, App::API_KEY, App::API_SECRET, &id, &id.replace('-', ""), &user.access_token] {
         assert!(!exported.contains(private), "{private}");
     }
+}
+
+#[tokio::test]
+async fn a_code_exchange_is_counted_and_an_approved_order_has_a_trace() {
+    let mut app =
+        Setup { replicas: 0, start_at: None, profile: "sandbox", ..Setup::trading("") }.start().await;
+    let collector = Collector::start(&mut app);
+    let replica = Replica::start(&app).await;
+    let client = Client::register(&app.public_url, vec![replica.url.clone()]).await;
+    let user = client.sign_in(App::USER, &[("trade", "yes")]).await;
+    // Confirming the sandbox, the exchange, and asking whose token it gave.
+    replica.shows(r#"broker_requests_total{broker="test",outcome="ok",route="out"} 3"#).await;
+
+    let fund = user.data("get_mf_holdings", json!({})).await["holdings"][0]["tradingsymbol"].take();
+    user.trade("place_mf_order", json!({"tradingsymbol": fund, "transaction_type": "BUY", "amount": 5000}))
+        .await;
+    replica.stop().await;
+    let spans = collector.spans();
+    let named = |name: &str| spans.iter().find(|span| span.name == name).unwrap();
+    let (root, write) = (named("order/approve"), named("write"));
+    assert_eq!(write.parent_span_id, root.span_id);
+    assert!(format!("{write:?}").contains("accepted"));
+    let id = app.column("SELECT correlation_id FROM audit_log WHERE tool = 'send'").await[0].take();
+    assert!(format!("{root:?}").replace('-', "").contains(&id.as_str().unwrap().replace('-', "")));
 }
 
 #[tokio::test]
