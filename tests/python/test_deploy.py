@@ -116,6 +116,13 @@ def test_the_image_is_built_with_the_crates_rust():
     assert f"FROM rust:{oldest}-" in (ROOT / "deploy/Dockerfile").read_text()
 
 
+def test_the_egress_proxy_allows_the_hosts_of_every_profile_and_no_other():
+    source = "".join((ROOT / "src/broker" / name).read_text() for name in ("profile.rs", "projectx.rs"))
+    hosts = set(re.findall(r'"https://((?:api|rtc)\.[\w.]+)"', source))
+    allowed = (ROOT / "deploy/egress/brokers.txt").read_text().split()
+    assert sorted(allowed) == sorted(f"^{re.escape(host)}$" for host in hosts)
+
+
 def test_every_alert_is_tested_and_has_a_runbook_entry():
     folder = ROOT / "deploy/prometheus"
     run("promtool", "check", "config", folder / "prometheus.yml")
