@@ -35,6 +35,7 @@ use crate::market::Market;
 use crate::oauth::Oauth;
 use crate::portfolio::Portfolio;
 use crate::trading::Trading;
+use crate::vault::holders;
 use crate::{admin, mcp, web};
 
 const LAST_SEAL_PATIENCE: Duration = Duration::from_secs(3);
@@ -79,8 +80,11 @@ impl Gateway {
         let egress = Egress::new(&config.egress)?;
         let storage = Storage::open(&config).await?;
         let pool = &storage.pool;
+        if serves {
+            holders::check_may_join(pool, &storage.vault).await?;
+        }
 
-        let replicas = Arc::new(Replicas::new(pool.clone()));
+        let replicas = Arc::new(Replicas::new(pool.clone()).holding(storage.vault.fingerprints()));
         let limits = Arc::new(Limits::new(config.redis_url.as_ref(), Arc::clone(&replicas))?);
         let app = |broker| BrokerApp::new(broker, &config.public_url, &egress, &limits).map(Arc::new);
         let apps = config.brokers.iter().map(app).collect::<Result<Vec<_>>>()?;

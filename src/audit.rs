@@ -7,6 +7,7 @@ mod ledger;
 mod merkle;
 mod note;
 mod proof;
+mod rotation;
 mod row;
 mod sealed;
 mod sealer;

@@ -1,5 +1,6 @@
 //! Encryption at rest under the master key, and the random secrets that we hand out.
 
+pub mod holders;
 pub mod reseal;
 pub mod stored_keys;
 
@@ -21,6 +22,7 @@ struct MasterKey {
     /// The format, the id's length and the id: the start of everything that this key seals.
     header: Vec<u8>,
     cipher: LessSafeKey,
+    fingerprint: String,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -40,6 +42,18 @@ impl Vault {
 
     pub fn sealing_key_id(&self) -> String {
         String::from_utf8_lossy(&self.keys[0].header[2..]).into_owned()
+    }
+
+    /// Each key's id and a hash of it, which tells two keys of one id apart.
+    pub fn fingerprints(&self) -> Vec<String> {
+        self.keys.iter().map(|key| key.fingerprint.clone()).collect()
+    }
+
+    /// The id of the key that sealed this, unless we hold it or the value is too damaged to say.
+    fn missing_key_id<'a>(&self, sealed: &'a [u8]) -> Option<&'a str> {
+        let [FORMAT, length, rest @ ..] = sealed else { return None };
+        let id = str::from_utf8(rest.get(..usize::from(*length))?).ok()?;
+        self.keys.iter().all(|key| !sealed.starts_with(&key.header)).then_some(id)
     }
 
     /// `binding` names the row that holds the result. The result opens for that row only.
@@ -79,10 +93,12 @@ impl MasterKey {
         let (id, key) = text.trim().split_once(':').context("it has no id")?;
         ensure!((1..=32).contains(&id.len()), "its id is not 1 to 32 characters long");
         let key = BASE64_URL_SAFE_NO_PAD.decode(key).ok().context("it is not base64url")?;
+        let fingerprint = format!("{id}:{}", hex::encode(&sha256(&key)[..8]));
         let key = UnboundKey::new(&AES_256_GCM_SIV, &key).ok().context("it is not 32 bytes long")?;
         Ok(Self {
             header: [&[FORMAT, id.len() as u8], id.as_bytes()].concat(),
             cipher: LessSafeKey::new(key),
+            fingerprint,
         })
     }
 }

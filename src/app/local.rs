@@ -4,7 +4,7 @@ mod pages;
 mod user;
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -42,7 +42,7 @@ pub struct LocalGateway {
 
 impl Plan {
     pub fn mock(surface: Surface, folder: Option<PathBuf>, token: Option<SecretString>) -> Result<Self> {
-        let folder = open_folder(folder, "stdio-mock", true)?;
+        let folder = open_folder(&folder.map_or_else(|| DataDir::default_path("stdio-mock"), Ok)?, true)?;
         let listener = listen(SocketAddr::from(([127, 0, 0, 1], 0)))?;
         let public_url = format!("http://{}", listener.local_addr()?).parse().map_err(anyhow::Error::msg)?;
         let sandbox = BuiltInSandbox::start(&folder, &public_url)?;
@@ -65,8 +65,7 @@ impl Plan {
             "`stdio` acts as whoever signed in last, so it cannot use a shared database: remove `database_url` \
              (and BROKER_MCP_DATABASE_URL)"
         );
-        let usual_name = if config.is_sandbox() { "stdio-sandbox" } else { "stdio" };
-        let folder = open_folder(folder.or(config.data_dir.take()), usual_name, config.is_sandbox())?;
+        let folder = open_folder(&data_path(&config, folder)?, config.is_sandbox())?;
         config.data_dir = Some(folder.path().to_owned());
         narrow(&mut config, surface, &folder)?;
         Ok(Self { config, folder, token, sandbox: None, listener: None })
@@ -87,8 +86,14 @@ fn narrow(config: &mut Config, surface: Surface, folder: &DataDir) -> Result<()>
     Ok(())
 }
 
-fn open_folder(given: Option<PathBuf>, usual_name: &str, is_sandbox: bool) -> Result<DataDir> {
-    let folder = DataDir::open(&given.map_or_else(|| DataDir::default_path(usual_name), Ok)?, is_sandbox)?;
+/// Where a local gateway on this config keeps its data.
+pub fn data_path(config: &Config, given: Option<PathBuf>) -> Result<PathBuf> {
+    let usual_name = if config.is_sandbox() { "stdio-sandbox" } else { "stdio" };
+    given.or(config.data_dir.clone()).map_or_else(|| DataDir::default_path(usual_name), Ok)
+}
+
+fn open_folder(path: &Path, is_sandbox: bool) -> Result<DataDir> {
+    let folder = DataDir::open(path, is_sandbox)?;
     folder.reserve(true)?;
     Ok(folder)
 }

@@ -29,7 +29,7 @@ pub struct Ledger {
     pub(super) archive: Option<Archive>,
     /// An export holds several of the pool's connections, which serving needs too.
     pub(super) exporting: Mutex<()>,
-    vault: Arc<Vault>,
+    pub(super) vault: Arc<Vault>,
     sealer: Mutex<Option<Sealer>>,
 }
 
@@ -101,7 +101,7 @@ impl Ledger {
         if self.sealer.lock().await.is_none() {
             return Ok(());
         }
-        let keys: Vec<_> = patiently(self.signers()).await?.iter().map(PublicKey::of).collect();
+        let keys = patiently(self.own_keys()).await?;
         archive.extend(&self.pool, &keys).await
     }
 

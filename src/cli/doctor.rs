@@ -1,5 +1,6 @@
 //! `doctor`: checks a set-up, and says how to mend each fault.
 
+mod futures;
 mod live;
 
 use std::fmt::Display;
@@ -11,17 +12,19 @@ use chrono::{DateTime, Days, Utc};
 use clap::Args;
 use sqlx::PgPool;
 
-use super::ConfigFile;
-use crate::app::read_calendar;
+use super::admin::Actor;
+use super::{ConfigFile, stdio};
 use crate::app::storage::Storage;
+use crate::app::{local, read_calendar};
 use crate::broker::BrokerApp;
-use crate::config::Config;
+use crate::config::{Config, Surface, TradingMode};
 use crate::db;
-use crate::db::replicas::Replicas;
+use crate::db::replicas::{self, Replicas};
 use crate::domain::clock::Clock;
 use crate::egress::Egress;
 use crate::limits::Limits;
 use crate::market::list_fetched_at;
+use crate::vault::holders;
 
 const MAX_SKEW_MS: i64 = 2000;
 const MAX_SEAL_LAG: Duration = Duration::from_secs(60);
@@ -38,6 +41,8 @@ pub struct Doctor {
     /// The broker's id of the account to read with [default: the only one that has signed in]
     #[arg(long, value_name = "ID", requires = "live")]
     user: Option<String>,
+    #[command(flatten)]
+    actor: Actor,
 }
 
 #[derive(Default)]
@@ -69,17 +74,32 @@ impl Doctor {
     pub async fn run(self) -> Result<()> {
         crate::app::choose_tls_provider();
         let mut report = Report::default();
-        if let Some(config) =
-            report.check("config", self.config.load(), "correct it by docs/configuration.md")
-        {
+        let config = self.config.load().and_then(with_stdio_folder);
+        if let Some(config) = report.check("config", config, "correct it by docs/configuration.md") {
             report.check_set_up(&config).await;
             if self.live && report.faults == 0 {
-                live::check(&mut report, config, self.user.as_deref()).await?;
+                live::check(&mut report, config, self.user.as_deref(), &self.actor.staff()?).await?;
             }
         }
         ensure!(report.faults == 0, "checks that failed: {}", report.faults);
         Ok(())
     }
+}
+
+/// A config that `serve` would refuse and `stdio` takes is checked against the data that `stdio` keeps.
+fn with_stdio_folder(mut config: Config) -> Result<Config> {
+    let trades_locally =
+        config.trading.mode == TradingMode::Guardrails || config.trading.futures.journal_path.is_some();
+    if config.database_url.is_none() && (trades_locally || config.data_dir.is_none()) {
+        let folder = local::data_path(&config, stdio::given_folder())?;
+        ensure!(
+            config.data_dir.is_some() || folder.is_dir(),
+            "for `serve`, set `data_dir` or `database_url`. For `stdio`, start that once first"
+        );
+        println!("This config suits only `stdio`, whose data is in {}.", folder.display());
+        config.data_dir = Some(folder);
+    }
+    Ok(config)
 }
 
 impl Report {
@@ -96,8 +116,14 @@ impl Report {
             "run `broker-mcp migrate`, and revoke any right given by hand",
         );
         self.check("clock", check_clock(pool).await, "run NTP on this machine and on the database's");
-        let mend = "start a replica, and search its log for `cannot seal`";
-        self.check("audit seal", check_seal(&storage, config).await, mend);
+        let mend = "follow the steps for the master key in docs/keys.md";
+        self.check("the replicas' master keys", holders::check_may_join(pool, &storage.vault).await, mend);
+        let sealed = check_seal(&storage, config).await;
+        if replicas::running(pool).await.is_ok_and(|running| running.is_empty()) {
+            self.advise("audit seal", sealed, "start the gateway, which seals what is waiting");
+        } else {
+            self.check("audit seal", sealed, "search the replicas' logs for `cannot seal`");
+        }
 
         let mend = "check that Redis runs, and `redis_url`. A private CA goes in SSL_CERT_FILE";
         let limits = Limits::new(config.redis_url.as_ref(), Arc::new(Replicas::new(pool.clone())));
@@ -135,8 +161,10 @@ impl Report {
             let mend = "check the route's proxy or source address, the firewall, and `api_url`";
             self.check(&format!("broker {} by route {}", app.id, route.name), app.probe(route).await, mend);
         }
-        let mend = "sign in and call `refresh_instruments`";
-        self.advise(&format!("instruments of {}", app.id), check_list(pool, app).await, mend);
+        if app.profile.surface == Surface::Brokerage {
+            let mend = "sign in and call `refresh_instruments`";
+            self.advise(&format!("instruments of {}", app.id), check_list(pool, app).await, mend);
+        }
     }
 }
 

@@ -1,31 +1,34 @@
 //! `keys`: making and rotating the gateway's keys. See `docs/keys.md`.
 
 use anyhow::{Result, ensure};
-use clap::{Subcommand, ValueEnum};
+use clap::{Args, Subcommand, ValueEnum};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use super::ConfigFile;
+use super::admin::Actor;
 use crate::app::storage::Storage;
-use crate::audit::{self, Audit, Kind, Origin, Record};
+use crate::audit::{self, Audit, Record};
 use crate::config::Config;
 use crate::domain::clock::Clock;
 use crate::oauth;
 use crate::vault::reseal::reseal;
-use crate::vault::{Vault, stored_keys};
+use crate::vault::{Vault, holders, stored_keys};
+
+const ROWS_SHOWN: usize = 20;
 
 #[derive(Subcommand)]
 pub enum Keys {
     /// Print a new master key, for BROKER_MCP_MASTER_KEY
     Generate,
-    /// Add a signing key, which running replicas take up by themselves
+    /// Replace a signing key. Running replicas follow by themselves
     Rotate {
         key: SigningKey,
         #[command(flatten)]
-        config: ConfigFile,
+        change: Change,
     },
     /// Seal every stored secret under the first master key, so that the others can go
-    Reseal(ConfigFile),
+    Reseal(Change),
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -36,57 +39,96 @@ pub enum SigningKey {
     Checkpoint,
 }
 
+#[derive(Args)]
+pub struct Change {
+    #[command(flatten)]
+    config: ConfigFile,
+    #[command(flatten)]
+    actor: Actor,
+}
+
 impl Keys {
     pub async fn run(self) -> Result<()> {
         match self {
-            Self::Generate => println!("{}", Vault::generate_master_key().expose_secret()),
-            Self::Rotate { key, config } => rotate(key, &config.load()?).await?,
-            Self::Reseal(config) => reseal_all(&Storage::open(&config.load()?).await?).await?,
+            Self::Generate => {
+                println!("{}", Vault::generate_master_key().expose_secret());
+                Ok(())
+            }
+            Self::Rotate { key: SigningKey::Token, change } => {
+                change.on_record("rotate_key", json!({"purpose": oauth::KEY_PURPOSE}), rotate_token).await
+            }
+            Self::Rotate { key: SigningKey::Checkpoint, change } => {
+                change
+                    .on_record("rotate_key", json!({"purpose": audit::KEY_PURPOSE}), rotate_checkpoint)
+                    .await
+            }
+            Self::Reseal(change) => change.on_record("reseal", json!({}), reseal_all).await,
         }
-        Ok(())
     }
 }
 
-async fn rotate(key: SigningKey, config: &Config) -> Result<()> {
-    let storage = Storage::open(config).await?;
-    let purpose = match key {
-        SigningKey::Token => oauth::KEY_PURPOSE,
-        SigningKey::Checkpoint => audit::KEY_PURPOSE,
-    };
-    record(&storage, "rotate_key", json!({"purpose": purpose})).await?;
-    stored_keys::add(&storage.pool, &storage.vault, purpose).await?;
-    match key {
-        SigningKey::Token => println!(
-            "A new token key is published, and signs in {} seconds. Earlier tokens work until they expire.",
-            oauth::KEY_NOTICE.as_secs()
-        ),
-        SigningKey::Checkpoint => println!(
-            "This key now signs checkpoints too. Give it to those who verify them:\n{}",
-            storage.ledger(config, Clock::default())?.public_key().await?
-        ),
+impl Change {
+    /// As for a staff task, one row is committed before the work and another after it.
+    async fn on_record(
+        &self,
+        task: &str,
+        mut asked: Value,
+        work: impl AsyncFnOnce(&Storage, &Config) -> Result<()>,
+    ) -> Result<()> {
+        let config = self.config.load()?;
+        let storage = Storage::open(&config).await?;
+        asked["key_id"] = storage.vault.sealing_key_id().into();
+        let (audit, staff) = (Audit::start(storage.pool.clone(), Clock::default()), self.actor.staff()?);
+        let record = |outcome| Record { outcome, ..staff.record(task, None, asked.clone()) };
+        audit.record(record("started")).await?;
+        let done = work(&storage, &config).await;
+        audit.record(record(if done.is_ok() { "ok" } else { "failed" })).await?;
+        done
     }
+}
+
+async fn rotate_token(storage: &Storage, _: &Config) -> Result<()> {
+    holders::check_all_can_open(&storage.pool, &storage.vault).await?;
+    stored_keys::add(&storage.pool, &storage.vault, oauth::KEY_PURPOSE).await?;
+    println!(
+        "A new token key is published, and signs in {} seconds. Earlier tokens work until they expire.",
+        oauth::KEY_NOTICE.as_secs()
+    );
     Ok(())
 }
 
-async fn reseal_all(storage: &Storage) -> Result<()> {
-    let id = storage.vault.sealing_key_id();
-    record(storage, "reseal", json!({"key_id": id})).await?;
-    let (resealed, left) = reseal(&storage.pool, &storage.vault).await?;
+async fn rotate_checkpoint(storage: &Storage, config: &Config) -> Result<()> {
+    holders::check_all_can_open(&storage.pool, &storage.vault).await?;
+    let key = storage.ledger(config, Clock::default())?.rotate_key().await?;
+    println!(
+        "The old private key is erased, and this key signs checkpoints. Give it to those who verify them:\n{key}"
+    );
+    Ok(())
+}
+
+async fn reseal_all(storage: &Storage, _: &Config) -> Result<()> {
+    holders::check_all_seal_alike(&storage.pool, &storage.vault).await?;
+    let (id, done) = (storage.vault.sealing_key_id(), reseal(&storage.pool, &storage.vault).await?);
+    if !done.damaged.is_empty() {
+        println!(
+            "No key opens these damaged secrets, so they need none. Their users may have to sign in again:\n{}",
+            listed(&done.damaged)
+        );
+    }
     ensure!(
-        left == 0,
-        "{left} secrets are still under another key than `{id}`, so keep the old key. Give every replica and this \
-         command the list `new,old`, and run it again"
+        done.left.is_empty(),
+        "these secrets are not under the key `{id}`, so keep the old key:\n{}\nAdd the key that is named to the list, \
+         and run this again. If it is lost, `admin revoke-user` removes a login, and the others soon expire",
+        listed(&done.left)
     );
     println!(
-        "Resealed {resealed} secrets, and all are now under the key `{id}`. If every replica lists that key \
-         first, the old key may go. Backups made before now still need it."
+        "Resealed {} secrets under the key `{id}`, and the old key may go. Backups made before now still need it.",
+        done.resealed
     );
     Ok(())
 }
 
-async fn record(storage: &Storage, action: &str, arguments: Value) -> Result<()> {
-    let clock = Clock::default();
-    let record = Record::new(Origin::new(&clock, None), Kind::Control, action);
-    let audit = Audit::start(storage.pool.clone(), clock);
-    Ok(audit.record(Record { arguments: arguments.to_string(), ..record }).await?)
+fn listed(rows: &[String]) -> String {
+    let more = (rows.len() > ROWS_SHOWN).then(|| format!("  and {} more", rows.len() - ROWS_SHOWN));
+    rows.iter().take(ROWS_SHOWN).map(|row| format!("  {row}")).chain(more).collect::<Vec<_>>().join("\n")
 }

@@ -58,7 +58,7 @@ impl Stdio {
     }
 
     fn plan(self) -> Result<Plan> {
-        let folder = path_in("BROKER_MCP_DATA_DIR");
+        let folder = given_folder();
         let environment = Environment::of_process();
         let token = match self.profile {
             Surface::Brokerage => environment.secret("BROKER_MCP_ACCESS_TOKEN")?,
@@ -78,6 +78,10 @@ fn projectx_credentials(environment: &Environment) -> Result<Option<SecretString
     let Some(key) = environment.secret("BROKER_MCP_PROJECTX_API_KEY")? else { return Ok(None) };
     let user_name = environment.required_secret("BROKER_MCP_PROJECTX_USERNAME")?;
     Ok(Some(key_credentials(user_name.expose_secret(), key.expose_secret())))
+}
+
+pub(super) fn given_folder() -> Option<PathBuf> {
+    path_in("BROKER_MCP_DATA_DIR")
 }
 
 fn path_in(variable: &str) -> Option<PathBuf> {

@@ -1,4 +1,4 @@
-//! Counts the running processes, so that each knows its share of a budget when Redis cannot say.
+//! The running processes: how many share a budget when Redis cannot say, and which master keys they hold.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
@@ -9,16 +9,41 @@ use uuid::Uuid;
 use super::{PATIENCE, within};
 
 pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
+/// A replica that is stalled or cut off from Postgres still holds its keys.
+pub const REMEMBERED_FOR: Duration = Duration::from_secs(30);
 
 pub struct Replicas {
     pool: PgPool,
     id: Uuid,
+    name: String,
+    master_keys: Vec<String>,
     others: AtomicU32,
+}
+
+#[derive(sqlx::FromRow)]
+pub struct Peer {
+    pub name: String,
+    /// Their fingerprints. Absent for an earlier release.
+    pub master_keys: Option<Vec<String>>,
+}
+
+pub async fn running(pool: &PgPool) -> sqlx::Result<Vec<Peer>> {
+    let query = sqlx::query_as(
+        "SELECT coalesce(name, id::text) AS name, master_keys FROM replicas
+         WHERE seen_at > now() - make_interval(secs => $1) ORDER BY 1",
+    );
+    query.bind(REMEMBERED_FOR.as_secs_f64()).fetch_all(pool).await
 }
 
 impl Replicas {
     pub fn new(pool: PgPool) -> Self {
-        Self { pool, id: Uuid::new_v4(), others: AtomicU32::new(0) }
+        let host = whoami::hostname().unwrap_or_else(|_| "an unnamed host".into());
+        let name = format!("process {} on {host}", std::process::id());
+        Self { pool, id: Uuid::new_v4(), name, master_keys: Vec::new(), others: AtomicU32::new(0) }
+    }
+
+    pub fn holding(self, master_keys: Vec<String>) -> Self {
+        Self { master_keys, ..self }
     }
 
     pub fn count(&self) -> u32 {
@@ -27,10 +52,11 @@ impl Replicas {
 
     pub async fn heartbeat(&self) -> sqlx::Result<()> {
         let query = sqlx::query_scalar(
-            "WITH beat AS (INSERT INTO replicas VALUES ($1, now()) ON CONFLICT (id) DO UPDATE SET seen_at = now())
+            "WITH beat AS (INSERT INTO replicas VALUES ($1, now(), $2, $3) ON CONFLICT (id) DO UPDATE SET seen_at = now())
              SELECT count(*) FROM replicas WHERE id <> $1 AND seen_at > now() - interval '5 seconds'",
         );
-        let others: i64 = within(PATIENCE, query.bind(self.id).fetch_one(&self.pool)).await?;
+        let query = query.bind(self.id).bind(&self.name).bind(&self.master_keys);
+        let others: i64 = within(PATIENCE, query.fetch_one(&self.pool)).await?;
         self.others.store(others as u32, Ordering::Relaxed);
         Ok(())
     }

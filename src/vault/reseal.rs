@@ -16,10 +16,19 @@ const COLUMNS: [(&str, &str, &str); 4] = [
 /// A row that changes while it is resealed is left for the next pass.
 const PASSES: usize = 3;
 
-/// Gives how many values were resealed, and how many are still under another key.
-pub async fn reseal(pool: &PgPool, vault: &Vault) -> Result<(u64, usize)> {
+/// Rows are named by their bindings.
+#[derive(Default)]
+pub struct Resealing {
+    pub resealed: u64,
+    /// Rows that still need another key.
+    pub left: Vec<String>,
+    /// Rows that the key which they name does not open. They are left as they are.
+    pub damaged: Vec<String>,
+}
+
+pub async fn reseal(pool: &PgPool, vault: &Vault) -> Result<Resealing> {
     check_all_are_known(pool).await?;
-    let (mut resealed, mut left) = (0, 0);
+    let mut done = Resealing::default();
     for column @ (table, name, _) in COLUMNS {
         let update = format!("UPDATE {table} SET {name} = $1 WHERE ctid = $2::tid AND {name} = $3");
         for _ in 0..PASSES {
@@ -27,12 +36,20 @@ pub async fn reseal(pool: &PgPool, vault: &Vault) -> Result<(u64, usize)> {
                 let Ok(secret) = vault.open(&binding, &sealed) else { continue };
                 let update = sqlx::query(AssertSqlSafe(update.as_str()))
                     .bind(vault.seal(&binding, secret.expose_secret()));
-                resealed += update.bind(place).bind(sealed).execute(pool).await?.rows_affected();
+                done.resealed += update.bind(place).bind(sealed).execute(pool).await?.rows_affected();
             }
         }
-        left += under_other_keys(pool, vault, column).await?.len();
+        for (_, binding, sealed) in under_other_keys(pool, vault, column).await? {
+            match vault.missing_key_id(&sealed) {
+                Some(id) => done.left.push(format!("{binding} needs the key {id:?}")),
+                None if vault.open(&binding, &sealed).is_ok() => {
+                    done.left.push(format!("{binding} keeps changing"))
+                }
+                None => done.damaged.push(binding),
+            }
+        }
     }
-    Ok((resealed, left))
+    Ok(done)
 }
 
 async fn under_other_keys(

@@ -1,6 +1,6 @@
 //! Signing keys, shared by all replicas through Postgres and sealed under the master key.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use aws_lc_rs::signature::Ed25519KeyPair;
 use secrecy::ExposeSecret;
 use sqlx::{PgConnection, PgPool};
@@ -11,10 +11,15 @@ use super::{Vault, random_bytes};
 pub async fn check_master_key(pool: &PgPool, vault: &Vault) -> Result<()> {
     let rows: Vec<(String, i32, Vec<u8>)> =
         sqlx::query_as("SELECT purpose, generation, sealed FROM stored_keys").fetch_all(pool).await?;
-    let opens = |(purpose, generation, sealed): &(String, i32, Vec<u8>)| {
-        vault.open(&binding(purpose, *generation), sealed).is_ok()
-    };
-    ensure!(rows.iter().all(opens), WRONG_MASTER_KEY);
+    let rows = rows.iter().map(|(purpose, generation, sealed)| (binding(purpose, *generation), sealed));
+    let (opened, shut): (Vec<_>, Vec<_>) = rows.partition(|(row, sealed)| vault.open(row, sealed).is_ok());
+    if let Some((row, sealed)) = shut.first() {
+        match vault.missing_key_id(sealed) {
+            Some(id) => bail!("{WRONG_MASTER_KEY}. {row} needs the key {id:?}"),
+            None if opened.is_empty() => bail!(WRONG_MASTER_KEY),
+            None => bail!("{row} is damaged: put that row back from a backup"),
+        }
+    }
     Ok(())
 }
 
@@ -46,6 +51,34 @@ impl StoredKey {
             vault.open(&binding(&self.purpose, self.generation), &self.sealed).context(WRONG_MASTER_KEY)?;
         Ok(Ed25519KeyPair::from_seed_unchecked(seed.expose_secret())?)
     }
+
+    /// For what [`Self::exchange_for`] left.
+    pub fn open_text(&self, vault: &Vault) -> Result<String> {
+        let text = vault.open_text(&binding(&self.purpose, self.generation), &self.sealed);
+        Ok(text.context(WRONG_MASTER_KEY)?.expose_secret().to_owned())
+    }
+
+    /// Erases this key, and in the same step keeps `text` under another purpose.
+    pub async fn exchange_for(
+        &self,
+        pool: &PgPool,
+        vault: &Vault,
+        purpose: &str,
+        text: &str,
+    ) -> sqlx::Result<()> {
+        let query = sqlx::query(
+            "UPDATE stored_keys SET purpose = $3, sealed = $4 WHERE purpose = $1 AND generation = $2",
+        );
+        let sealed = vault.seal(&binding(purpose, self.generation), text.as_bytes());
+        query
+            .bind(&self.purpose)
+            .bind(self.generation)
+            .bind(purpose)
+            .bind(sealed)
+            .execute(pool)
+            .await
+            .map(drop)
+    }
 }
 
 /// Newest first.
@@ -57,7 +90,8 @@ pub async fn read(pool: &PgPool, purpose: &str) -> sqlx::Result<Vec<StoredKey>> 
     query.bind(purpose).fetch_all(pool).await
 }
 
-pub async fn add(pool: &PgPool, vault: &Vault, purpose: &str) -> Result<()> {
+/// Gives the new key's generation.
+pub async fn add(pool: &PgPool, vault: &Vault, purpose: &str) -> Result<i32> {
     let generation = read(pool, purpose).await?.first().map_or(1, |newest| newest.generation + 1);
     let sealed = vault.seal(&binding(purpose, generation), &random_bytes::<32>());
     let insert = sqlx::query("INSERT INTO stored_keys (purpose, generation, sealed) VALUES ($1, $2, $3)");
@@ -68,7 +102,7 @@ pub async fn add(pool: &PgPool, vault: &Vault, purpose: &str) -> Result<()> {
         .execute(pool)
         .await
         .context("cannot store the new key")?;
-    Ok(())
+    Ok(generation)
 }
 
 /// Erases each key that has had a successor for longer than `after`.

@@ -3,6 +3,7 @@
 mod archive;
 mod crashes;
 mod export;
+mod rotation;
 mod tampering;
 
 use std::path::{Path, PathBuf};

@@ -4,17 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use serde_json::json;
 use tokio::time::Instant;
 
-use super::Report;
+use super::{Report, futures};
 use crate::app::Gateway;
-use crate::audit::{Kind, Origin, Record};
 use crate::broker::kite::QuoteBatch;
 use crate::broker::kite::instruments::parse_instruments;
 use crate::broker::{BrokerApp, BrokerError, Budget, Session, Support};
 use crate::calls::Services;
+use crate::compliance::Staff;
 use crate::config::Config;
-use crate::domain::clock::Clock;
 use crate::domain::instrument::InstrumentKey;
 use crate::domain::margin::MarginLeg;
 use crate::domain::order::{OrderType, Product, TransactionType};
@@ -22,21 +22,21 @@ use crate::domain::quote::Detail;
 use crate::logins::Visit;
 
 const PATIENCE: Duration = Duration::from_secs(120);
-const DIFFERS: &str = "check `profile`, `api_url` and the app's plan. If they are right, report this line";
-const STALE_OR_DIFFERS: &str = "call any tool, which renews the login, and check `api_url`";
+pub const DIFFERS: &str =
+    "check `profile`, `api_url` and the app's plan. If they are right, report this line";
 const OPTIONAL: &str = "ask the broker to enable it. The other tools work without it";
 
-pub async fn check(report: &mut Report, config: Config, user: Option<&str>) -> Result<()> {
-    let gateway = Gateway::start(config, Clock::default()).await?;
+pub async fn check(report: &mut Report, config: Config, user: Option<&str>, staff: &Staff) -> Result<()> {
+    let gateway = Box::pin(Gateway::for_command(config)).await?;
     for app in gateway.services.logins.apps() {
         let mend = format!(
-            "sign in at {}, and name that account with --user",
+            "sign in at {} or through `stdio`, and name that account with --user",
             gateway.services.config.public_url.join("/account")
         );
-        let session = session(&gateway.services, app, user).await;
+        let session = session(&gateway.services, app, user, staff).await;
         if let Some(session) = report.check(&format!("a login at {}", app.id), session, &mend) {
             if app.takes_key() {
-                report.check("futures accounts", session.futures_accounts(false).await, STALE_OR_DIFFERS);
+                futures::check_reads(report, &session).await;
             } else {
                 check_reads(report, &session).await;
                 check_optional(report, &session).await;
@@ -48,15 +48,19 @@ pub async fn check(report: &mut Report, config: Config, user: Option<&str>) -> R
 }
 
 /// The use of the account's token goes on record first.
-async fn session(services: &Services, app: &BrokerApp, user: Option<&str>) -> Result<Session> {
+async fn session(services: &Services, app: &BrokerApp, user: Option<&str>, staff: &Staff) -> Result<Session> {
     let mut logins = services.logins.latest_first(app).await?;
     logins.retain(|login| user.is_none_or(|user| login.account.broker_user_id.eq_ignore_ascii_case(user)));
     ensure!(logins.len() <= 1, "several accounts have signed in");
     let account = logins.pop().context("no such account has signed in")?.account;
-    let login = services.logins.current(&account).await?.context("the account has logged out")?;
-    let record = Record::new(Origin::new(&services.clock, None), Kind::Control, "doctor_live");
-    services.audit.record(Record { user: Some(account.user), ..record }).await?;
-    Ok(services.logins.session(&Visit::new(account, Instant::now() + PATIENCE), &login)?)
+    services.audit.record(staff.record("doctor_live", Some(account.user), json!({"app": &*app.id}))).await?;
+    let visit = Visit::new(account, Instant::now() + PATIENCE);
+    if app.takes_key() {
+        // This renews a token that has expired. Any other fault is reported by the checks that follow.
+        _ = services.logins.read(&visit, |session| async move { session.futures_accounts(true).await }).await;
+    }
+    let login = services.logins.current(&visit.account).await?.context("the account has logged out")?;
+    Ok(services.logins.session(&visit, &login)?)
 }
 
 async fn check_reads(report: &mut Report, session: &Session) {

@@ -4,7 +4,7 @@ use broker_mcp::sandbox::{Effect, Fault};
 use serde_json::json;
 
 use super::{Replica, app, run};
-use crate::support::App;
+use crate::support::{App, Setup, StdioClient, bare_result, command, output_of};
 
 #[tokio::test]
 async fn each_fault_is_named_with_its_mend() {
@@ -30,10 +30,42 @@ async fn the_live_check_only_reads_and_notices_a_strange_reply() {
     assert!(run(&app, &["doctor", "--live"]).await.unwrap_err().contains("FAIL  a login at test"));
     let replica = Replica::start(&app).await;
     replica.sign_in(&app).await;
-    let printed = run(&app, &["doctor", "--live"]).await.unwrap();
+    let printed = run(&app, &["doctor", "--live", "--by", "asha"]).await.unwrap();
     assert!(printed.contains("ok    quotes") && printed.contains("ok    basket margins"), "{printed}");
     assert!(app.broker_writes().is_empty() && !printed.contains(App::USER));
-    assert_eq!(app.rows("SELECT FROM audit_log WHERE tool = 'doctor_live'").await.len(), 1);
+    let actors = app.column("SELECT client_id FROM audit_log WHERE tool = 'doctor_live'").await;
+    assert_eq!(actors, json!(["command:asha"]));
     app.broker_answers("/portfolio/holdings", json!({"rows": []}));
     assert!(run(&app, &["doctor", "--live"]).await.unwrap_err().contains("FAIL  holdings"));
+}
+
+#[tokio::test]
+async fn the_live_check_takes_a_stdio_futures_config_and_renews_its_token() {
+    let app = Setup { replicas: 0, start_at: None, ..Setup::futures("") }.start().await;
+    let (account, file) = (app.sandbox.futures_account_id("ann"), app.folder.path().join("futures.toml"));
+    let settings = format!(
+        "listen = '127.0.0.1:0'\n[trading]\nmode = 'guardrails'\n[trading.futures]\nallowed_account_ids = [{account}]\n\
+         [[brokers]]\nid = 'topstep'\nprofile = 'projectx'\napi_url = '{}'",
+        app.sandbox_url
+    );
+    std::fs::write(&file, settings).unwrap();
+    let program = |words: &[&str]| {
+        let mut program = command(words);
+        program.arg("--config").arg(&file).env("BROKER_MCP_DATA_DIR", app.folder.path().join("data"));
+        program
+    };
+    assert!(output_of(program(&["doctor"])).await.is_err());
+    let mut stdio = program(&["stdio", "--profile", "futures"]);
+    stdio.envs([("BROKER_MCP_PROJECTX_USERNAME", "ann"), ("BROKER_MCP_PROJECTX_API_KEY", "sandbox-key")]);
+    let mut client = StdioClient::start(stdio).await;
+    bare_result(&client.rpc("tools/call", json!({"name": "list_accounts", "arguments": {}})).await).unwrap();
+    client.quit().await;
+
+    app.sandbox.expire_tokens("ann");
+    let printed = output_of(program(&["doctor", "--live"])).await.unwrap();
+    for check in ["futures accounts", "positions", "orders", "fills", "contracts", "bars", "quotes"] {
+        assert!(printed.contains(&format!("ok    {check}")), "{printed}");
+    }
+    assert_eq!(app.broker_requests("/api/Auth/loginKey").len(), 2);
+    assert!(app.broker_requests("/api/Order/place").is_empty() && !printed.contains(&account.to_string()));
 }

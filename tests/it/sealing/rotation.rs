@@ -1,0 +1,26 @@
+//! The archive, after the key that signed part of the log is gone.
+
+use broker_mcp::audit::{Archive, Record};
+
+use super::Log;
+
+#[tokio::test]
+async fn checkpoints_of_an_erased_key_are_still_archived() {
+    let mut log = Log::new().await;
+    log.archive.folder = Some(log.folder.path().join("archive"));
+    log.ledger = log.another_ledger();
+    // More than one segment, so that a checkpoint from before the rotation ends the first.
+    for _ in 0..2 {
+        let arguments = format!("{{\"text\":\"{}\"}}", "x".repeat(100_000));
+        log.write(vec![Record { arguments, ..log.call("long") }; 30]).await;
+        log.ledger.seal().await.unwrap();
+    }
+    let new = log.ledger.rotate_key().await.unwrap();
+    log.add(1).await;
+    log.ledger.archive().await.unwrap();
+
+    let archive = Archive::open(&log.archive).unwrap().unwrap();
+    assert!(archive.verify(&[new], None).await.is_err());
+    let keys = log.ledger.all_public_keys().await.unwrap();
+    assert_eq!(archive.verify(&keys, None).await.unwrap()[0].records, 61);
+}
