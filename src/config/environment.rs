@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use secrecy::SecretString;
 
 /// Environment variables, held apart from the process so that tests can supply their own.
@@ -24,12 +24,19 @@ impl Environment {
                 .with_context(|| format!("cannot read {file}, which {name}_FILE names"))?,
             (None, None) => return Ok(None),
         };
+        ensure!(!value.trim().is_empty(), "the secret in {name} (or {name}_FILE) is blank");
         Ok(Some(value.trim().into()))
     }
 
     pub fn required_secret(&self, name: &str) -> Result<SecretString> {
-        self.secret(name)?
-            .with_context(|| format!("the environment variable {name} (or {name}_FILE) is not set"))
+        // A secret that was typed in place of its variable's name must not reach the log.
+        let is_surely_a_name = !name.contains(|character: char| character.is_lowercase());
+        self.secret(name)?.with_context(|| match is_surely_a_name {
+            true => format!("the environment variable {name} (or {name}_FILE) is not set"),
+            false => {
+                "no environment variable has that name: an `_env` key takes a name, not the secret".into()
+            }
+        })
     }
 
     fn value(&self, name: &str) -> Option<&str> {

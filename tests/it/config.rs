@@ -88,6 +88,23 @@ fn a_refusal_does_not_repeat_a_password() {
     }
 }
 
+#[test]
+fn a_secret_in_place_of_its_variables_name_is_not_repeated() {
+    let proxy = format!("[[egress]]\nname = 'one'\nproxy_env = 'http://user:hunter2@host'\n{BROKER}");
+    for text in [BROKER.replace("'SECRET'", "'hunter2'"), proxy] {
+        let message = refusal(&text);
+        assert!(message.contains("takes a name") && !message.contains("hunter2"), "{message}");
+    }
+}
+
+#[test]
+fn an_empty_secret_file_is_named() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let environment = Environment::from_iter([("SECRET_FILE", file.path().to_str().unwrap())]);
+    let message = format!("{:#}", Config::parse(BROKER, &environment).unwrap_err());
+    assert!(message.contains("SECRET_FILE) is blank"), "{message}");
+}
+
 #[tokio::test]
 async fn a_missing_file_is_named() {
     let mut process = Process::spawn(&mut command(&["serve", "--config", "no-such.toml"]));
