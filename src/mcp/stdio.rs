@@ -4,11 +4,13 @@ mod lines;
 
 use std::collections::HashSet;
 use std::io;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
+    ClientJsonRpcMessage, ClientNotification, ClientRequest, GetMeta, JsonRpcMessage, RequestId,
+    ServerJsonRpcMessage,
 };
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
@@ -22,14 +24,21 @@ use tokio_util::sync::CancellationToken;
 use self::lines::{Line, Refusal};
 use super::handler::{FindCaller, Handler};
 use crate::config::Surface;
+use crate::domain::text::clip;
 
 const MAX_UNANSWERED: usize = 1000;
 /// Longer than any call's deadline.
 const DRAIN_PATIENCE: Duration = Duration::from_secs(60);
 
+/// What the one client of this process first called itself. It is only a claim.
+type ClientName = Arc<OnceLock<String>>;
+
 /// Serves until the input ends or `stop` is cancelled, and answers what was asked by then.
 pub async fn serve(find_caller: FindCaller, surface: Surface, stop: CancellationToken) -> Result<()> {
+    let client_name = ClientName::default();
+    let find_caller = with_name(find_caller, Arc::clone(&client_name));
     let transport = Checked {
+        client_name,
         input: lines::read_in_background(),
         output: AsyncRwTransport::new(tokio::io::empty(), tokio::io::stdout()),
         unanswered: HashSet::new(),
@@ -43,8 +52,31 @@ pub async fn serve(find_caller: FindCaller, surface: Surface, stop: Cancellation
     }
 }
 
+/// Adds the name to the caller's client id, as in `stdio:claude-code`.
+fn with_name(find_caller: FindCaller, name: ClientName) -> FindCaller {
+    Arc::new(move || {
+        let (finding, name) = (find_caller(), Arc::clone(&name));
+        Box::pin(async move {
+            let (services, mut caller) = finding.await?;
+            if let Some(name) = name.get() {
+                caller.client_id = format!("{}:{name}", caller.client_id).into();
+            }
+            Ok((services, caller))
+        })
+    })
+}
+
+fn name_in(request: &ClientRequest) -> Option<String> {
+    let name = match request {
+        ClientRequest::InitializeRequest(hello) => clip(&hello.params.client_info.name, 80),
+        request => clip(&request.get_meta().client_info()?.name, 80),
+    };
+    Some(name).filter(|name| !name.is_empty())
+}
+
 /// rmcp's transport, but a bad line is refused by its cause and the end of input cuts no call short.
 struct Checked {
+    client_name: ClientName,
     input: mpsc::Receiver<Line>,
     output: AsyncRwTransport<RoleServer, Empty, Stdout>,
     unanswered: HashSet<RequestId>,
@@ -61,7 +93,12 @@ impl Checked {
                 let error = ErrorData::invalid_request(cause, None);
                 return Err(Refusal { error: error.into(), id: Some(request.id.clone()) });
             }
-            JsonRpcMessage::Request(request) => _ = self.unanswered.insert(request.id.clone()),
+            JsonRpcMessage::Request(request) => {
+                self.unanswered.insert(request.id.clone());
+                if let Some(name) = name_in(&request.request) {
+                    _ = self.client_name.set(name);
+                }
+            }
             JsonRpcMessage::Notification(notice) => {
                 if let ClientNotification::CancelledNotification(cancelled) = &notice.notification
                     && let Some(id) = &cancelled.params.request_id

@@ -28,7 +28,10 @@ async fn the_first_call_works_in_both_eras_and_is_on_record() {
 
     let calls = "SELECT concat_ws(' ', tool, client_id, broker_user_id) FROM audit_log
                  JOIN users ON users.id = user_id WHERE kind = 'call' ORDER BY at";
-    assert_eq!(query(folder.path(), calls).await, ["get_holdings stdio DEMO01", "get_profile stdio DEMO01"]);
+    assert_eq!(
+        query(folder.path(), calls).await,
+        ["get_holdings stdio:test DEMO01", "get_profile stdio:modern test DEMO01"]
+    );
 }
 
 /// Postgres cannot start while its folder is locked.

@@ -56,6 +56,7 @@ impl StdioClient {
         let meta = json!({
             "io.modelcontextprotocol/protocolVersion": "2026-07-28",
             "io.modelcontextprotocol/clientCapabilities": {},
+            "io.modelcontextprotocol/clientInfo": {"name": "modern\ntest", "version": "1"},
         });
         Self { meta: Some(meta), ..Self::spawn(command) }
     }
