@@ -4,6 +4,7 @@ mod app;
 mod error;
 mod health;
 pub mod kite;
+mod login;
 mod measures;
 mod permit;
 mod profile;
@@ -18,9 +19,9 @@ use tokio::time::Instant;
 pub use self::app::{BrokerApp, Budget, OrderRates};
 pub use self::error::BrokerError;
 pub use self::health::Health;
+pub use self::login::BrokerLogin;
 pub use self::permit::{Permit, Sent};
 pub use self::profile::{LoginStyle, Profile, Support};
-pub use self::sign_in::BrokerLogin;
 use crate::domain::ids::UserId;
 use crate::egress::Route;
 

@@ -5,6 +5,7 @@ pub mod data_dir;
 mod migrate;
 pub mod private;
 pub mod replicas;
+pub mod sweep;
 
 use std::time::Duration;
 

@@ -18,12 +18,13 @@ use uuid::Uuid;
 pub use self::access::{AccessError, Visit};
 pub use self::browser_sessions::BrowserSession;
 pub use self::local::StoredLogin;
-pub use self::sign_in::{BrokerReturn, PendingSignIn, SignInError};
+pub use self::sign_in::{BrokerReturn, PendingSignIn, SignInError, visitor_at};
 pub use self::users::find_user;
 use crate::audit::Audit;
 use crate::broker::BrokerApp;
 use crate::config::Surface;
 use crate::db::changes::{Changes, Watched};
+use crate::db::sweep::Expired;
 use crate::domain::clock::Clock;
 use crate::domain::ids::UserId;
 use crate::egress::{Egress, Route};
@@ -115,11 +116,9 @@ impl Logins {
 
     /// Erases what has expired.
     pub async fn sweep(&self) -> sqlx::Result<()> {
-        let query = sqlx::query(
-            "WITH tokens AS (UPDATE logins SET sealed_token = NULL WHERE expires_at < $1 AND sealed_token IS NOT NULL),
-                  visits AS (DELETE FROM sign_ins WHERE expires_at < $1)
-             DELETE FROM browser_sessions WHERE expires_at < $1",
-        );
-        query.bind(self.base.clock.now()).execute(&self.base.pool).await.map(drop)
+        let (pool, now) = (&self.base.pool, self.base.clock.now());
+        Expired::rows_of("sign_ins").delete(pool, now).await?;
+        Expired::rows_of("logins").clear("sealed_token", pool, now).await?;
+        Expired::rows_of("browser_sessions").delete(pool, now).await
     }
 }

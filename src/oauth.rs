@@ -4,6 +4,7 @@ mod access_tokens;
 mod assertions;
 mod authorization;
 mod clients;
+mod codes;
 mod connections;
 mod disclosure;
 mod documents;
@@ -14,7 +15,9 @@ mod known_clients;
 mod redirect_uri;
 mod refresh;
 mod removal;
+mod revocation;
 mod steps;
+mod sweep;
 
 use std::sync::Arc;
 
@@ -26,12 +29,14 @@ pub use self::access_tokens::{KEY_NOTICE, KEY_PURPOSE};
 pub use self::assertions::claimed_client;
 pub use self::authorization::{Authorization, AuthorizeError, AuthorizeParams, Consent};
 pub use self::clients::{Client, ClientCredentials, Registered, Registration};
+pub use self::codes::Redemption;
 pub use self::connections::Connection;
 pub use self::disclosure::Disclosure;
 pub use self::error::OauthError;
 use self::fetcher::Fetcher;
 pub use self::grants::Grant;
 pub use self::known_clients::Trust;
+pub use self::redirect_uri::site as redirect_site;
 pub use self::steps::{log_step, sign_in_id_of_verifier};
 use crate::config::{Config, OauthConfig, PublicUrl, TradingMode};
 use crate::db::changes::Watched;
@@ -95,19 +100,6 @@ impl Oauth {
     /// Takes up a rotated token key, and erases those that can have signed no token that is still good.
     pub async fn follow_keys(&self) -> sqlx::Result<()> {
         self.access_tokens.follow(self.settings.access_token_seconds.get()).await
-    }
-
-    /// Erases what has expired. Codes stay an hour more to expose a replay, and clients for a sign-in under way.
-    pub async fn sweep(&self) -> sqlx::Result<()> {
-        let now = self.base.clock.now();
-        let query = sqlx::query(
-            "WITH codes AS (DELETE FROM authorization_codes WHERE expires_at < $1 - interval '1 hour'),
-                  tokens AS (DELETE FROM refresh_tokens WHERE expires_at < $1),
-                  assertions AS (DELETE FROM used_assertions WHERE expires_at < $1 - interval '1 hour'),
-                  unused AS (DELETE FROM clients WHERE expires_at < $1 - interval '1 hour')
-             UPDATE grants SET sealed_refresh_token = NULL WHERE sealed_refresh_token IS NOT NULL AND refreshed_at < $2",
-        );
-        query.bind(now).bind(now - self.refresh_grace()).execute(&self.base.pool).await.map(drop)
     }
 
     fn refresh_grace(&self) -> TimeDelta {

@@ -83,7 +83,7 @@ fn with_own_pages(others: Router<Arc<Services>>, services: Arc<Services>) -> Rou
 }
 
 /// A caller who hangs up must not stop a sign-in between the broker ending the old token and our storing the
-/// new one, or any change between its commit and its audit row.
+/// new one, or part any change from its audit row.
 async fn run_to_the_end(State(services): State<Arc<Services>>, request: Request, next: Next) -> Response {
     let finished = services.in_flight.spawn(next.run(request).in_current_span()).await;
     finished.unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response())

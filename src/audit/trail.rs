@@ -1,6 +1,7 @@
 //! Reads one user's own part of the record.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use chrono::{DateTime, Utc};
 
@@ -30,19 +31,25 @@ impl Audit {
         within(PATIENCE, query.bind(user).bind(i64::from(limit)).fetch_all(&self.pool)).await
     }
 
-    /// When each of the user's `grants` last called a tool. One that never has is left out.
+    /// When each of the user's `grants` last called a tool. One that never has is left out. Each comes with the
+    /// times at which it could have, so that an idle one does not cost a walk through all the user's rows.
     pub async fn last_calls(
         &self,
         user: UserId,
-        grants: &[GrantId],
+        grants: &[(GrantId, Range<DateTime<Utc>>)],
     ) -> sqlx::Result<HashMap<GrantId, DateTime<Utc>>> {
         let query = sqlx::query_as(
-            "SELECT wanted, at FROM unnest($2::uuid[]) AS wanted, LATERAL (
+            "SELECT wanted, at FROM unnest($2::uuid[], $3::timestamptz[], $4::timestamptz[])
+                 AS grants (wanted, since, until), LATERAL (
                  SELECT at FROM audit_log WHERE user_id = $1 AND grant_id = wanted AND kind = 'call'
+                     AND at >= since - interval '1 minute' AND at < until
                  ORDER BY at DESC LIMIT 1
              ) AS latest",
         );
-        let rows = within(PATIENCE, query.bind(user).bind(grants).fetch_all(&self.pool)).await?;
+        let (ids, since, until): (Vec<_>, Vec<_>, Vec<_>) =
+            grants.iter().map(|(grant, times)| (*grant, times.start, times.end)).collect();
+        let rows = within(PATIENCE, query.bind(user).bind(ids).bind(since).bind(until).fetch_all(&self.pool))
+            .await?;
         Ok(rows.into_iter().collect())
     }
 }

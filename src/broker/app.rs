@@ -1,6 +1,6 @@
 //! One configured broker app: its key, hosts, routes and request budget.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
@@ -10,6 +10,7 @@ use url::{Position, Url};
 
 use super::Profile;
 use super::health::RecentRequests;
+use super::login::canonical_user_id;
 use super::projectx::Venue;
 use crate::config::{BrokerConfig, ProfileName, PublicUrl, positive};
 use crate::egress::{Egress, Route};
@@ -30,7 +31,7 @@ pub struct BrokerApp {
     pub order_rates: OrderRates,
     pub(super) algo_id: Option<String>,
     pinned: HashMap<String, Arc<Route>>,
-    allowed_users: Option<Vec<String>>,
+    allowed_users: Option<HashSet<String>>,
     pub(super) api_key: String,
     pub(super) api_secret: SecretString,
     pub(super) login_url: Url,
@@ -145,7 +146,7 @@ impl BrokerApp {
     }
 
     pub fn allows(&self, broker_user_id: &str) -> bool {
-        self.allowed_users.as_ref().is_none_or(|users| users.iter().any(|user| user == broker_user_id))
+        self.allowed_users.as_ref().is_none_or(|users| users.contains(broker_user_id))
     }
 
     pub fn pinned_route(&self, broker_user_id: &str) -> Option<&Arc<Route>> {
@@ -175,8 +176,4 @@ impl BrokerApp {
         url.path_segments_mut().expect("an http URL has a path").pop_if_empty().extend(segments);
         url
     }
-}
-
-pub(super) fn canonical_user_id(id: impl AsRef<str>) -> String {
-    id.as_ref().trim().to_uppercase()
 }

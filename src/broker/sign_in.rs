@@ -13,35 +13,15 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::time::Instant;
 use url::Url;
 
-use super::app::canonical_user_id;
 use super::kite::transport::{REPLY_PATIENCE, read_body};
-use super::{BrokerApp, BrokerError, Budget, LoginStyle, Session};
+use super::login::is_plain;
+use super::{BrokerApp, BrokerError, BrokerLogin, Budget, LoginStyle, Session};
 use crate::domain::ids::UserId;
 use crate::telemetry::BrokerWait;
 
 const EXCHANGE_PATIENCE: Duration = Duration::from_secs(15);
 
 type Oauth2Client = BasicClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointSet>;
-
-/// Who the broker says has signed in.
-pub struct BrokerLogin {
-    pub broker_user_id: String,
-    pub token: SecretString,
-}
-
-impl BrokerLogin {
-    pub(super) fn checked(self) -> Result<Self, BrokerError> {
-        let broker_user_id = canonical_user_id(&self.broker_user_id);
-        if broker_user_id.len() > 64 || !is_plain(&broker_user_id) || !is_plain(self.token.expose_secret()) {
-            return Err(BrokerError::Malformed("it has no usable user id and token".into()));
-        }
-        Ok(Self { broker_user_id, ..self })
-    }
-}
-
-fn is_plain(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic())
-}
 
 impl BrokerApp {
     pub fn takes_key(&self) -> bool {
@@ -106,16 +86,19 @@ impl BrokerApp {
         if !is_plain(token.expose_secret()) {
             return Err(BrokerError::Malformed("the token is empty or not plain text".into()));
         }
-        let route = Arc::clone(self.first_route());
-        let session = Session {
-            app: Arc::clone(self),
-            user: visitor,
-            token: Arc::new(token.clone()),
-            route,
-            deadline,
-            is_urgent: false,
-        };
-        BrokerLogin { broker_user_id: session.profile().await?.user_id, token }.checked()
+        let profile = self.visitor_session(token.clone(), visitor, deadline).profile().await?;
+        BrokerLogin { broker_user_id: profile.user_id, token }.checked()
+    }
+
+    /// For a token that belongs to no account of ours.
+    pub fn visitor_session(
+        self: &Arc<Self>,
+        token: SecretString,
+        visitor: UserId,
+        deadline: Instant,
+    ) -> Session {
+        let (app, route) = (Arc::clone(self), Arc::clone(self.first_route()));
+        Session { app, user: visitor, token: Arc::new(token), route, deadline, is_urgent: false }
     }
 
     async fn exchange_code(&self, code: &str, verifier: &SecretString) -> Result<SecretString, BrokerError> {

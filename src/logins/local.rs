@@ -66,11 +66,11 @@ impl Logins {
         origin: Origin,
     ) -> Result<Account, SignInError> {
         let signed_in = match app.owner_of(token, Uuid::nil(), Instant::now() + TOKEN_CHECK_PATIENCE).await {
-            Ok(login) if app.allows(&login.broker_user_id) => Ok(self.save(app, &login).await?),
+            Ok(login) if app.allows(&login.broker_user_id) => Ok(login),
             Ok(login) => Err(SignInError::NotAllowed(login.broker_user_id)),
             Err(BrokerError::TokenDead) => Err(SignInError::CodeRefused),
             Err(error) => Err(SignInError::Broker(error)),
         };
-        self.record_sign_in(app, "environment_token", signed_in, origin).await
+        self.record_and_save(app, "environment_token", signed_in, origin).await
     }
 }

@@ -13,7 +13,7 @@ use uuid::Uuid;
 
 use super::{Account, Logins};
 use crate::audit::{Kind, NotRecorded, Origin, Record};
-use crate::broker::{BrokerApp, BrokerError, BrokerLogin, Session};
+use crate::broker::{BrokerApp, BrokerError, BrokerLogin};
 use crate::vault::{random_token, sha256, sha256_text};
 
 const TIME_TO_SIGN_IN: TimeDelta = TimeDelta::minutes(10);
@@ -121,23 +121,28 @@ impl Logins {
         verifier: Option<&SecretString>,
         origin: Origin,
     ) -> Result<Account, SignInError> {
-        let signed_in = match app.exchange(code, verifier, place_in_queue(origin.source)).await {
-            Ok(login) if app.allows(&login.broker_user_id) => Ok(self.save(app, &login).await?),
+        let signed_in = match app.exchange(code, verifier, visitor_at(origin.source)).await {
+            Ok(login) if app.allows(&login.broker_user_id) => Ok(login),
             Ok(login) => Err(turn_away(app, login).await),
             Err(BrokerError::TokenDead) if app.takes_key() => Err(SignInError::KeyRefused),
             Err(BrokerError::TokenDead) => Err(SignInError::CodeRefused),
             Err(error) => Err(SignInError::Broker(error)),
         };
-        self.record_sign_in(app, "broker_login", signed_in, origin).await
+        self.record_and_save(app, "broker_login", signed_in, origin).await
     }
 
-    pub(super) async fn record_sign_in(
+    /// In that order, since a stored token revives all of its user's assistants.
+    pub(super) async fn record_and_save(
         &self,
-        app: &BrokerApp,
+        app: &Arc<BrokerApp>,
         how: &str,
-        signed_in: Result<Account, SignInError>,
+        signed_in: Result<BrokerLogin, SignInError>,
         origin: Origin,
     ) -> Result<Account, SignInError> {
+        let signed_in = match signed_in {
+            Ok(login) => Ok((self.identify(app, &login.broker_user_id).await?, login.token)),
+            Err(error) => Err(error),
+        };
         let outcome = match &signed_in {
             Ok(_) => "ok",
             Err(SignInError::CodeRefused | SignInError::KeyRefused) => "code_refused",
@@ -146,33 +151,27 @@ impl Logins {
         };
         tracing::info!(correlation_id = %origin.correlation_id, broker = &*app.id, outcome, "broker sign-in");
         let record = Record {
-            user: signed_in.as_ref().ok().map(|account| account.user),
+            user: signed_in.as_ref().ok().map(|(account, _)| account.user),
             arguments: json!({"broker": &*app.id}).to_string(),
             outcome,
             egress: Some(Arc::clone(&app.first_route().name)),
             ..Record::new(origin, Kind::SignIn, how)
         };
         self.base.audit.record(record).await?;
-        signed_in
+        let (account, token) = signed_in?;
+        self.save(&account, &token).await?;
+        Ok(account)
     }
 }
 
 /// We keep no token for a user whom we do not admit, and leave none alive at the broker if we can help it.
 async fn turn_away(app: &Arc<BrokerApp>, login: BrokerLogin) -> SignInError {
-    let session = Session {
-        app: Arc::clone(app),
-        user: Uuid::nil(),
-        token: Arc::new(login.token),
-        route: Arc::clone(app.first_route()),
-        deadline: Instant::now() + Duration::from_secs(3),
-        is_urgent: false,
-    };
-    _ = session.end().await;
+    _ = app.visitor_session(login.token, Uuid::nil(), Instant::now() + Duration::from_secs(3)).end().await;
     SignInError::NotAllowed(login.broker_user_id)
 }
 
-/// Until the broker says who this is, visitors share its budget fairly by address.
-fn place_in_queue(source: Option<IpAddr>) -> Uuid {
+/// Stands for someone whom we know only by their address. One IPv6 subscriber holds a whole /64.
+pub fn visitor_at(source: Option<IpAddr>) -> Uuid {
     Uuid::from_u128(match source {
         Some(IpAddr::V4(address)) => address.to_bits().into(),
         Some(IpAddr::V6(address)) => address.to_bits() >> 64,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use secrecy::ExposeSecret;
+use secrecy::{ExposeSecret, SecretString};
 use uuid::Uuid;
 
 use super::{Account, Login, Logins, RemovedRoute};
@@ -95,26 +95,25 @@ impl Logins {
         within(PATIENCE, query.bind(account.user).bind(names).fetch_one(&self.base.pool)).await
     }
 
-    pub(super) async fn save(&self, app: &Arc<BrokerApp>, login: &BrokerLogin) -> sqlx::Result<Account> {
-        let now = self.base.clock.now();
-        let mut transaction = self.base.pool.begin().await?;
+    /// Gives a first-time visitor their id. That alone lets them do nothing.
+    pub(super) async fn identify(&self, app: &Arc<BrokerApp>, broker_user_id: &str) -> sqlx::Result<Account> {
         let find = sqlx::query_scalar("SELECT id FROM users WHERE broker = $1 AND broker_user_id = $2");
-        let known =
-            find.bind(&app.broker).bind(&login.broker_user_id).fetch_optional(&mut *transaction).await?;
-        let user = match known {
+        let user = match find.bind(&app.broker).bind(broker_user_id).fetch_optional(&self.base.pool).await? {
             Some(user) => user,
             None => {
                 let query = sqlx::query_scalar(
                     "INSERT INTO users (id, broker, broker_user_id, created_at) VALUES ($1, $2, $3, $4)
                      ON CONFLICT (broker, broker_user_id) DO UPDATE SET broker = users.broker RETURNING id",
                 );
-                let query =
-                    query.bind(Uuid::new_v4()).bind(&app.broker).bind(&login.broker_user_id).bind(now);
-                query.fetch_one(&mut *transaction).await?
+                let query = query.bind(Uuid::new_v4()).bind(&app.broker).bind(broker_user_id);
+                query.bind(self.base.clock.now()).fetch_one(&self.base.pool).await?
             }
         };
-        let account =
-            Account { user, broker_user_id: login.broker_user_id.as_str().into(), app: Arc::clone(app) };
+        Ok(Account { user, broker_user_id: broker_user_id.into(), app: Arc::clone(app) })
+    }
+
+    pub(super) async fn save(&self, account: &Account, token: &SecretString) -> sqlx::Result<()> {
+        let (Account { user, app, .. }, now) = (account, self.base.clock.now());
         sqlx::query(
             "INSERT INTO logins VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (user_id, app_id)
              DO UPDATE SET version = $3, sealed_token = $4, signed_in_at = $5, expires_at = $6",
@@ -122,14 +121,13 @@ impl Logins {
         .bind(user)
         .bind(&*app.id)
         .bind(Uuid::new_v4())
-        .bind(self.base.vault.seal(&binding(&account), login.token.expose_secret().as_bytes()))
+        .bind(self.base.vault.seal(&binding(account), token.expose_secret().as_bytes()))
         .bind(now)
         .bind(app.profile.login_expiry(now))
-        .execute(&mut *transaction)
+        .execute(&self.base.pool)
         .await?;
-        transaction.commit().await?;
-        self.base.changes.forget(user);
-        Ok(account)
+        self.base.changes.forget(*user);
+        Ok(())
     }
 
     /// Does nothing if the user has signed in again or logged out since `old` was read.

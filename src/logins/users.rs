@@ -7,11 +7,18 @@ use crate::domain::ids::UserId;
 
 /// Takes the broker's user id in any letter case, the same after `broker:`, or our own id.
 pub async fn find_user(pool: &PgPool, name: &str) -> Result<UserId> {
+    let name = name.trim();
+    // For the index. A broker's own name may hold a colon too.
+    let starts = name.rmatch_indices(':').map(|(colon, _)| colon + 1).take(8).chain([0]);
+    let endings: Vec<_> = starts.map(|start| name[start..].to_lowercase()).collect();
     let found: Vec<(UserId, String)> = sqlx::query_as(
         "SELECT id, broker || ':' || broker_user_id FROM users
-         WHERE lower($1) IN (id::text, lower(broker_user_id), lower(broker || ':' || broker_user_id))",
+         WHERE id = $2 OR lower(broker_user_id) = ANY($3)
+             AND lower($1) IN (lower(broker_user_id), lower(broker || ':' || broker_user_id))",
     )
-    .bind(name.trim())
+    .bind(name)
+    .bind(name.parse::<UserId>().ok())
+    .bind(endings)
     .fetch_all(pool)
     .await?;
     match &found[..] {

@@ -58,6 +58,9 @@ pub struct Claims {
     pub aud: String,
     pub sub: UserId,
     pub grant: GrantId,
+    /// Which of the grant's refresh tokens it came with.
+    #[serde(default)]
+    pub n: i32,
     client_id: String,
     scope: String,
     iat: i64,
@@ -115,6 +118,7 @@ impl AccessTokens {
             aud: grant.resource.clone(),
             sub: grant.user_id,
             grant: grant.id,
+            n: grant.rotations,
             client_id: grant.client_id.clone(),
             scope: scope_text(grant.may_trade).to_owned(),
             iat: now.timestamp(),

@@ -60,6 +60,8 @@ impl Oauth {
             // It could have sent no assertion at all, so keys that we cannot get must not lock it out.
             (true, false) => Ok(()),
             (true, true) => Err(refusal("is signed with a key that we have not seen published")),
+            // It holds no code or token that a replay could use, and a stranger must not fill the table.
+            (false, _) if client.is_unused => self.verify(client, assertion, header.alg, &keys).map(drop),
             (false, _) => self.use_once(&self.verify(client, assertion, header.alg, &keys)?).await,
         }
     }
@@ -124,7 +126,7 @@ impl Oauth {
     }
 
     async fn fetch_keys(&self, url: &Url) -> Result<String, String> {
-        let text = String::from_utf8(self.fetcher.get(url).await?.body).ok();
+        let text = String::from_utf8(self.fetcher.get(url).await?.body.into()).ok();
         text.filter(|text| serde_json::from_str::<KeySet>(text).is_ok())
             .ok_or_else(|| "it is not a JWK set".into())
     }

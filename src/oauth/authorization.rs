@@ -7,11 +7,11 @@ use url::Url;
 use uuid::Uuid;
 
 use super::steps::{log_step, sign_in_id};
-use super::{Client, Oauth, OauthError, Tokens, redirect_uri, scope_text};
+use super::{Client, Oauth, OauthError, known_clients, redirect_uri, scope_text};
 use crate::audit::{Kind, Origin, Record};
 use crate::config::Surface;
 use crate::logins::Account;
-use crate::vault::{random_token, sha256, sha256_text};
+use crate::vault::{random_token, sha256};
 
 const CODE_LIFETIME: TimeDelta = TimeDelta::minutes(2);
 const MAX_STATE_BYTES: usize = 4096;
@@ -48,7 +48,7 @@ pub struct Consent {
 }
 
 pub enum AuthorizeError {
-    /// The redirect URI is not proven to be the client's, so the user is told and not sent on.
+    /// The redirect URI is not proven to be the client's, or could be any site, so the user is told and not sent on.
     Shown(OauthError),
     SentBack(Url),
 }
@@ -99,9 +99,18 @@ impl Oauth {
         } else {
             self.canonical_resource(params.resource.as_deref())
         };
-        authorization.resource =
-            checked.map_err(|error| AuthorizeError::SentBack(self.refusal_url(&authorization, &error)))?;
+        authorization.resource = checked.map_err(|error| self.refuse_unasked(&authorization, error))?;
         Ok((client, authorization))
+    }
+
+    /// Anyone can register any site, and a link to us must not lead there without a click (RFC 9700, 4.11.2).
+    fn refuse_unasked(&self, authorization: &Authorization, error: OauthError) -> AuthorizeError {
+        let uri = &authorization.redirect_uri;
+        if redirect_uri::site(uri).is_none() || known_clients::is_their_redirect(uri) {
+            return AuthorizeError::SentBack(self.refusal_url(authorization, &error));
+        }
+        authorization.log_step("refused", &error.to_string());
+        AuthorizeError::Shown(error)
     }
 
     async fn client_and_redirect(&self, params: &AuthorizeParams) -> Result<(Client, String), OauthError> {
@@ -180,6 +189,7 @@ impl Oauth {
             arguments: terms.to_string(),
             ..Record::new(origin, Kind::Consent, "consent")
         };
+        self.base.audit.record(record).await?;
         let now = self.base.clock.now();
         sqlx::query(
             "WITH kept AS (UPDATE clients SET expires_at = NULL WHERE id = $4 AND expires_at IS NOT NULL),
@@ -203,58 +213,7 @@ impl Oauth {
         .bind(sign_in_id(&authorization.code_challenge))
         .execute(&self.base.pool)
         .await?;
-        self.base.audit.record(record).await?;
         authorization.log_step("code_issued", &format!("grant {grant}"));
         Ok(self.response_url(authorization, &[("code", &code)]))
-    }
-
-    pub async fn redeem_code(
-        &self,
-        client: &Client,
-        code: &str,
-        verifier: &str,
-        redirect_uri: Option<&str>,
-        resource: Option<&str>,
-        origin: Origin,
-    ) -> Result<Tokens, OauthError> {
-        let resource = resource.map(|asked| self.canonical_resource(Some(asked))).transpose()?;
-        let mut transaction = self.base.pool.begin().await?;
-        let row: Option<(Uuid, String, i32, bool)> = sqlx::query_as(
-            "UPDATE authorization_codes SET uses = uses + 1 WHERE code_hash = $1
-             RETURNING grant_id, code_challenge, uses, expires_at > $2",
-        )
-        .bind(sha256(code))
-        .bind(self.base.clock.now())
-        .fetch_optional(&mut *transaction)
-        .await?;
-        let (grant_id, challenge, uses, is_fresh) =
-            row.ok_or(OauthError::InvalidGrant("the code is not known"))?;
-        let grant = self.lock_grant(&mut transaction, grant_id, client).await?;
-        let is_rightful = sha256_text(verifier) == challenge
-            && redirect_uri.is_none_or(|uri| uri == grant.redirect_uri)
-            && resource.is_none_or(|resource| resource == grant.resource);
-        if is_rightful && uses == 1 && is_fresh {
-            let refresh_token = self.issue_refresh_token(&mut transaction, grant_id).await?;
-            transaction.commit().await?;
-            return Ok(self.tokens(&grant, refresh_token));
-        }
-        transaction.commit().await?;
-        if !is_rightful {
-            // A wrong verifier gives the token request's own line another id.
-            log_step(
-                &grant.sign_in,
-                &grant.client_id,
-                "refused",
-                "the code came with another verifier or redirect URI",
-            );
-            return Err(OauthError::InvalidGrant(
-                "`code_verifier` or `redirect_uri` does not match the request",
-            ));
-        }
-        if uses > 1 {
-            // Two parties hold this code and its verifier (RFC 6749, 4.1.2).
-            self.revoke_grants(grant.user_id, Some(grant_id), "code_reused", origin).await?;
-        }
-        Err(OauthError::InvalidGrant("the code is used or expired"))
     }
 }

@@ -19,6 +19,8 @@ pub struct Client {
     pub name: String,
     pub redirect_uris: Vec<String>,
     secret_hash: Option<Vec<u8>>,
+    /// No user has consented to it.
+    pub(super) is_unused: bool,
     pub(super) needs_assertion: bool,
     pub(super) fetched_at: Option<DateTime<Utc>>,
     pub(super) fresh_until: Option<DateTime<Utc>>,
@@ -29,7 +31,8 @@ pub struct Client {
 
 macro_rules! client_columns {
     () => {
-        "id, name, redirect_uris, secret_hash, needs_assertion, fetched_at, fresh_until, jwks_uri, jwks, jwks_tried_at"
+        "id, name, redirect_uris, secret_hash, needs_assertion, fetched_at, fresh_until, jwks_uri, jwks, jwks_tried_at,
+         expires_at IS NOT NULL AS is_unused"
     };
 }
 pub(super) use client_columns;
@@ -111,8 +114,7 @@ impl Oauth {
     }
 
     pub(super) async fn client(&self, id: &str) -> Result<Client, OauthError> {
-        let client = self.stored_client(id).await?;
-        client.ok_or_else(|| OauthError::InvalidClient("this client is not registered here".into()))
+        self.stored_client(id).await?.ok_or_else(OauthError::unknown_client)
     }
 
     pub async fn stored_client(&self, id: &str) -> sqlx::Result<Option<Client>> {

@@ -12,6 +12,8 @@ use super::{Client, Oauth, OauthError, redirect_uri};
 const MAX_ID_BYTES: usize = 2000;
 /// How long the last good copy stands in for a document that cannot be had.
 const LAST_COPY_LIFETIME: TimeDelta = TimeDelta::days(30);
+/// All of a known client's users share its row, and must not queue to write it.
+const BUILT_IN_LIFETIME: TimeDelta = TimeDelta::minutes(1);
 const RETRY_AFTER: TimeDelta = TimeDelta::minutes(1);
 
 /// Fields that we do not know are ignored, as are grant types.
@@ -30,8 +32,12 @@ struct Document {
 impl Oauth {
     /// The client of an authorization request. Nothing else fetches a document.
     pub(super) async fn discover_client(&self, id: &str) -> Result<Client, OauthError> {
+        let now = self.base.clock.now();
         if let Some(known) = known_clients::find(id) {
-            return self.keep(&Document::built_in(id, known), TimeDelta::zero()).await;
+            return match self.stored_client(id).await? {
+                Some(copy) if copy.fresh_until > Some(now) => Ok(copy),
+                _ => self.keep(&Document::built_in(id, known), BUILT_IN_LIFETIME).await,
+            };
         }
         let Ok(url) = Url::parse(id) else { return self.client(id).await };
         let unusable =
@@ -41,7 +47,6 @@ impl Oauth {
                 "its URL must be in normal form, with a path, in {MAX_ID_BYTES} bytes"
             )));
         }
-        let now = self.base.clock.now();
         match self.stored_client(id).await? {
             Some(copy) if copy.fresh_until > Some(now) => Ok(copy),
             copy => match self.fetch_document(&url).await {

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use tokio::time::error::Elapsed;
+
 use crate::audit::NotRecorded;
 
 #[derive(Debug, thiserror::Error)]
@@ -47,6 +49,10 @@ impl OauthError {
         }
     }
 
+    pub(super) fn unknown_client() -> Self {
+        Self::InvalidClient("this client is not registered here".into())
+    }
+
     pub fn missing(parameter: &str) -> Self {
         Self::InvalidRequest(format!("`{parameter}` is missing"))
     }
@@ -61,6 +67,12 @@ impl From<sqlx::Error> for OauthError {
 
 impl From<NotRecorded> for OauthError {
     fn from(_: NotRecorded) -> Self {
+        Self::Unavailable
+    }
+}
+
+impl From<Elapsed> for OauthError {
+    fn from(_: Elapsed) -> Self {
         Self::Unavailable
     }
 }

@@ -4,10 +4,12 @@ mod addresses;
 
 use std::time::Duration;
 
+use bytes::Bytes;
 use chrono::TimeDelta;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::header::{ACCEPT, CACHE_CONTROL};
-use reqwest::{Client, StatusCode};
+use reqwest::{Body, Client, StatusCode};
 use tokio::sync::Semaphore;
 use url::Url;
 
@@ -25,7 +27,7 @@ pub struct Fetcher {
 }
 
 pub struct Fetched {
-    pub body: Vec<u8>,
+    pub body: Bytes,
     pub lifetime: TimeDelta,
 }
 
@@ -52,21 +54,21 @@ impl Fetcher {
         let _place =
             self.places.try_acquire().map_err(|_| "too many are being fetched; try again shortly")?;
         let unanswered =
-            |_| format!("its host gave no answer at a public address within {} s", PATIENCE.as_secs());
+            || format!("its host gave no answer at a public address within {} s", PATIENCE.as_secs());
         let request = self.client.get(url.clone()).header(ACCEPT, "application/json");
-        let mut response = request.send().await.map_err(unanswered)?;
+        let response = request.send().await.map_err(|_| unanswered())?;
         if response.status() != StatusCode::OK {
             return Err(format!("its host answered {}", response.status()));
         }
         let cache_control = response.headers().get(CACHE_CONTROL).and_then(|value| value.to_str().ok());
-        let mut fetched = Fetched { body: Vec::new(), lifetime: lifetime(cache_control.unwrap_or_default()) };
-        while let Some(chunk) = response.chunk().await.map_err(unanswered)? {
-            if fetched.body.len() + chunk.len() > MAX_BYTES {
-                return Err(format!("it is over {} KiB", MAX_BYTES >> 10));
+        let lifetime = lifetime(cache_control.unwrap_or_default());
+        match Limited::new(Body::from(response), MAX_BYTES).collect().await {
+            Ok(body) => Ok(Fetched { body: body.to_bytes(), lifetime }),
+            Err(error) if error.is::<LengthLimitError>() => {
+                Err(format!("it is over {} KiB", MAX_BYTES >> 10))
             }
-            fetched.body.extend(chunk);
+            Err(_) => Err(unanswered()),
         }
-        Ok(fetched)
     }
 }
 

@@ -1,18 +1,14 @@
-//! One assistant's standing consent: looked up on every call, and revocable.
+//! One assistant's standing consent: looked up on every call.
 
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use futures_util::future::try_join_all;
-use serde_json::json;
 use sqlx::PgConnection;
 
 use super::{Client, Oauth, OauthError, log_step};
-use crate::audit::{Kind, Origin, Record};
 use crate::db::{PATIENCE, within};
 use crate::domain::ids::{GrantId, UserId};
 use crate::logins::Account;
-use crate::vault::sha256;
 
 pub struct Grant {
     pub id: GrantId,
@@ -32,6 +28,8 @@ pub(super) struct GrantRow {
     pub redirect_uri: String,
     pub sealed_refresh_token: Option<Vec<u8>>,
     pub sign_in: String,
+    pub rotations: i32,
+    awaits_receipt: bool,
     app_id: String,
     broker_user_id: String,
     expires_at: DateTime<Utc>,
@@ -42,7 +40,8 @@ macro_rules! select_grant {
     ($locking:literal) => {
         concat!(
             "SELECT grants.id, user_id, client_id, may_trade, resource, redirect_uri, sealed_refresh_token, app_id,
-                 broker_user_id, grants.expires_at, coalesce(grants.revoked_at, clients.barred_at) AS revoked_at, sign_in
+                 broker_user_id, grants.expires_at, coalesce(grants.revoked_at, clients.barred_at) AS revoked_at, sign_in,
+                 rotations, sealed_refresh_token IS NOT NULL AND refreshed_at IS NULL AS awaits_receipt
              FROM grants JOIN users ON users.id = user_id JOIN clients ON clients.id = client_id WHERE grants.id = $1 ",
             $locking
         )
@@ -68,6 +67,9 @@ impl Oauth {
         let Some(row) = row else { return Ok(None) };
         let Some(grant) = self.live_grant(&row).map(Arc::new) else { return Ok(None) };
         log_step(&row.sign_in, &row.client_id, "token_presented", "ok");
+        if row.awaits_receipt && claims.n == row.rotations {
+            Box::pin(self.note_receipt(&row)).await;
+        }
         self.verified.insert(access_token.to_owned(), stamp, (claims.exp, Arc::clone(&grant))).await;
         Ok(Some(grant))
     }
@@ -117,55 +119,5 @@ impl Oauth {
         };
         log_step(&row.sign_in, &row.client_id, "refused", fault);
         Err(OauthError::InvalidGrant(fault))
-    }
-
-    /// RFC 7009. Either kind of token ends its whole grant, and one that we do not know is no error.
-    pub async fn revoke_token(
-        &self,
-        client: &Client,
-        token: &str,
-        origin: Origin,
-    ) -> Result<bool, OauthError> {
-        let query = sqlx::query_as(
-            "SELECT id, user_id FROM grants
-             WHERE client_id = $1 AND id = coalesce($2, (SELECT grant_id FROM refresh_tokens WHERE token_hash = $3))",
-        );
-        let named = self.access_tokens.verify(token).map(|claims| claims.grant);
-        let found =
-            query.bind(&client.id).bind(named).bind(sha256(token)).fetch_optional(&self.base.pool).await?;
-        let Some((grant, user)): Option<(GrantId, UserId)> = found else { return Ok(false) };
-        self.revoke_grants(user, Some(grant), "client_request", origin).await.map(|_| true)
-    }
-
-    /// Ends one of a user's grants, or all of them, and says how many there were.
-    pub async fn revoke_grants(
-        &self,
-        user: UserId,
-        only: Option<GrantId>,
-        reason: &str,
-        origin: Origin,
-    ) -> Result<usize, OauthError> {
-        let revoked: Vec<(GrantId, String, String)> = sqlx::query_as(
-            "UPDATE grants SET revoked_at = $3, sealed_refresh_token = NULL
-             WHERE user_id = $1 AND id = coalesce($2, id) AND revoked_at IS NULL AND expires_at > $3
-             RETURNING id, client_id, sign_in",
-        )
-        .bind(user)
-        .bind(only)
-        .bind(self.base.clock.now())
-        .fetch_all(&self.base.pool)
-        .await?;
-        self.base.changes.forget(user);
-        let record = |(grant, client_id, sign_in): &(GrantId, String, String)| {
-            log_step(sign_in, client_id, "revoked", reason);
-            self.base.audit.record(Record {
-                user: Some(user),
-                client_id: Some(client_id.as_str().into()),
-                grant: Some(*grant),
-                arguments: json!({"reason": reason}).to_string(),
-                ..Record::new(origin, Kind::Revocation, "revoke_grant")
-            })
-        };
-        Ok(try_join_all(revoked.iter().map(record)).await?.len())
     }
 }

@@ -92,6 +92,10 @@ pub fn find(id: &str) -> Option<&'static KnownClient> {
     KNOWN.iter().find(|known| known.id == Some(id))
 }
 
+pub fn is_their_redirect(uri: &str) -> bool {
+    KNOWN.iter().any(|known| known.redirect_uris.contains(&uri))
+}
+
 impl Client {
     pub fn trust(&self) -> Trust {
         if find(&self.id).is_some() {

@@ -25,6 +25,12 @@ pub fn check(uri: &str) -> Result<(), &'static str> {
     }
 }
 
+/// The host of the web site that it leads to. Nothing for a program on the user's own device.
+pub fn site(uri: &str) -> Option<String> {
+    let url = Url::parse(uri).ok().filter(|url| url.scheme() == "https" && !is_loopback(url))?;
+    url.host_str().map(String::from)
+}
+
 /// Exact, except that a native client on loopback picks its port as it runs (RFC 8252, 7.3).
 pub fn matches(registered: &str, asked: &str) -> bool {
     let without_port = |uri: &str| {

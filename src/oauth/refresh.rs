@@ -3,8 +3,9 @@
 //! A client's parallel calls often refresh with the same token. So for a short grace, a token that has been
 //! rotated is answered with the grant's newest one. After that, its return means that it was copied.
 //!
-//! An outage can hide a commit from us, so that the client never gets the successor. `grants.refreshed_at` is
-//! therefore null until we answer with it, and until then its predecessor's grace does not run out.
+//! The answer to a refresh can be lost, on the network or behind a commit that an outage hid from us.
+//! `grants.refreshed_at` is therefore null until the client shows the access token of that answer, and until then
+//! the grace of the token that it sent does not run out.
 
 use chrono::{DateTime, TimeDelta, Utc};
 use secrecy::ExposeSecret;
@@ -39,7 +40,7 @@ impl Oauth {
         admitted.map_err(|refused| OauthError::TooManyRequests(refused.retry_after))?;
 
         let mut transaction = self.base.pool.begin().await?;
-        let grant = self.lock_grant(&mut transaction, grant_id, client).await?;
+        let mut grant = self.lock_grant(&mut transaction, grant_id, client).await?;
         let now = self.base.clock.now();
         let rotated_at: Option<DateTime<Utc>> =
             sqlx::query_scalar("SELECT rotated_at FROM refresh_tokens WHERE token_hash = $1")
@@ -47,7 +48,7 @@ impl Oauth {
                 .fetch_one(&mut *transaction)
                 .await?;
         let successor = match rotated_at {
-            None => Some(self.rotate(&mut transaction, grant_id, hash).await?),
+            None => Some(self.rotate(&mut transaction, &mut grant, hash).await?),
             Some(rotated_at) if now - rotated_at < self.refresh_grace() => Some(self.newest_token(&grant)?),
             Some(_) => match self.reopen_grace(&mut transaction, grant_id, hash).await? {
                 true => Some(self.newest_token(&grant)?),
@@ -61,25 +62,24 @@ impl Oauth {
                 Ok(self.tokens(&grant, successor))
             }
             None => {
-                self.revoke_grants(grant.user_id, Some(grant_id), "refresh_token_reused", origin).await?;
+                self.revoke(&[grant_id], "refresh_token_reused", origin).await?;
                 Err(OauthError::InvalidGrant("the refresh token was already used, so the grant is revoked"))
             }
         }
     }
 
-    /// Call once nothing can stop the answer. A failure only leaves the old token good until the next refresh.
-    pub async fn note_delivery(&self, tokens: &Tokens) {
+    /// A failure only leaves the old token good until the next refresh.
+    pub(super) async fn note_receipt(&self, grant: &GrantRow) {
         let query = sqlx::query(
-            "UPDATE grants SET refreshed_at = $2 WHERE refreshed_at IS NULL AND sealed_refresh_token IS NOT NULL
-                 AND id = (SELECT grant_id FROM refresh_tokens WHERE token_hash = $1 AND rotated_at IS NULL)",
+            "UPDATE grants SET refreshed_at = $3 WHERE id = $1 AND rotations = $2 AND refreshed_at IS NULL",
         );
-        let query = query.bind(sha256(&tokens.refresh_token)).bind(self.base.clock.now());
+        let query = query.bind(grant.id).bind(grant.rotations).bind(self.base.clock.now());
         if let Err(error) = within(PATIENCE, query.execute(&self.base.pool)).await {
-            tracing::warn!("cannot note that a refresh token was delivered: {error}");
+            tracing::warn!("cannot note that a refresh token was received: {error}");
         }
     }
 
-    /// Starts this token's grace again, if it was the last to be rotated and its successor was never delivered.
+    /// Starts this token's grace again, if it was the last to be rotated and its successor shows no sign of use.
     async fn reopen_grace(
         &self,
         transaction: &mut PgConnection,
@@ -98,20 +98,22 @@ impl Oauth {
     async fn rotate(
         &self,
         transaction: &mut PgConnection,
-        grant: GrantId,
+        grant: &mut GrantRow,
         old_hash: [u8; 32],
     ) -> sqlx::Result<String> {
-        let successor = self.issue_refresh_token(transaction, grant).await?;
+        let successor = self.issue_refresh_token(transaction, grant.id).await?;
+        grant.rotations += 1;
         let now = self.base.clock.now();
         sqlx::query(
             "WITH old AS (UPDATE refresh_tokens SET rotated_at = $1, expires_at = $2 WHERE token_hash = $3)
-             UPDATE grants SET sealed_refresh_token = $4, refreshed_at = NULL WHERE id = $5",
+             UPDATE grants SET sealed_refresh_token = $4, refreshed_at = NULL, rotations = $6 WHERE id = $5",
         )
         .bind(now)
         .bind(now + REUSE_MEMORY)
         .bind(old_hash)
-        .bind(self.base.vault.seal(&binding(grant), successor.as_bytes()))
-        .bind(grant)
+        .bind(self.base.vault.seal(&binding(grant.id), successor.as_bytes()))
+        .bind(grant.id)
+        .bind(grant.rotations)
         .execute(transaction)
         .await?;
         Ok(successor)

@@ -1,6 +1,6 @@
 //! Limits callers whom we know only by their address.
 
-use std::net::{IpAddr, Ipv6Addr};
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::extract::{MatchedPath, Request, State};
@@ -11,7 +11,8 @@ use axum::response::{IntoResponse, Response};
 use super::page::Problem;
 use crate::audit::Origin;
 use crate::calls::Services;
-use crate::config::positive;
+use crate::config::{Config, positive};
+use crate::logins::visitor_at;
 use crate::oauth::OauthError;
 
 /// An address that stands for a vendor's whole user base gets this many times the allowance.
@@ -36,17 +37,22 @@ pub async fn limit(
 }
 
 pub async fn admit(services: &Services, source: Option<IpAddr>, endpoint: &str) -> Result<(), OauthError> {
-    let settings = &services.config.limits;
-    let address = source.unwrap_or(Ipv6Addr::UNSPECIFIED.into());
     // Discovery stores nothing, and not every vendor publishes the addresses that its users share.
-    let is_crowd = endpoint.starts_with("/.well-known/")
-        || settings.shared_addresses.iter().any(|network| network.contains(&address));
-    let per_minute = settings.anonymous_per_minute.saturating_mul(if is_crowd { CROWD } else { positive(1) });
-    // One IPv6 subscriber holds a whole /64.
-    let subscriber = match address {
-        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
-        address => address,
-    };
-    let admitted = services.limits.admit(&format!("anonymous:{subscriber}:{endpoint}"), per_minute).await;
+    let is_crowd = endpoint.starts_with("/.well-known/") || is_shared(&services.config, source);
+    let per_minute = services.config.limits.anonymous_per_minute.saturating_mul(if is_crowd {
+        CROWD
+    } else {
+        positive(1)
+    });
+    let key = format!("anonymous:{}:{endpoint}", visitor_at(source).simple());
+    let admitted = services.limits.admit(&key, per_minute).await;
     admitted.map_err(|refused| OauthError::TooManyRequests(refused.retry_after))
+}
+
+fn is_shared(config: &Config, source: Option<IpAddr>) -> bool {
+    // We speak no TLS, so under https every caller comes through a proxy. If none is listed, we see only that.
+    let sees_only_the_proxy = config.public_url.is_https() && config.trusted_proxies.is_empty();
+    let is_listed =
+        |address: IpAddr| config.limits.shared_addresses.iter().any(|network| network.contains(&address));
+    sees_only_the_proxy || source.is_some_and(is_listed)
 }

@@ -16,8 +16,10 @@ use super::page::{Page, Problem};
 use super::sign_in::{Purpose, send_to_broker};
 use crate::broker::BrokerApp;
 use crate::calls::Services;
-use crate::config::{Surface, is_loopback};
-use crate::oauth::{Authorization, AuthorizeError, Client, Consent, Disclosure, OauthError, Trust};
+use crate::config::Surface;
+use crate::oauth::{
+    Authorization, AuthorizeError, Client, Consent, Disclosure, OauthError, Trust, redirect_site,
+};
 
 #[derive(Template)]
 #[template(path = "web/templates/consent.html")]
@@ -47,7 +49,7 @@ pub struct Decision {
 #[utoipa::path(get, path = "/authorize", operation_id = "authorize", tag = "oauth", params(crate::oauth::AuthorizeParams), responses(
     (status = 200, description = "The consent page", body = String, content_type = "text/html"),
     (status = 303, description = "Back to the client, with an error"),
-    (status = 400, description = "The client or its redirect URI is not valid", body = String, content_type = "text/html"),
+    (status = 400, description = "The request is not valid, and its redirect URI is not trusted with the error", body = String, content_type = "text/html"),
     (status = "default", description = "Too many requests, or the database is down"),
 ))]
 pub async fn show(
@@ -64,7 +66,7 @@ pub async fn show(
         form_token: browser.form_token(),
         client: &client,
         redirect_host: redirect.host_str().unwrap_or_default(),
-        returns_to_this_device: is_loopback(&redirect) || redirect.scheme() != "https",
+        returns_to_this_device: redirect_site(&authorization.redirect_uri).is_none(),
         apps: &services.logins.apps_serving(authorization.surface()),
         offers_trade: offers_trade(&services, &authorization),
         needs_approval: authorization.surface() == Surface::Brokerage,

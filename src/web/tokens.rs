@@ -12,21 +12,21 @@ use axum::response::{IntoResponse, Json, Response};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout_at};
 use utoipa::ToSchema;
 
 use super::{MAX_FORM_BYTES, anonymous};
 use crate::audit::Origin;
 use crate::calls::Services;
 use crate::oauth::{
-    Client, ClientCredentials, Oauth, OauthError, Registered, Registration, Tokens, claimed_client, log_step,
-    sign_in_id_of_verifier,
+    Client, ClientCredentials, Oauth, OauthError, Redemption, Registered, Registration, Tokens,
+    claimed_client, log_step, sign_in_id_of_verifier,
 };
 
 type Body = Result<Bytes, BytesRejection>;
 
-/// Hosted Claude waits 10 s for an answer.
-const PATIENCE: Duration = Duration::from_secs(8);
+/// Hosted Claude waits 10 s for an answer, and spending a code may take two more than this.
+const PATIENCE: Duration = Duration::from_secs(7);
 const NO_STORE: [(axum::http::HeaderName, &str); 1] = [(CACHE_CONTROL, "no-store")];
 
 #[derive(Deserialize, ToSchema)]
@@ -74,8 +74,7 @@ pub async fn token(
 ) -> Result<Response, OauthError> {
     let issuing = async {
         let form = read_form(body)?;
-        let issued = timeout(PATIENCE, issue(&services, origin, &headers, &form)).await;
-        let issued = issued.unwrap_or(Err(OauthError::Unavailable));
+        let issued = issue(&services, origin, &headers, &form).await;
         if let Some(verifier) = &form.code_verifier {
             let outcome = issued.as_ref().map_or_else(ToString::to_string, |_| "ok".into());
             log_step(
@@ -93,9 +92,7 @@ pub async fn token(
     if issued.is_err() {
         anonymous::admit(&services, origin.source, "/token").await?;
     }
-    let tokens = issued?;
-    services.oauth.note_delivery(&tokens).await;
-    Ok((NO_STORE, Json(tokens)).into_response())
+    Ok((NO_STORE, Json(issued?)).into_response())
 }
 
 async fn issue(
@@ -104,16 +101,22 @@ async fn issue(
     headers: &HeaderMap,
     form: &TokenForm,
 ) -> Result<Tokens, OauthError> {
-    let client = authenticate(services, headers, form).await?;
+    let deadline = Instant::now() + PATIENCE;
+    let client = timeout_at(deadline, authenticate(services, headers, form)).await??;
     let (oauth, resource) = (&services.oauth, form.resource.as_deref());
     match required(&form.grant_type, "grant_type")? {
         "authorization_code" => {
-            let (code, verifier) =
-                (required(&form.code, "code")?, required(&form.code_verifier, "code_verifier")?);
-            oauth.redeem_code(&client, code, verifier, form.redirect_uri.as_deref(), resource, origin).await
+            let asked = Redemption {
+                code: required(&form.code, "code")?,
+                verifier: required(&form.code_verifier, "code_verifier")?,
+                redirect_uri: form.redirect_uri.as_deref(),
+                resource,
+            };
+            oauth.redeem_code(&client, &asked, origin, deadline).await
         }
         "refresh_token" => {
-            oauth.refresh(&client, required(&form.refresh_token, "refresh_token")?, resource, origin).await
+            let token = required(&form.refresh_token, "refresh_token")?;
+            timeout_at(deadline, oauth.refresh(&client, token, resource, origin)).await?
         }
         _ => Err(OauthError::UnsupportedGrantType),
     }

@@ -125,3 +125,17 @@ async fn logging_out_ends_the_login_and_the_session_but_no_grant() {
     assert!(stale.status == 403 && stale.text().contains("Nothing was changed"));
     assert!(user.is_admitted().await);
 }
+
+#[tokio::test]
+async fn the_last_call_of_an_assistant_that_has_long_been_idle_is_found() {
+    let (app, mut user) = Setup::config("[oauth]\naccess_token_seconds = 86400").with_user().await;
+    app.clock.advance(TimeDelta::days(3));
+    user.refresh().await;
+    user.data("session_status", json!({})).await;
+    app.clock.advance(TimeDelta::hours(23));
+    user.data("session_status", json!({})).await;
+    app.clock.advance(TimeDelta::days(40));
+    app.replicas[0].gateway.services.oauth.sweep().await.unwrap();
+    let page = app.browser().sign_in_from("/account", App::USER, &[]).await;
+    assert!(rows(&page, "assistants")[0].ends_with("22 Aug 2026, 09:00 IST Revoke"), "{}", page.text());
+}

@@ -6,8 +6,10 @@ mod codes;
 mod discovery;
 mod documents;
 mod limits;
+mod records;
 mod refresh;
 mod registration;
+mod upgrade;
 
 use reqwest::StatusCode;
 use serde_json::Value;

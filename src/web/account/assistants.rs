@@ -10,14 +10,12 @@ use axum::extract::rejection::FormRejection;
 use axum::response::Redirect;
 use chrono::{DateTime, Utc};
 use serde::Deserialize;
-use url::Url;
 
 use crate::audit::Origin;
 use crate::calls::Services;
-use crate::config::is_loopback;
 use crate::domain::ids::GrantId;
 use crate::logins::Account;
-use crate::oauth::{Connection, Trust};
+use crate::oauth::{Connection, Trust, redirect_site};
 use crate::web::browser::Browser;
 use crate::web::page::{Problem, filters};
 
@@ -41,7 +39,8 @@ pub struct Revocation {
 impl Assistants {
     pub async fn load(services: &Services, account: &Account, form_token: String) -> sqlx::Result<Self> {
         let connections = services.oauth.connections(account.user, MAX_SHOWN).await?;
-        let grants: Vec<_> = connections.iter().map(|connection| connection.grant).collect();
+        let grants: Vec<_> =
+            connections.iter().map(|one| (one.grant, one.created_at..one.usable_until)).collect();
         let last_calls = services.audit.last_calls(account.user, &grants).await?;
         Ok(Self { form_token, connections, last_calls })
     }
@@ -49,8 +48,7 @@ impl Assistants {
 
 /// Any client can take any name, but not another's address.
 fn place_of(redirect_uri: &str) -> String {
-    let site = Url::parse(redirect_uri).ok().filter(|url| url.scheme() == "https" && !is_loopback(url));
-    site.as_ref().and_then(Url::host_str).unwrap_or("A program on a device").to_owned()
+    redirect_site(redirect_uri).unwrap_or_else(|| "A program on a device".into())
 }
 
 pub async fn revoke(

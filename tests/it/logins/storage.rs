@@ -62,3 +62,15 @@ async fn an_app_pointed_at_another_broker_refuses_to_start() {
     app.start_replica(listen(address).unwrap()).await.unwrap();
     assert_eq!(account_of(&user).await, App::USER);
 }
+
+#[tokio::test]
+async fn a_user_is_found_by_each_of_their_names() {
+    let (app, _user) = App::with_user().await;
+    let user = app.rows("SELECT id, broker FROM users").await.remove(0);
+    let (id, broker) = (user["id"].as_str().unwrap(), user["broker"].as_str().unwrap());
+    let find = async |name: &str| broker_mcp::logins::find_user(&app.database.owner, name).await;
+    for name in [" ab1234 ", &format!("{broker}:AB1234"), &id.to_uppercase()] {
+        assert_eq!(find(name).await.unwrap().to_string(), id, "{name}");
+    }
+    assert!(find("other:AB1234").await.is_err());
+}

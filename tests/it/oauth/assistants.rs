@@ -245,6 +245,21 @@ async fn neither_the_id_nor_the_name_of_a_known_client_sends_a_code_elsewhere_un
 }
 
 #[tokio::test]
+async fn a_known_clients_row_follows_our_record_without_a_write_for_each_visitor() {
+    let app = gateway("").await;
+    let url = client(&app, CLAUDE, CLAUDE_CALLBACK).authorize_url(&[]);
+    let name_after_a_visit = async || {
+        assert_eq!(app.browser().open(&url).await.status, StatusCode::OK);
+        app.column("SELECT name FROM clients").await
+    };
+    assert_eq!(name_after_a_visit().await, json!(["Claude"]));
+    app.execute("UPDATE clients SET name = 'From an older release'").await.unwrap();
+    assert_eq!(name_after_a_visit().await, json!(["From an older release"]));
+    app.clock.advance(TimeDelta::seconds(61));
+    assert_eq!(name_after_a_visit().await, json!(["Claude"]));
+}
+
+#[tokio::test]
 async fn b29_a_crowd_behind_one_vendor_address_is_not_locked_out() {
     let limits = "trusted_proxies = ['127.0.0.1']\n[limits]\nanonymous_per_minute = 3\ncalls_per_minute = 3";
     let app = gateway(limits).await;

@@ -196,3 +196,30 @@ async fn a_replaced_disclosure_gets_a_new_version_and_both_stay_on_record() {
                   WHERE kind = 'consent' ORDER BY at";
     assert_eq!(app.column(agreed).await, json!([old, new]));
 }
+
+#[tokio::test]
+async fn a_bad_request_leads_to_a_strangers_site_only_after_a_click() {
+    let app = App::start().await;
+    let (stranger, known) = ("https://assistant.example/cb", "https://claude.ai/api/mcp/auth_callback");
+    let metadata = json!({"redirect_uris": [stranger, known]});
+    let registered =
+        http().post(format!("{}/register", app.public_url)).json(&metadata).send().await.unwrap();
+    let id = registered.json::<Value>().await.unwrap()["client_id"].take();
+    let returning_to = |uri: &str| Client {
+        redirect_uri: uri.into(),
+        ..Client::with_id(id.as_str().unwrap(), &app.public_url, app.urls())
+    };
+    let (client, mut browser) = (returning_to(stranger), returning_to(stranger).browser());
+    for (name, value) in [("response_type", "token"), ("code_challenge", ""), ("resource", "other")] {
+        let page = browser.open(&client.authorize_url(&[(name, value)])).await;
+        assert_eq!((page.status, page.location()), (StatusCode::BAD_REQUEST, None));
+        assert!(page.text().contains(name), "{}", page.text());
+    }
+    let page = browser.open(&client.authorize_url(&[])).await;
+    let denied = browser.submit(&page, &[("decision", "deny")]).await;
+    assert!(denied.location().unwrap().as_str().starts_with(stranger));
+
+    let client = returning_to(known);
+    let refused = client.browser().open(&client.authorize_url(&[("response_type", "token")])).await;
+    assert_eq!(query_value(&refused.location().unwrap(), "error").unwrap(), "unsupported_response_type");
+}

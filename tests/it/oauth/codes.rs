@@ -6,7 +6,7 @@ use reqwest::StatusCode;
 use serde_json::json;
 
 use super::{assert_refused, client_of, revocation_reasons};
-use crate::support::{App, Client, Setup, User, query_value};
+use crate::support::{App, Client, Setup, User, eventually, query_value};
 
 #[tokio::test]
 async fn a_code_is_bound_to_its_verifier_redirect_resource_and_client() {
@@ -88,4 +88,42 @@ async fn codes_and_refresh_tokens_are_stored_as_hashes() {
          WHERE code_hash = sha256('{code}') AND token_hash = sha256('{token}')"
     );
     assert_eq!(app.rows(&hashed).await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_commit_that_an_outage_hides_does_not_cost_the_sign_in() {
+    for (event, first_answer) in [("INSERT ON refresh_tokens", 503), ("UPDATE ON authorization_codes", 200)] {
+        let app = App::start().await;
+        let client = client_of(&app).await;
+        let code = client.code(&mut client.browser(), App::USER, &[]).await;
+        let hold_the_commit = format!(
+            "CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql
+                 AS 'BEGIN PERFORM pg_advisory_xact_lock(7); RETURN NULL; END';
+             CREATE CONSTRAINT TRIGGER hold AFTER {event} INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION hold()"
+        );
+        app.execute(&hold_the_commit).await.unwrap();
+        let mut blocker = app.database.owner.begin().await.unwrap();
+        sqlx::query("SELECT pg_advisory_xact_lock(7)").execute(&mut *blocker).await.unwrap();
+        let strike = async {
+            let waiting = "SELECT FROM pg_locks JOIN pg_database ON pg_database.oid = database
+                           WHERE NOT granted AND objid = 7 AND datname = current_database()";
+            eventually("it is committing", async || app.rows(waiting).await.pop()).await;
+            app.database_link.cut();
+        };
+        let (mut answer, ()) = tokio::join!(client.redeem(&code, &[]), strike);
+        blocker.rollback().await.unwrap();
+        assert_eq!(answer.0, first_answer, "{event}");
+        eventually("it has committed", async || app.rows("SELECT FROM refresh_tokens").await.pop()).await;
+
+        app.database_link.restore();
+        let settled =
+            |answer: (StatusCode, _)| (answer.0 != StatusCode::SERVICE_UNAVAILABLE).then_some(answer);
+        if answer.0 != StatusCode::OK {
+            answer = eventually("it answers", async || settled(client.redeem(&code, &[]).await)).await;
+        }
+        let token = answer.1["refresh_token"].as_str().unwrap_or_else(|| panic!("{event}: {answer:?}"));
+        assert_eq!(eventually("it refreshes", async || settled(client.refresh(token).await)).await.0, 200);
+        let replayed = eventually("it answers", async || settled(client.redeem(&code, &[]).await)).await;
+        assert_refused(replayed, "invalid_grant");
+    }
 }

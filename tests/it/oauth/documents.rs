@@ -182,3 +182,16 @@ async fn b8_a_client_that_also_offers_none_need_not_sign() {
     host.publish("/keys", 403, &json!({}));
     assert_eq!(redeem_signed(&app, &client, &Key::new("unseen")).await.0, StatusCode::OK);
 }
+
+#[tokio::test]
+async fn the_assertions_of_a_client_that_has_no_users_are_checked_but_not_stored() {
+    let (app, host, key) = (App::start().await, Host::start(), Key::new("a"));
+    let changes = json!({"token_endpoint_auth_method": "private_key_jwt", "jwks": key.jwks()});
+    let client = host.client(&app, "/client", 200, changes);
+    consent_page(&client).await;
+    for (key, error) in [(key, "invalid_grant"), (Key::new("a"), "invalid_client")] {
+        let assertion = key.sign(&app, &client, json!({}));
+        assert_refused(refresh_asserted(&client, &json!({"refresh_token": "any"}), &assertion).await, error);
+    }
+    assert!(app.rows("SELECT FROM used_assertions").await.is_empty());
+}

@@ -73,6 +73,7 @@ async fn a_forwarded_address_has_its_own_allowance_only_behind_a_trusted_proxy()
 async fn the_sweeps_erase_what_has_expired_and_nothing_else() {
     let (app, mut user) = App::with_user().await;
     user.refresh().await;
+    assert!(user.is_admitted().await);
     app.browser().callback_from(&client_of(&app).await.authorize_url(&[]), App::USER).await;
     let kept_after = async |wait: TimeDelta| {
         app.clock.advance(wait);
@@ -97,4 +98,37 @@ async fn the_sweeps_erase_what_has_expired_and_nothing_else() {
     assert_eq!(kept_after(TimeDelta::days(1)).await, json!(["rotated_token", "unused_client"]));
     assert_eq!(kept_after(TimeDelta::days(30)).await, json!([]));
     user.refresh().await;
+    assert_eq!(kept_after(TimeDelta::days(89)).await, json!(["successor"]), "it was never used");
+    assert_eq!(kept_after(TimeDelta::days(2)).await, json!([]));
+}
+
+#[tokio::test]
+async fn a_flood_of_registrations_pushes_out_only_the_oldest_unused_ones() {
+    let (app, mut user) = App::with_user().await;
+    let (early, mut browser) = (client_of(&app).await, app.browser());
+    let callback = browser.callback_from(&early.authorize_url(&[]), App::USER).await;
+    let flood = "INSERT INTO clients (id, name, redirect_uris, created_at, expires_at)
+                 SELECT number, '', '{}', created_at, expires_at + number * interval '1 microsecond'
+                 FROM generate_series(1, 102500) AS number, clients WHERE expires_at IS NOT NULL";
+    app.execute(flood).await.unwrap();
+    app.clock.advance(TimeDelta::seconds(1));
+    let late = client_of(&app).await;
+    app.replicas[0].gateway.services.oauth.sweep().await.unwrap();
+
+    assert_eq!(app.column("SELECT count(expires_at) FROM clients").await, json!([100_000]));
+    assert!(browser.open(callback.as_str()).await.text().contains("not registered"));
+    late.sign_in(App::USER, &[]).await;
+    user.refresh().await;
+}
+
+#[tokio::test]
+async fn callers_behind_a_proxy_that_is_not_listed_share_a_crowds_allowance() {
+    for (proxies, expected) in [("[]", 200), ("['127.0.0.1']", 429)] {
+        let setup = Setup::config(&format!("trusted_proxies = {proxies}\n{TWO_A_MINUTE}"));
+        let app = Setup { public_url: Some("https://mcp.example.in"), ..setup }.start().await;
+        let mut browser = app.browser();
+        for status in [200, 200, expected] {
+            assert_eq!(browser.open("/reconnect").await.status, status);
+        }
+    }
 }

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use broker_mcp::audit::Origin;
 use chrono::TimeDelta;
 use futures_util::future::join_all;
 use reqwest::StatusCode;
@@ -133,17 +132,16 @@ async fn an_outage_in_the_middle_of_a_token_request_loses_neither_grant_nor_code
     }
 }
 
-/// Commits a rotation whose answer is never sent, then lets the grace pass.
+/// The answer to a refresh never reaches the client, which goes on with its old access token past the grace.
 async fn lose_a_refresh(app: &App, user: &User) {
-    let oauth = &app.replicas[0].gateway.services.oauth;
-    let client = oauth.stored_client(&user.client.id).await.unwrap().unwrap();
-    oauth.refresh(&client, &user.refresh_token, None, Origin::new(&app.clock, None)).await.unwrap();
+    assert_eq!(user.client.refresh(&user.refresh_token).await.0, StatusCode::OK);
+    assert!(user.is_admitted().await);
     app.clock.advance(TimeDelta::minutes(10));
-    oauth.sweep().await.unwrap();
+    app.replicas[0].gateway.services.oauth.sweep().await.unwrap();
 }
 
 #[tokio::test]
-async fn the_grace_starts_only_once_the_successor_is_sent() {
+async fn the_grace_runs_out_only_once_the_successor_is_in_use() {
     let (app, mut user) = App::with_user().await;
     let first = user.refresh_token.clone();
     lose_a_refresh(&app, &user).await;
@@ -157,7 +155,7 @@ async fn the_grace_starts_only_once_the_successor_is_sent() {
 }
 
 #[tokio::test]
-async fn a_successor_that_was_never_sent_excuses_no_older_token() {
+async fn a_successor_that_was_never_used_excuses_no_older_token() {
     let (app, mut user) = App::with_user().await;
     let first = user.refresh_token.clone();
     user.refresh().await;
@@ -168,11 +166,26 @@ async fn a_successor_that_was_never_sent_excuses_no_older_token() {
 }
 
 #[tokio::test]
+async fn a_copy_that_passed_for_a_lost_answer_is_noticed_at_the_next_rotation() {
+    let (app, mut user) = App::with_user().await;
+    let mut copy = user.clone();
+    user.refresh().await;
+    app.clock.advance(TimeDelta::minutes(10));
+    copy.refresh().await;
+    copy.refresh().await;
+    assert!(copy.is_admitted().await);
+    app.clock.advance(TimeDelta::minutes(10));
+    assert_refused(user.client.refresh(&user.refresh_token).await, "invalid_grant");
+    assert!(!copy.is_admitted().await);
+}
+
+#[tokio::test]
 async fn b24_an_operator_can_lengthen_the_grace() {
     let (app, mut user) = Setup::config("[oauth]\nrefresh_grace_seconds = 600").with_user().await;
     let first = user.refresh_token.clone();
     user.refresh().await;
     user.refresh().await;
+    assert!(user.is_admitted().await);
     app.clock.advance(TimeDelta::seconds(500));
     app.replicas[0].gateway.services.oauth.sweep().await.unwrap();
     assert_eq!(user.client.refresh(&first).await.1["refresh_token"], user.refresh_token);

@@ -1,0 +1,95 @@
+//! Trading a code for a grant's first tokens.
+//!
+//! An outage can hide a commit from us. So the tokens are stored first, and the code is spent only when nothing
+//! else can fail: until then the client may bring it again.
+
+use tokio::time::{Instant, timeout_at};
+
+use super::grants::GrantRow;
+use super::{Client, Oauth, OauthError, Tokens, log_step};
+use crate::audit::Origin;
+use crate::db::{PATIENCE, within};
+use crate::domain::ids::GrantId;
+use crate::vault::{sha256, sha256_text};
+
+const SPENT: OauthError = OauthError::InvalidGrant("the code is used or expired");
+
+pub struct Redemption<'a> {
+    pub code: &'a str,
+    pub verifier: &'a str,
+    pub redirect_uri: Option<&'a str>,
+    pub resource: Option<&'a str>,
+}
+
+impl Oauth {
+    /// Do not cancel this: it may run a little past `deadline`, to spend the code.
+    pub async fn redeem_code(
+        &self,
+        client: &Client,
+        asked: &Redemption<'_>,
+        origin: Origin,
+        deadline: Instant,
+    ) -> Result<Tokens, OauthError> {
+        let (grant, refresh_token) =
+            timeout_at(deadline, self.prepare_tokens(client, asked, origin)).await??;
+        match self.spend(asked.code).await {
+            Ok(true) => {}
+            Ok(false) => return self.refuse_replay(grant.id, origin).await,
+            // The code may well be spent, and then a refusal would cost the user this sign-in.
+            Err(error) => tracing::warn!("cannot tell whether a code was marked as used: {error}"),
+        }
+        Ok(self.tokens(&grant, refresh_token))
+    }
+
+    async fn prepare_tokens(
+        &self,
+        client: &Client,
+        asked: &Redemption<'_>,
+        origin: Origin,
+    ) -> Result<(GrantRow, String), OauthError> {
+        let resource = asked.resource.map(|asked| self.canonical_resource(Some(asked))).transpose()?;
+        let query = sqlx::query_as(
+            "SELECT grant_id, code_challenge, uses > 0, expires_at > $2 FROM authorization_codes WHERE code_hash = $1",
+        );
+        let found: Option<(GrantId, String, bool, bool)> = query
+            .bind(sha256(asked.code))
+            .bind(self.base.clock.now())
+            .fetch_optional(&self.base.pool)
+            .await?;
+        let (grant_id, challenge, is_spent, is_fresh) =
+            found.ok_or(OauthError::InvalidGrant("the code is not known"))?;
+
+        let mut transaction = self.base.pool.begin().await?;
+        let grant = self.lock_grant(&mut transaction, grant_id, client).await?;
+        let is_rightful = sha256_text(asked.verifier) == challenge
+            && asked.redirect_uri.is_none_or(|uri| uri == grant.redirect_uri)
+            && resource.is_none_or(|resource| resource == grant.resource);
+        if is_rightful && is_fresh && !is_spent {
+            let refresh_token = self.issue_refresh_token(&mut transaction, grant_id).await?;
+            transaction.commit().await?;
+            return Ok((grant, refresh_token));
+        }
+        transaction.rollback().await?;
+        if !is_rightful {
+            self.spend(asked.code).await?;
+            // A wrong verifier gives the token request's own line another id.
+            let why = "the code came with another verifier or redirect URI";
+            log_step(&grant.sign_in, &grant.client_id, "refused", why);
+            return Err(OauthError::InvalidGrant(
+                "`code_verifier` or `redirect_uri` does not match the request",
+            ));
+        }
+        if is_spent { self.refuse_replay(grant_id, origin).await } else { Err(SPENT) }
+    }
+
+    /// True for the first to do so.
+    async fn spend(&self, code: &str) -> sqlx::Result<bool> {
+        let query = sqlx::query("UPDATE authorization_codes SET uses = 1 WHERE code_hash = $1 AND uses = 0");
+        Ok(within(PATIENCE, query.bind(sha256(code)).execute(&self.base.pool)).await?.rows_affected() == 1)
+    }
+
+    /// Two parties hold this code and its verifier (RFC 6749, 4.1.2).
+    async fn refuse_replay<T>(&self, grant: GrantId, origin: Origin) -> Result<T, OauthError> {
+        self.revoke(&[grant], "code_reused", origin).await.and(Err(SPENT))
+    }
+}

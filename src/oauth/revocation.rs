@@ -1,0 +1,139 @@
+//! Ending grants.
+//!
+//! A revocation never waits for the audit log to be up. It commits with its reason, which stays on the grant
+//! until the log has the row.
+
+use chrono::{DateTime, TimeDelta, Utc};
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+use sqlx::PgExecutor;
+
+use super::{Client, Oauth, OauthError, log_step};
+use crate::audit::{Kind, Origin, Record};
+use crate::db::sweep::BATCH_PATIENCE;
+use crate::db::{PATIENCE, within};
+use crate::domain::ids::{GrantId, UserId};
+use crate::vault::sha256;
+
+/// Well within the audit log's queue, which calls need too.
+const BATCH: usize = 500;
+/// Until then, whoever revoked may still be writing the row.
+const LATE_AFTER: TimeDelta = TimeDelta::seconds(30);
+
+#[derive(sqlx::FromRow)]
+struct Revoked {
+    id: GrantId,
+    user_id: UserId,
+    client_id: String,
+    sign_in: String,
+    revoked_at: DateTime<Utc>,
+    unrecorded_reason: String,
+}
+
+impl Oauth {
+    /// RFC 7009. Either kind of token ends its whole grant, and one that we do not know is no error.
+    pub async fn revoke_token(
+        &self,
+        client: &Client,
+        token: &str,
+        origin: Origin,
+    ) -> Result<bool, OauthError> {
+        let query = sqlx::query_scalar(
+            "SELECT id FROM grants
+             WHERE client_id = $1 AND id = coalesce($2, (SELECT grant_id FROM refresh_tokens WHERE token_hash = $3))",
+        );
+        let named = self.access_tokens.verify(token).map(|claims| claims.grant);
+        let found = query.bind(&client.id).bind(named).bind(sha256(token)).fetch_all(&self.base.pool).await?;
+        self.revoke(&found, "client_request", origin).await.map(|_| !found.is_empty())
+    }
+
+    /// Ends one of a user's grants, or all of them, and says how many there were.
+    pub async fn revoke_grants(
+        &self,
+        user: UserId,
+        only: Option<GrantId>,
+        reason: &str,
+        origin: Origin,
+    ) -> Result<usize, OauthError> {
+        let query = sqlx::query_scalar("SELECT id FROM grants WHERE user_id = $1 AND id = coalesce($2, id)");
+        self.revoke(&query.bind(user).bind(only).fetch_all(&self.base.pool).await?, reason, origin).await
+    }
+
+    /// Says how many of them were live.
+    pub(super) async fn revoke(
+        &self,
+        grants: &[GrantId],
+        reason: &str,
+        origin: Origin,
+    ) -> Result<usize, OauthError> {
+        let (pool, mut count) = (&self.base.pool, 0);
+        for batch in grants.chunks(BATCH) {
+            let query = sqlx::query_as(
+                "UPDATE grants SET revoked_at = $2, unrecorded_reason = $3, sealed_refresh_token = NULL
+                 WHERE id = ANY($1) AND revoked_at IS NULL AND expires_at > $2
+                 RETURNING id, user_id, client_id, sign_in, revoked_at, unrecorded_reason",
+            );
+            let revoked: Vec<Revoked> =
+                query.bind(batch).bind(self.base.clock.now()).bind(reason).fetch_all(pool).await?;
+            for grant in &revoked {
+                self.base.changes.forget(grant.user_id);
+                log_step(&grant.sign_in, &grant.client_id, "revoked", reason);
+            }
+            let recorded = self.put_on_record(&revoked, origin, |_| json!({"reason": reason})).await;
+            if let Err(error) = note_recorded(pool, &recorded).await {
+                tracing::warn!("cannot note that a revocation is on record: {error}");
+            }
+            count += revoked.len();
+        }
+        Ok(count)
+    }
+
+    /// Writes the rows that an outage or a crash kept out of the audit log.
+    pub(super) async fn record_late_revocations(&self) -> sqlx::Result<()> {
+        while within(BATCH_PATIENCE, self.record_late_batch()).await? == BATCH {}
+        Ok(())
+    }
+
+    async fn record_late_batch(&self) -> sqlx::Result<usize> {
+        let origin = Origin::new(&self.base.clock, None);
+        let mut transaction = self.base.pool.begin().await?;
+        let query = sqlx::query_as(
+            "SELECT id, user_id, client_id, sign_in, revoked_at, unrecorded_reason FROM grants
+             WHERE unrecorded_reason IS NOT NULL AND revoked_at < $1
+             ORDER BY revoked_at LIMIT $2 FOR NO KEY UPDATE SKIP LOCKED",
+        );
+        let late: Vec<Revoked> =
+            query.bind(origin.at - LATE_AFTER).bind(BATCH as i64).fetch_all(&mut *transaction).await?;
+        let details =
+            |grant: &Revoked| json!({"reason": grant.unrecorded_reason, "revoked_at": grant.revoked_at});
+        let recorded = self.put_on_record(&late, origin, details).await;
+        note_recorded(&mut *transaction, &recorded).await?;
+        transaction.commit().await.map(|()| recorded.len())
+    }
+
+    /// Gives the grants whose rows were committed.
+    async fn put_on_record(
+        &self,
+        revoked: &[Revoked],
+        origin: Origin,
+        details: impl Fn(&Revoked) -> Value,
+    ) -> Vec<GrantId> {
+        let mut writing = Vec::new();
+        for grant in revoked {
+            writing.push(self.base.audit.record(Record {
+                user: Some(grant.user_id),
+                client_id: Some(grant.client_id.as_str().into()),
+                grant: Some(grant.id),
+                arguments: details(grant).to_string(),
+                ..Record::new(origin, Kind::Revocation, "revoke_grant")
+            }));
+        }
+        let written = join_all(writing).await;
+        revoked.iter().zip(written).filter(|(_, row)| row.is_ok()).map(|(grant, _)| grant.id).collect()
+    }
+}
+
+async fn note_recorded(database: impl PgExecutor<'_>, grants: &[GrantId]) -> sqlx::Result<()> {
+    let query = sqlx::query("UPDATE grants SET unrecorded_reason = NULL WHERE id = ANY($1)");
+    within(PATIENCE, query.bind(grants).execute(database)).await.map(drop)
+}
