@@ -29,7 +29,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
 pub use self::archive::Archive;
-pub use self::export::ExportPart;
+pub use self::export::{ExportPart, Exported};
 use self::flood::Floods;
 pub use self::ledger::{KEY_PURPOSE, Ledger};
 pub use self::note::{Checkpoint, LogId, PublicKey};

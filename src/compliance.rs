@@ -25,6 +25,8 @@ use crate::oauth::OauthError;
 use crate::trading::TradeError;
 use crate::vault::sha256;
 
+/// The outcome of a record that another will follow.
+pub const STARTED: &str = "started";
 const READ_PATIENCE: Duration = Duration::from_secs(30);
 /// As long as the longest client id.
 const MAX_TEXT_CHARS: usize = 2000;
@@ -36,6 +38,8 @@ pub trait Task: Serialize + Send + Sync {
     /// The keys that may ask. A command always may: whoever runs it holds the database already.
     const ROLES: &'static [Role];
     const CHANGES: bool = false;
+    /// The outcome on record if it runs without a refusal.
+    const OUTCOME: &'static str = "ok";
     type Answer: Serialize + Send;
 
     /// The user whom it is about, as staff typed it.
@@ -103,7 +107,7 @@ pub async fn perform<T: Task>(
     let mut desk = Desk { services: Arc::clone(services), staff, user: None };
     let result = desk.attempt(task).await;
     let record = Record {
-        outcome: result.as_ref().map_or_else(Refusal::code, |_| "ok"),
+        outcome: result.as_ref().map_or_else(Refusal::code, |_| T::OUTCOME),
         result_digest: result.as_ref().ok().map(|answer| sha256(json!(answer).to_string())),
         ..desk.record(task)
     };
@@ -125,7 +129,7 @@ impl Desk {
             self.user = Some(found?);
         }
         if T::CHANGES {
-            self.services.audit.record(Record { outcome: "started", ..self.record(task) }).await?;
+            self.services.audit.record(Record { outcome: STARTED, ..self.record(task) }).await?;
             return task.run(self).await;
         }
         let late = anyhow::Error::msg("that took too long: ask for fewer days, or for one user");

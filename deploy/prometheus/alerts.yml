@@ -88,6 +88,11 @@ groups:
         labels: { severity: page }
         annotations: { summary: "Audit records cannot be written, so their calls fail" }
 
+      - alert: AuditDamaged
+        expr: sum(increase(broker_mcp_audit_damage_total[1h])) > 0
+        labels: { severity: page }
+        annotations: { summary: "Audit records were lost, forged or changed in the database" }
+
       - alert: SealingStalled
         expr: max(broker_mcp_audit_seal_lag_seconds) > 60
         for: 5m

@@ -160,6 +160,17 @@ tests:
 
   - interval: 1m
     input_series:
+      - { series: 'broker_mcp_audit_damage_total', values: 0x10 1x30 }
+    alert_rule_test:
+      - { alertname: AuditDamaged, eval_time: 10m }
+      - alertname: AuditDamaged
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: page }
+            exp_annotations: { summary: "Audit records were lost, forged or changed in the database" }
+
+  - interval: 1m
+    input_series:
       - { series: 'broker_mcp_audit_seal_lag_seconds', values: 1x10 300x30 }
     alert_rule_test:
       - { alertname: SealingStalled, eval_time: 10m }

@@ -17,7 +17,6 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
-use tokio_util::task::AbortOnDropHandle;
 use tower_http::set_header::SetResponseHeaderLayer;
 use utoipa::ToSchema;
 
@@ -132,12 +131,17 @@ async fn run<T: Task + DeserializeOwned>(
 
 /// A failure on the way cuts the connection, so that a part cannot pass for the whole.
 async fn export(State(services): State<Arc<Services>>, request: Request) -> Result<Response, Refusal> {
-    let Json(filter) = answer::<Export>(State(Arc::clone(&services)), request).await?;
+    let Json(started) = answer::<Export>(State(Arc::clone(&services)), request).await?;
     let (out, mut parts) = mpsc::channel(2);
-    let exporting =
-        AbortOnDropHandle::new(tokio::spawn(async move { services.ledger.export(&filter, out).await }));
-    let lines = stream::poll_fn(move |context| parts.poll_recv(context)).map(as_lines);
-    let end = stream::once(async { exporting.await?.map(|_| String::new()) });
+    // It outlives a caller who hangs up, to put that on record.
+    let exporting = tokio::spawn(async move { started.stream(&services, out).await });
+    let Some(first) = parts.recv().await else {
+        let failure = exporting.await.map_err(anyhow::Error::from).flatten().err();
+        return Err(failure.unwrap_or_else(|| anyhow::Error::msg("the export is empty")).into());
+    };
+    let lines = stream::iter([first]).chain(stream::poll_fn(move |context| parts.poll_recv(context)));
+    let lines = lines.map(as_lines);
+    let end = stream::once(async { exporting.await?.map(|()| String::new()) });
     let body = lines.chain(end).inspect_err(|error| tracing::error!("an export failed: {error:#}"));
     Ok(([(CONTENT_TYPE, JSON_LINES)], Body::from_stream(body)).into_response())
 }

@@ -1,8 +1,11 @@
 //! The copy outside the database: numbered checkpoints, each with the segment of rows since the one before.
 //! Nothing here overwrites or deletes.
 
+mod restore;
 mod store;
+mod verify;
 
+use std::collections::BTreeSet;
 use std::pin::pin;
 
 use anyhow::{Context, Result, ensure};
@@ -10,21 +13,22 @@ use bytes::Bytes;
 use futures_util::TryStreamExt;
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt, PutMode, PutPayload};
-use sqlx::{PgConnection, PgPool};
+use sqlx::PgPool;
 
 use super::ledger::patiently;
-use super::merkle::leaf_hash;
 use super::note::{Checkpoint, LogId, PublicKey};
-use super::proof::{Proven, Replay, Step};
-use super::sealed::{self, Csv};
+use super::proof::Step;
+use super::sealed::{self, Reading};
 use super::stored_tree;
 use crate::config::ArchiveConfig;
+use crate::telemetry::metrics;
 
 const SEGMENT_BYTES: usize = 4 << 20;
 const CHECKPOINT: &str = "checkpoint";
 const SEGMENT: &str = "jsonl";
-const RESTORED: &str = "The database was restored from a backup, or the archive is another gateway's. \
-    Sealing has stopped until `broker-mcp audit new-log` is run";
+const PARTIAL: &str = "partial";
+/// How many partial segments are tried again each round, chosen at random.
+const RETRIES: usize = 4;
 
 pub struct Archive {
     store: Box<dyn ObjectStore>,
@@ -45,32 +49,6 @@ impl Archive {
         Ok(logs)
     }
 
-    /// Fails unless the database's log extends all that is archived. Gives the last archived checkpoint.
-    pub(super) async fn check_not_ahead(
-        &self,
-        connection: &mut PgConnection,
-        latest: Option<&Checkpoint>,
-    ) -> Result<Option<(u64, Checkpoint)>> {
-        for log in self.logs().await? {
-            let is_known = latest.is_some_and(|latest| log == latest.log || log.number < latest.log.number);
-            ensure!(
-                is_known,
-                "the archive holds the log {log}, which the database does not know. {RESTORED}"
-            );
-        }
-        let Some(latest) = latest else { return Ok(None) };
-        let Some(number) = self.last_number(latest.log).await? else { return Ok(None) };
-        let archived = Checkpoint::unverified(&self.note(latest.log, number).await?)?;
-        ensure!(
-            archived.size <= latest.size
-                && archived.describes(&stored_tree::tree_at(connection, archived.size).await?),
-            "the archive holds {} records, which the database's {} do not extend. {RESTORED}",
-            archived.size,
-            latest.size
-        );
-        Ok(Some((number, archived)))
-    }
-
     /// Adds what has been sealed since the last archived checkpoint.
     pub(super) async fn extend(&self, pool: &PgPool, keys: &[PublicKey]) -> Result<()> {
         let position = patiently(async {
@@ -80,8 +58,8 @@ impl Archive {
             Ok((self.check_not_ahead(&mut connection, Some(&latest)).await?, latest))
         });
         let (mut last, Checkpoint { log, size: target, .. }) = position.await?;
-        if let Some((number, checkpoint)) = &last {
-            self.finish_segment(pool, log, *number, checkpoint).await?;
+        if let Some((number, _)) = last {
+            self.finish_segment(pool, log, number).await?;
         }
         loop {
             let (number, start) = last.as_ref().map_or((1, 0), |(number, last)| (number + 1, last.size));
@@ -89,24 +67,28 @@ impl Archive {
             if last.is_some_and(|(_, last)| {
                 next.size == last.size && (next.note == last.note || next.time < last.time)
             }) {
-                return Ok(());
+                break;
             }
             // The checkpoint goes first: it fixes where the segment ends, should another process have to write it.
             self.create(&path(log, number, CHECKPOINT), next.note.clone().into()).await?;
             self.write_segment(pool, log, number, start, &next).await?;
             if next.size >= target {
-                return Ok(());
+                break;
             }
             last = Some((number, next));
         }
+        for number in fastrand::choose_multiple(self.partial_numbers(log).await?, RETRIES) {
+            self.finish_segment(pool, log, number).await?;
+        }
+        Ok(())
     }
 
-    /// Writes the last checkpoint's segment if a crash came between the two.
-    async fn finish_segment(&self, pool: &PgPool, log: LogId, number: u64, end: &Checkpoint) -> Result<()> {
-        match self.store.head(&path(log, number, SEGMENT)).await {
-            Err(object_store::Error::NotFound { .. }) => {}
-            found => return Ok(found.map(drop)?),
+    /// Writes a checkpoint's segment if a crash, or a row that was not as sealed, kept it from being written.
+    async fn finish_segment(&self, pool: &PgPool, log: LogId, number: u64) -> Result<()> {
+        if self.has(&path(log, number, SEGMENT)).await? {
+            return Ok(());
         }
+        let end = &Checkpoint::unverified(&self.note(log, number).await?)?;
         let start = match number {
             ..=1 => 0,
             _ => Checkpoint::unverified(&self.note(log, number - 1).await?)?.size,
@@ -125,54 +107,27 @@ impl Archive {
         let mut tree =
             patiently(async { stored_tree::tree_at(&mut *pool.acquire().await?, start).await }).await?;
         let (mut batches, mut parts) =
-            (pin!(sealed::batches(pool, start..end.size, Csv::Without)), Vec::new());
+            (pin!(sealed::batches(pool, start..end.size, Reading::Salvage)), Vec::new());
+        let mut lost = 0;
         while let Some(batch) = batches.try_next().await? {
+            lost += batch.steps.iter().filter(|step| matches!(step, Step::Skip { .. })).count() as u64;
             batch.steps.into_iter().try_for_each(|step| step.apply(&mut tree))?;
             parts.push(Bytes::from(batch.lines));
         }
         ensure!(end.describes(&tree), "the database's records from {start} on do not match their checkpoint");
-        self.create(&path(log, number, SEGMENT), parts.into_iter().collect()).await
+        let (contents, partial) = (parts.into_iter().collect(), partial_path(log, number));
+        if lost == 0 {
+            return self.create(&path(log, number, SEGMENT), contents).await;
+        }
+        if self.create_if_absent(&partial, contents).await? {
+            tracing::error!(lost, %partial, "audit rows were changed or deleted before they were archived");
+            metrics::get().audit_damage.add(lost, &[]);
+        }
+        Ok(())
     }
 
-    /// Checks every log in the archive, oldest first. `earlier` is compared with the log that it names.
-    pub async fn verify(&self, keys: &[PublicKey], earlier: Option<&Checkpoint>) -> Result<Vec<Proven>> {
-        let logs = self.logs().await?;
-        ensure!(!logs.is_empty(), "the archive is empty");
-        if let Some(Checkpoint { log, .. }) = earlier {
-            ensure!(
-                logs.contains(log),
-                "the archive lacks the log {log}, which the earlier checkpoint names"
-            );
-        }
-        let mut proven = Vec::new();
-        for log in logs {
-            proven.push(self.verify_log(log, keys, earlier.filter(|earlier| earlier.log == log)).await?);
-        }
-        Ok(proven)
-    }
-
-    async fn verify_log(
-        &self,
-        log: LogId,
-        keys: &[PublicKey],
-        earlier: Option<&Checkpoint>,
-    ) -> Result<Proven> {
-        let (mut replay, mut latest) = (Replay::new(earlier), None);
-        for number in 1..=self.last_number(log).await?.unwrap_or(0) {
-            let checkpoint = Checkpoint::verified(&self.note(log, number).await?, keys);
-            let checkpoint =
-                checkpoint.with_context(|| format!("{} is bad", path(log, number, CHECKPOINT)))?;
-            let (segment, start) = (path(log, number, SEGMENT), replay.tree.size());
-            for line in self.read(&segment).await?.split_inclusive(|byte| *byte == b'\n') {
-                replay.take(Step::Record(leaf_hash(line.strip_suffix(b"\n").unwrap_or(line))))?;
-            }
-            ensure!(
-                checkpoint.describes(&replay.tree),
-                "{segment}, which starts at record {start}, does not match its checkpoint"
-            );
-            latest = Some(checkpoint);
-        }
-        replay.finish(latest.with_context(|| format!("the archive has no checkpoint of the log {log}"))?)
+    async fn partial_numbers(&self, log: LogId) -> Result<BTreeSet<u64>> {
+        self.numbers_in(&format!("{PARTIAL}/{log}").into()).await
     }
 
     /// Lists the folders of a thousand, and then only the last of them.
@@ -181,13 +136,24 @@ impl Archive {
             self.store.list_with_delimiter(Some(&log.to_string().into())).await?.common_prefixes;
         folders.sort();
         for folder in folders.iter().rev() {
-            let objects = self.store.list_with_delimiter(Some(folder)).await?.objects;
-            let number = |path: &Path| path.filename()?.split_once('.')?.0.parse::<u64>().ok();
-            if let Some(last) = objects.iter().filter_map(|object| number(&object.location)).max() {
+            if let Some(last) = self.numbers_in(folder).await?.pop_last() {
                 return Ok(Some(last));
             }
         }
         Ok(None)
+    }
+
+    async fn numbers_in(&self, folder: &Path) -> Result<BTreeSet<u64>> {
+        let objects = self.store.list_with_delimiter(Some(folder)).await?.objects;
+        let number = |path: &Path| path.filename()?.split_once('.')?.0.parse().ok();
+        Ok(objects.iter().filter_map(|object| number(&object.location)).collect())
+    }
+
+    async fn has(&self, path: &Path) -> Result<bool> {
+        match self.store.head(path).await {
+            Err(object_store::Error::NotFound { .. }) => Ok(false),
+            found => Ok(found.map(|_| true)?),
+        }
     }
 
     async fn note(&self, log: LogId, number: u64) -> Result<String> {
@@ -203,6 +169,19 @@ impl Archive {
         let created = self.store.put_opts(path, contents, PutMode::Create.into()).await;
         created.map(drop).with_context(|| format!("cannot create {path} in the archive"))
     }
+
+    /// Says whether it was absent.
+    async fn create_if_absent(&self, path: &Path, contents: PutPayload) -> Result<bool> {
+        if self.has(path).await? {
+            return Ok(false);
+        }
+        self.create(path, contents).await.map(|()| true)
+    }
+}
+
+/// Stands in for a segment some of whose rows are not as they were sealed, and has only their hashes.
+fn partial_path(log: LogId, number: u64) -> Path {
+    format!("{PARTIAL}/{log}/{number:09}.{SEGMENT}").into()
 }
 
 fn path(log: LogId, number: u64, extension: &str) -> Path {

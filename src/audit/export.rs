@@ -19,7 +19,7 @@ use super::ledger::patiently;
 use super::note::{self, Checkpoint};
 use super::proof::{Proven, Replay};
 use super::row::{COLUMNS, CSV_HEADER};
-use super::sealed::{self, BATCH_BYTES, Batch, Csv};
+use super::sealed::{self, BATCH_BYTES, Batch, Reading};
 use super::{Filter, Ledger};
 use crate::vault::sha256;
 
@@ -33,13 +33,19 @@ const MANIFEST_TITLE: &str = "broker-mcp export v1";
 /// Each may need a tile of hashes of its own.
 const MATCHES_PER_BATCH: usize = 1024;
 const QUEUE_PATIENCE: Duration = Duration::from_secs(30);
-const ABANDONED: &str = "the export's receiver went away";
+const RECEIVER_PATIENCE: Duration = Duration::from_secs(60);
 
 /// Bytes to append to some of an export's files.
 pub struct ExportPart {
     pub files: Vec<(&'static str, Vec<u8>)>,
     /// How many of the log's records have been passed, out of how many.
     pub progress: (u64, u64),
+}
+
+/// An export that lacks only its last part, without which it proves nothing.
+pub struct Exported {
+    pub proven: Proven,
+    pub manifest: String,
 }
 
 struct Exporter {
@@ -50,19 +56,19 @@ struct Exporter {
 }
 
 impl Ledger {
-    /// Streams the sealed rows that match. [`Ledger::catch_up`] first seals the newest. The manifest comes
-    /// last, and only if every row is as it was sealed.
-    pub async fn export(&self, filter: &Filter, out: mpsc::Sender<ExportPart>) -> Result<Proven> {
+    /// Streams the sealed rows that match. [`Ledger::catch_up`] first seals the newest. Fails unless every
+    /// row is as it was sealed.
+    pub async fn export(&self, filter: &Filter, out: mpsc::Sender<ExportPart>) -> Result<Exported> {
         filter.check()?;
         let turn = tokio::time::timeout(QUEUE_PATIENCE, self.exporting.lock()).await;
         let _turn = turn.ok().context("another export is running on this replica")?;
-        let checkpoint = self.checkpoint().await?;
+        let checkpoint = self.give_checkpoint().await?;
         let size = checkpoint.size;
         let mut exporter =
             Exporter { out, size, replay: Replay::new(None), proof_digest: digest::Context::new(&SHA256) };
         exporter.send(vec![(TABLE, CSV_HEADER.into())]).await?;
         if *filter == Filter::default() {
-            let mut batches = pin!(sealed::batches(&self.pool, 0..size, Csv::With));
+            let mut batches = pin!(sealed::batches(&self.pool, 0..size, Reading::Export));
             while let Some(batch) = batches.try_next().await? {
                 exporter.add(batch).await?;
             }
@@ -73,10 +79,7 @@ impl Ledger {
         let text = manifest_text(&proven.checkpoint, exporter.proof_digest.clone());
         let text = format!("{text}filter {}\n", serde_json::to_string(filter)?);
         let manifest = note::sign(&text, &self.signers().await?);
-        let files = vec![(CHECKPOINT, proven.checkpoint.note.clone().into()), (MANIFEST, manifest.into())];
-        let last = ExportPart { files, progress: (size, size) };
-        exporter.out.send(last).await.ok().context(ABANDONED)?;
-        Ok(proven)
+        Ok(Exported { proven, manifest })
     }
 
     async fn export_matches(&self, filter: &Filter, exporter: &mut Exporter) -> Result<()> {
@@ -99,7 +102,7 @@ impl Ledger {
         let range = exporter.replay.tree.size()..end;
         let batch = patiently(async {
             let mut transaction = sealed::by_index(&self.pool).await?;
-            Batch::of(&mut transaction, range, rows, Csv::With, false).await
+            Batch::of(&mut transaction, range, rows, Reading::Matches).await
         });
         exporter.add(batch.await?).await
     }
@@ -110,14 +113,18 @@ impl Ledger {
         filter: &Filter,
         folder: &Path,
         progress: impl Fn(u64, u64) + Send + 'static,
-    ) -> Result<Proven> {
+    ) -> Result<Exported> {
         let created = DirBuilder::new().recursive(true).mode(0o700).create(folder);
         let mut entries = created.and_then(|()| folder.read_dir()).with_context(|| cannot_write(folder))?;
         ensure!(entries.next().is_none(), "{} is not empty: choose a new folder", folder.display());
         let (out, parts) = mpsc::channel(2);
         let path = folder.to_owned();
         let writer = tokio::task::spawn_blocking(move || write_parts(path, parts, progress));
-        let exported = self.export(filter, out).await;
+        let exporting = async move {
+            let exported = self.export(filter, out.clone()).await?;
+            exported.last_part().send(&out).await.map(|()| exported)
+        };
+        let exported = exporting.await;
         let result = writer.await?.with_context(|| cannot_write(folder)).and(exported);
         if result.is_err() {
             FILES.iter().for_each(|name| _ = std::fs::remove_file(folder.join(name)));
@@ -146,6 +153,21 @@ fn matches(filter: &Filter, size: u64) -> QueryBuilder<Postgres> {
     query
 }
 
+impl Exported {
+    pub fn last_part(&self) -> ExportPart {
+        let Checkpoint { note, size, .. } = &self.proven.checkpoint;
+        let files = vec![(CHECKPOINT, note.clone().into()), (MANIFEST, self.manifest.clone().into())];
+        ExportPart { files, progress: (*size, *size) }
+    }
+}
+
+impl ExportPart {
+    /// A receiver that stops reading must not keep others from exporting.
+    pub async fn send(self, out: &mpsc::Sender<Self>) -> Result<()> {
+        out.send_timeout(self, RECEIVER_PATIENCE).await.ok().context("the export's receiver stopped reading")
+    }
+}
+
 impl Exporter {
     async fn add(&mut self, batch: Batch) -> Result<()> {
         let mut proof = String::new();
@@ -159,7 +181,7 @@ impl Exporter {
 
     async fn send(&mut self, files: Vec<(&'static str, Vec<u8>)>) -> Result<()> {
         let part = ExportPart { files, progress: (self.replay.tree.size(), self.size) };
-        self.out.send(part).await.ok().context(ABANDONED)
+        part.send(&self.out).await
     }
 }
 

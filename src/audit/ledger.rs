@@ -68,16 +68,14 @@ impl Ledger {
     pub async fn catch_up(&self) -> Result<()> {
         let mut targets = Vec::new();
         let mut connection = self.pool.acquire().await?;
-        for open in streams::open(&mut connection).await? {
+        for open in streams::stretches(&mut connection).await? {
             targets.extend(open.waiting(&mut connection).await?.1.map(|last| (open.stream, last)));
         }
         let started = Instant::now();
         loop {
             self.seal().await?;
-            let open = streams::open(&mut connection).await?;
-            targets.retain(|(stream, last)| {
-                open.iter().any(|open| open.stream == *stream && open.sealed < *last)
-            });
+            let open = streams::stretches(&mut connection).await?;
+            targets.retain(|(stream, last)| open.iter().any(|open| open.holds(*stream, *last)));
             if targets.is_empty() {
                 return Ok(());
             }
@@ -89,7 +87,7 @@ impl Ledger {
     /// When the oldest row that waits to be sealed began.
     pub async fn oldest_unsealed(&self) -> sqlx::Result<Option<DateTime<Utc>>> {
         let (mut connection, mut times) = (self.pool.acquire().await?, Vec::new());
-        for open in streams::open(&mut connection).await? {
+        for open in streams::stretches(&mut connection).await? {
             times.extend(open.first_waiting(&mut connection).await?);
         }
         Ok(times.into_iter().min())
@@ -109,6 +107,22 @@ impl Ledger {
     pub async fn checkpoint(&self) -> Result<Checkpoint> {
         let latest = stored_tree::latest_checkpoint(&mut *self.pool.acquire().await?).await?;
         Ok(latest.context("nothing has been sealed yet")?.1)
+    }
+
+    /// The latest checkpoint, for someone to keep. The archive gets a copy, so that a restore to before it
+    /// is noticed. What is sealed must stay readable, so an archive that is out of reach does not hold it back.
+    pub async fn give_checkpoint(&self) -> Result<Checkpoint> {
+        let checkpoint = self.checkpoint().await?;
+        if let Some(archive) = &self.archive {
+            let keeping = patiently(async {
+                let keys = self.own_keys().await?;
+                archive.keep_given(&Checkpoint::verified(&checkpoint.note, &keys)?).await
+            });
+            if let Err(error) = keeping.await {
+                tracing::warn!("the archive has no copy of the checkpoint that was given out: {error:#}");
+            }
+        }
+        Ok(checkpoint)
     }
 
     /// The newest key that signs checkpoints.
@@ -135,7 +149,7 @@ impl Ledger {
 
     /// Carries on from the tree that the database holds under a new name, so that no two checkpoints of one
     /// log conflict. The reason goes on record first.
-    pub async fn start_new_log(&self, audit: &Audit, reason: &str) -> Result<Checkpoint> {
+    pub async fn start_new_log(&self, audit: &Audit, by: &str, reason: &str) -> Result<Checkpoint> {
         ensure!(!reason.trim().is_empty(), "a new log needs a reason");
         let mut connection = self.pool.acquire().await?;
         let archived = match &self.archive {
@@ -162,7 +176,9 @@ impl Ledger {
             "log": log.to_string(), "previous": previous, "size": size, "reason": reason, "damage": damage,
         });
         let record = Record::new(Origin::new(&self.clock, None), Kind::Control, "start_new_log");
-        audit.record(Record { arguments: arguments.to_string(), ..record }).await?;
+        audit
+            .record(Record { arguments: arguments.to_string(), client_id: Some(by.into()), ..record })
+            .await?;
         let inserted = stored_tree::insert_checkpoint(&mut connection, number + 1, &checkpoint).await;
         inserted.context("cannot start a new log while this one is being sealed")?;
         Ok(checkpoint)

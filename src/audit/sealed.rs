@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use futures_util::{Stream, TryStreamExt, stream};
 use sqlx::postgres::PgRow;
 use sqlx::{AssertSqlSafe, PgConnection, PgPool, Postgres, Row as _, Transaction};
@@ -29,13 +29,23 @@ pub struct Batch {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Csv {
-    With,
-    Without,
+pub enum Reading {
+    /// Every row, as it was sealed.
+    Check,
+    /// The same, with the CSV.
+    Export,
+    /// Some rows and their CSV. The rest are skipped over.
+    Matches,
+    /// Every row that is as it was sealed. The line of any other is its `skip` step.
+    Salvage,
 }
 
 /// Every row between two checkpoints.
-pub fn batches(pool: &PgPool, range: Range<u64>, csv: Csv) -> impl Stream<Item = Result<Batch>> + use<> {
+pub fn batches(
+    pool: &PgPool,
+    range: Range<u64>,
+    reading: Reading,
+) -> impl Stream<Item = Result<Batch>> + use<> {
     let (pool, end) = (pool.clone(), range.end);
     let start_reading = move |start: u64| {
         let pool = pool.clone();
@@ -46,14 +56,15 @@ pub fn batches(pool: &PgPool, range: Range<u64>, csv: Csv) -> impl Stream<Item =
             let stop =
                 within(READ_PATIENCE, stored_tree::end_after(&pool, start, BATCH_BYTES)).await?.min(end);
             ensure!(stop > start, "the database has lost the hashes at record {start}");
-            let reading = AbortOnDropHandle::new(tokio::spawn(patiently(read_range(pool, start..stop, csv))));
-            Ok(Some((async { reading.await? }, stop)))
+            let task =
+                AbortOnDropHandle::new(tokio::spawn(patiently(read_range(pool, start..stop, reading))));
+            Ok(Some((async { task.await? }, stop)))
         }
     };
     stream::try_unfold(range.start, start_reading).try_buffered(BATCHES_AT_ONCE)
 }
 
-async fn read_range(pool: PgPool, range: Range<u64>, csv: Csv) -> Result<Batch> {
+async fn read_range(pool: PgPool, range: Range<u64>, reading: Reading) -> Result<Batch> {
     let mut transaction = by_index(&pool).await?;
     let query = format!(
         "SELECT {COLUMNS}, run.first_index + log.seq - run.first_seq FROM audit_runs AS run, LATERAL (
@@ -67,7 +78,7 @@ async fn read_range(pool: PgPool, range: Range<u64>, csv: Csv) -> Result<Batch> 
     let rows = query.fetch_all(&mut *transaction).await?.into_iter().map(|row| Ok((index_of(&row)?, row)));
     let mut rows = rows.collect::<Result<Vec<_>>>()?;
     rows.sort_by_key(|(index, _)| *index);
-    let batch = Batch::of(&mut transaction, range, rows, csv, true).await?;
+    let batch = Batch::of(&mut transaction, range, rows, reading).await?;
     transaction.commit().await?;
     Ok(batch)
 }
@@ -84,53 +95,74 @@ pub fn index_of(row: &PgRow) -> sqlx::Result<u64> {
 }
 
 impl Batch {
-    /// `rows` are in order and within `range`. Unless they must be the whole of it, the rest is skipped over.
+    /// `rows` are in order and within `range`.
     pub async fn of(
         connection: &mut PgConnection,
         range: Range<u64>,
         rows: Vec<(u64, PgRow)>,
-        csv: Csv,
-        is_whole: bool,
+        reading: Reading,
     ) -> Result<Self> {
-        let (mut subtrees, mut next) = (Vec::with_capacity(rows.len()), range.start);
-        for (index, _) in &rows {
-            subtrees.extend(cover(next..*index));
-            subtrees.push(Subtree { first: *index, level: 0 });
-            next = index + 1;
-        }
-        subtrees.extend(cover(next..range.end));
+        let subtrees = match reading {
+            Reading::Matches => around(rows.iter().map(|(index, _)| *index), range),
+            _ => range.map(|first| Subtree { first, level: 0 }).collect(),
+        };
         let hashes = stored_tree::hashes(connection, &subtrees).await?;
-        let render = move || Self::render(subtrees.into_iter().zip(hashes), &rows, csv, is_whole);
+        let render = move || Self::render(subtrees.into_iter().zip(hashes), &rows, reading);
         tokio::task::spawn_blocking(render).await?
     }
 
     fn render(
         subtrees: impl Iterator<Item = (Subtree, Hash)>,
         rows: &[(u64, PgRow)],
-        csv: Csv,
-        is_whole: bool,
+        reading: Reading,
     ) -> Result<Self> {
         let (mut lines, mut table, mut steps) = (Vec::new(), csv_writer(Vec::new()), Vec::new());
-        let mut rows = rows.iter().peekable();
+        let mut claims = rows.chunk_by(|(one, _), (other, _)| one == other).peekable();
         for (Subtree { first, level }, hash) in subtrees {
-            let Some((_, found)) = rows.next_if(|(index, _)| *index == first) else {
-                ensure!(!is_whole, "record {first} is missing from the database");
-                steps.push(Step::Skip { level, hash });
-                continue;
+            let claims = claims.next_if(|claims| claims[0].0 == first).unwrap_or_default();
+            let mut write = |claim| write_if_sealed(claim, hash, &mut lines);
+            let row = match (reading, claims) {
+                (Reading::Salvage, _) => claims.iter().find_map(|claim| write(claim).ok()),
+                (Reading::Matches, []) => None,
+                (_, []) => bail!("record {first} is missing from the database"),
+                (_, [claim]) => Some(write(claim)?),
+                (_, _) => bail!("record {first} was doubled in the database"),
             };
-            let row = Row::read(found).with_context(|| format!("record {first} cannot be read"))?;
-            let (stream, seq, start) = (row.stream, row.seq, lines.len());
-            row.write_line(&mut lines);
-            ensure!(
-                leaf_hash(&lines[start..]) == hash && rows.peek().is_none_or(|(index, _)| *index != first),
-                "record {first} (stream {stream}, seq {seq}) was changed in the database after it was sealed"
-            );
-            lines.push(b'\n');
-            if csv == Csv::With {
-                row.write_csv(&mut table)?;
+            let step = if row.is_some() { Step::Record(hash) } else { Step::Skip { level, hash } };
+            match (reading, row) {
+                (Reading::Export | Reading::Matches, Some(row)) => row.write_csv(&mut table)?,
+                (Reading::Salvage, None) => {
+                    let mut line = String::new();
+                    step.write_line(&mut line);
+                    lines.extend(line.bytes());
+                }
+                _ => {}
             }
-            steps.push(Step::Record(hash));
+            steps.push(step);
         }
         Ok(Self { lines, csv: table.into_inner()?, steps })
     }
+}
+
+/// These leaves, and the fewest subtrees that hold the rest of `range`.
+fn around(leaves: impl Iterator<Item = u64>, range: Range<u64>) -> Vec<Subtree> {
+    let (mut subtrees, mut next) = (Vec::new(), range.start);
+    for first in leaves {
+        subtrees.extend(cover(next..first).chain([Subtree { first, level: 0 }]));
+        next = first + 1;
+    }
+    subtrees.extend(cover(next..range.end));
+    subtrees
+}
+
+fn write_if_sealed<'a>((index, found): &'a (u64, PgRow), hash: Hash, lines: &mut Vec<u8>) -> Result<Row<'a>> {
+    let row = Row::read(found).with_context(|| format!("record {index} cannot be read"))?;
+    let (stream, seq, start) = (row.stream, row.seq, lines.len());
+    row.write_line(lines);
+    if leaf_hash(&lines[start..]) != hash {
+        lines.truncate(start);
+        bail!("record {index} (stream {stream}, seq {seq}) was changed in the database after it was sealed");
+    }
+    lines.push(b'\n');
+    Ok(row)
 }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use aws_lc_rs::signature::Ed25519KeyPair;
 use chrono::TimeDelta;
 use futures_util::TryStreamExt;
-use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use sqlx::{Connection, PgConnection};
 
 use super::ledger::{KEY_PURPOSE, Ledger};
 use super::merkle::{Hash, Subtree, Tree, leaf_hash};
@@ -12,9 +12,10 @@ use super::note::{Checkpoint, LogId, PublicKey};
 use super::row::{COLUMNS, Row};
 use super::sealed::BATCH_BYTES;
 use super::stored_tree::{self, Run, TILE_LEVEL};
-use super::streams::{self, OpenStream};
+use super::streams::{self, Stretch};
 use super::writer::commit_durably;
 use crate::db::{self, PATIENCE, within};
+use crate::telemetry::metrics;
 use crate::vault::stored_keys;
 
 const SEALER_LOCK: i64 = i64::from_be_bytes(*b"bmcpseal");
@@ -42,6 +43,8 @@ pub struct Sealer {
 struct Growth {
     runs: Vec<Run>,
     filled: Vec<(Subtree, Hash)>,
+    /// The stream and `seq` of each row that came after a gap.
+    jumps: Vec<(i64, i64)>,
 }
 
 impl Sealer {
@@ -62,7 +65,7 @@ impl Sealer {
         let latest = stored_tree::latest_checkpoint(&mut connection).await?;
         let checkpoint = latest.as_ref().map(|(_, checkpoint)| checkpoint);
         if let Some(archive) = &ledger.archive {
-            archive.check_not_ahead(&mut connection, checkpoint).await?;
+            archive.check_before_sealing(&mut connection, checkpoint).await?;
         }
         let key_generations = stored_keys::generations(&mut connection, KEY_PURPOSE).await?;
         let signers = ledger.signers().await?;
@@ -80,7 +83,7 @@ impl Sealer {
         // One snapshot, so that no row is older than what was read of its stream.
         let mut transaction = self.connection.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ").await?;
         let (mut growth, mut quiet, mut has_more) = (Growth::default(), Vec::new(), false);
-        for stream in streams::open(&mut transaction).await? {
+        for stream in streams::stretches(&mut transaction).await? {
             if growth.runs.iter().map(|run| run.bytes).sum::<usize>() >= STEP_BYTES {
                 has_more = true;
                 break;
@@ -134,30 +137,23 @@ pub(super) async fn resume(
 
 impl Growth {
     /// Appends the stream's next rows to the tree, and says how many it read.
-    async fn read(
-        &mut self,
-        connection: &mut PgConnection,
-        tree: &mut Tree,
-        open: OpenStream,
-    ) -> Result<usize> {
-        let query = format!(
-            "SELECT {COLUMNS} FROM audit_log AS log WHERE stream = $1 AND seq > $2 AND at >= $3
-             ORDER BY seq LIMIT {ROWS_PER_STREAM}"
-        );
-        let query = sqlx::query(AssertSqlSafe(query)).bind(open.stream).bind(open.sealed).bind(open.since);
+    async fn read(&mut self, connection: &mut PgConnection, tree: &mut Tree, open: Stretch) -> Result<usize> {
+        let query = open.select(COLUMNS, &format!("ORDER BY seq LIMIT {ROWS_PER_STREAM}"));
         let (mut rows, mut count, mut sealed, mut line) =
             (query.fetch(connection), 0, open.sealed, Vec::new());
         while let Some(found) = rows.try_next().await? {
             let row = Row::read(&found)?;
             count += 1;
             if row.seq != sealed + 1 {
-                // A writer sends a batch only after the one before it is committed, so no gap ever fills.
+                // A writer sends a batch only after the one before it is committed, so it leaves no gap.
                 tracing::error!(
                     row.stream,
                     row.seq,
                     after = sealed,
-                    "an audit row was lost or doubled before sealing"
+                    "an audit row was lost or forged before sealing"
                 );
+                metrics::get().audit_damage.add(1, &[]);
+                self.jumps.extend((row.seq > sealed).then_some((row.stream, row.seq)));
             }
             if row.seq > sealed {
                 line.clear();
@@ -202,6 +198,10 @@ impl Growth {
     async fn insert(&self, connection: &mut PgConnection) -> sqlx::Result<()> {
         for run in &self.runs {
             run.insert(connection).await?;
+        }
+        for (stream, seq) in &self.jumps {
+            let insert = sqlx::query("INSERT INTO audit_jumps VALUES ($1, $2)").bind(stream).bind(seq);
+            insert.execute(&mut *connection).await?;
         }
         stored_tree::insert_subtrees(connection, &self.filled).await
     }

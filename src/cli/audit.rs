@@ -12,8 +12,9 @@ use serde_json::json;
 use super::ConfigFile;
 use super::admin::Actor;
 use crate::app::storage::Storage;
-use crate::audit::{Audit, Ledger};
-use crate::compliance::records::Selection;
+use crate::audit::{Audit, Ledger, Record};
+use crate::compliance::STARTED;
+use crate::compliance::records::{Selection, record_export};
 use crate::domain::clock::Clock;
 use crate::logins;
 
@@ -47,6 +48,8 @@ pub enum AuditCommand {
     NewLog {
         #[command(flatten)]
         config: ConfigFile,
+        #[command(flatten)]
+        actor: Actor,
         /// What happened. It goes on record
         #[arg(long)]
         reason: String,
@@ -64,9 +67,11 @@ impl AuditCommand {
                 };
                 let record = actor.staff()?.record("export", user, json!({"filter": filter}));
                 let filter = filter.about(user)?;
-                Audit::start(storage.pool.clone(), Clock::default()).record(record).await?;
+                let audit = Audit::start(storage.pool.clone(), Clock::default());
+                audit.record(Record { outcome: STARTED, ..record.clone() }).await?;
                 catch_up(&ledger).await;
-                let proven = ledger.export_to_folder(&filter, &out, progress_bar()).await?;
+                let exported = ledger.export_to_folder(&filter, &out, progress_bar()).await;
+                let proven = record_export(&audit, record, exported).await?.proven;
                 let (records, size) = (proven.records, proven.checkpoint.size);
                 println!("Exported {records} of the log's {size} records to {}.", out.display());
             }
@@ -80,12 +85,12 @@ impl AuditCommand {
             Self::Checkpoint(config) => {
                 let (_storage, ledger) = open(&config).await?;
                 catch_up(&ledger).await;
-                print!("{}", ledger.checkpoint().await?.note);
+                print!("{}", ledger.give_checkpoint().await?.note);
             }
-            Self::NewLog { config, reason } => {
+            Self::NewLog { config, actor, reason } => {
                 let (storage, ledger) = open(&config).await?;
                 let audit = Audit::start(storage.pool.clone(), Clock::default());
-                let first = ledger.start_new_log(&audit, &reason).await?;
+                let first = ledger.start_new_log(&audit, actor.staff()?.name(), &reason).await?;
                 println!("The log {} goes on from the {} records in the database.", first.log, first.size);
             }
         }

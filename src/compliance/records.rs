@@ -6,11 +6,14 @@ use chrono::NaiveDate;
 use clap::Args;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
+use tokio::sync::mpsc;
 use utoipa::ToSchema;
 
-use super::{Desk, Refusal, Role, Task};
-use crate::audit::{Filter, Row};
+use super::{Desk, Refusal, Role, STARTED, Task};
+use crate::audit::{Audit, ExportPart, Exported, Filter, Record, Row};
+use crate::calls::Services;
 use crate::domain::ids::UserId;
+use crate::vault::sha256;
 
 #[skip_serializing_none]
 #[derive(Args, Clone, Default, Deserialize, Serialize, ToSchema)]
@@ -72,6 +75,14 @@ pub struct Export {
     filter: Selection,
 }
 
+/// An export that is on record, and may now stream.
+#[derive(Serialize)]
+pub struct StartedExport {
+    filter: Filter,
+    #[serde(skip)]
+    record: Record,
+}
+
 #[derive(Serialize, ToSchema)]
 pub struct Found {
     rows: Vec<Row<'static>>,
@@ -85,6 +96,11 @@ impl Selection {
     pub fn about(&self, user: Option<UserId>) -> Result<Filter, Refusal> {
         let Self { user: _, from, to, client, kind, tool, outcome, order, request, correlation_id } =
             self.clone();
+        // A pasted space or a capital must not pass for "no such records".
+        let tidy = |text: Option<String>| text.map(|text| text.trim().to_owned());
+        let [client, order, request] = [client, order, request].map(tidy);
+        let [kind, outcome, correlation_id] =
+            [kind, outcome, correlation_id].map(|word| tidy(word).map(|word| word.to_lowercase()));
         let filter = Filter { user, from, to, client, kind, tool, outcome, order, request, correlation_id };
         filter.check().map_err(Refusal::invalid)?;
         Ok(filter)
@@ -112,19 +128,42 @@ impl Task for Search {
     }
 }
 
-/// Its answer is the filter that the ledger may now stream.
 impl Task for Export {
     const NAME: &'static str = "export";
     const ROLES: &'static [Role] = Role::COMPLIANCE;
-    type Answer = Filter;
+    const OUTCOME: &'static str = STARTED;
+    type Answer = StartedExport;
 
     fn user(&self) -> Option<&str> {
         self.filter.user.as_deref()
     }
 
-    async fn run(&self, desk: &Desk) -> Result<Filter, Refusal> {
+    async fn run(&self, desk: &Desk) -> Result<StartedExport, Refusal> {
         let filter = self.filter.about(desk.user)?;
         desk.services.ledger.catch_up().await?;
-        Ok(filter)
+        Ok(StartedExport { filter, record: desk.record(self) })
     }
+}
+
+impl StartedExport {
+    /// The manifest leaves only once the export is on record as whole.
+    pub async fn stream(self, services: &Services, out: mpsc::Sender<ExportPart>) -> anyhow::Result<()> {
+        let exported = tokio::select! {
+            exported = services.ledger.export(&self.filter, out.clone()) => exported,
+            () = out.closed() => Err(anyhow::Error::msg("the export's receiver went away")),
+        };
+        record_export(&services.audit, self.record, exported).await?.last_part().send(&out).await
+    }
+}
+
+/// Puts an export's outcome on record. Its digest is the manifest's, which ties the record to the files.
+pub async fn record_export(
+    audit: &Audit,
+    started: Record,
+    exported: anyhow::Result<Exported>,
+) -> anyhow::Result<Exported> {
+    let result_digest = exported.as_ref().ok().map(|exported| sha256(&exported.manifest));
+    let outcome = if exported.is_ok() { "ok" } else { "incomplete" };
+    audit.record(Record { outcome, result_digest, ..started }).await?;
+    exported
 }

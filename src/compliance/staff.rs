@@ -1,19 +1,24 @@
 //! Who is acting: the holder of a key, or someone at the command line.
 
 use std::net::IpAddr;
+use std::num::NonZeroU32;
 
 use clap::ValueEnum;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Refusal;
-use crate::audit::{Kind, Origin, Record};
+use crate::audit::{Kind, NotRecorded, Origin, Record};
 use crate::calls::Services;
+use crate::config::positive;
 use crate::db::{PATIENCE, within};
 use crate::domain::clock::Clock;
 use crate::domain::ids::UserId;
 use crate::domain::text::clip;
 use crate::vault::sha256;
+
+/// How many refusals get a record each: at once, and then in a minute.
+const REFUSALS: (NonZeroU32, NonZeroU32) = (positive(30), positive(6));
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum, sqlx::Type)]
 #[serde(rename_all = "lowercase")]
@@ -75,8 +80,12 @@ impl Staff {
             outcome: Refusal::KeyRefused.code(),
             ..Record::new(origin, Kind::Staff, attempting)
         };
-        services.audit.record(record).await?;
+        record_refusal(services, record).await?;
         Err(Refusal::KeyRefused)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     pub(super) fn is_among(&self, roles: &[Role]) -> bool {
@@ -93,5 +102,21 @@ impl Staff {
             arguments: json!({"by": self.proof, "asked": asked}).to_string(),
             ..Record::new(self.origin, Kind::Staff, task)
         }
+    }
+}
+
+/// Anyone who reaches the port can be refused, so a flood is only counted. Each revoked key has an allowance
+/// of its own, so that strangers cannot drown its use.
+async fn record_refusal(services: &Services, record: Record) -> Result<(), NotRecorded> {
+    let allowance = format!("anonymous:staff:{}", record.client_id.as_deref().unwrap_or_default());
+    if services.limits.admit_burst(&allowance, REFUSALS.0, REFUSALS.1).await.is_ok() {
+        return services.audit.record(record).await;
+    }
+    // It stands for any address, key and task.
+    let origin = Origin { source: None, ..record.origin };
+    let flood = Record { outcome: record.outcome, ..Record::new(origin, Kind::Staff, "flood") };
+    match services.audit.count_refusal(&flood) {
+        Some(_) => Ok(()),
+        None => services.audit.record(flood).await,
     }
 }

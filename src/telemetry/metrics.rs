@@ -26,6 +26,7 @@ pub struct Metrics {
     pub sign_in_steps: Counter<u64>,
     pub audit_commit: Histogram<f64>,
     pub audit_failures: Counter<u64>,
+    pub audit_damage: Counter<u64>,
     pub redis_up: Gauge<f64>,
     pub postgres_up: Gauge<f64>,
     pub egress_up: Gauge<f64>,
@@ -83,6 +84,7 @@ impl Metrics {
             sign_in_steps: counter("sign_in_steps_total", "Steps of the OAuth flow"),
             audit_commit: histogram("audit_commit_seconds", "One commit of audit rows"),
             audit_failures: counter("audit_failures_total", "Audit rows that could not be committed"),
+            audit_damage: counter("audit_damage_total", "Audit rows found lost, forged or changed"),
             redis_up: gauge("redis_up", "0 while a configured Redis does not answer"),
             postgres_up: gauge("postgres_up", "Whether Postgres answers"),
             egress_up: gauge("egress_up", "Whether the route's last request could connect"),
@@ -112,6 +114,7 @@ impl Metrics {
             gauge.record(0.0, &[]);
         }
         self.audit_failures.add(0, &[]);
+        self.audit_damage.add(0, &[]);
         self.log_lines_dropped.add(0, &[]);
         self.requests_in_flight.add(0, &[]);
         self.note_quotes(0, 0);

@@ -66,6 +66,27 @@ async fn a_key_works_within_its_role_until_revoked_and_every_try_is_on_record() 
 }
 
 #[tokio::test]
+async fn a_flood_without_a_key_is_counted_and_hides_no_revoked_key() {
+    let (app, _user) = App::with_user().await;
+    let (officer, former) = (app.staff_key("compliance").await, app.staff_key("operator").await);
+    app.admin("revoke-key --name operator --reason left").await.unwrap();
+    let stranger = StaffKey { key: "staff_guess".into(), ops_url: officer.ops_url.clone() };
+    for _ in 0..150 {
+        assert_eq!(stranger.status("halts", json!({})).await, 401);
+    }
+    assert_eq!(former.status("halts", json!({})).await, 401);
+    officer.ask("halts", json!({})).await;
+    app.clock.advance(chrono::TimeDelta::minutes(2));
+    let refused = "FROM audit_log WHERE outcome = 'key_refused'";
+    eventually("all are counted", async || {
+        (app.column(&format!("SELECT sum(count) {refused}")).await == json!([151])).then_some(())
+    })
+    .await;
+    assert!(app.rows(&format!("SELECT {refused}")).await.len() < 50);
+    assert_eq!(app.rows(&format!("SELECT {refused} AND client_id = 'key:operator'")).await.len(), 1);
+}
+
+#[tokio::test]
 async fn with_no_record_staff_read_nothing_and_change_nothing() {
     let (app, user) = App::with_user().await;
     let officer = app.staff_key("compliance").await;

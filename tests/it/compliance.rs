@@ -1,14 +1,17 @@
 //! The compliance queries, search and export, and the read-only role.
 
 use std::io::Write;
+use std::path::Path;
 
 use broker_mcp::sandbox::{Effect, Fault};
+use broker_mcp::vault::sha256;
 use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
-use crate::support::{App, Setup, StaffKey, User, buy_infy, output_of};
+use crate::support::{App, Setup, StaffKey, User, buy_infy, http, output_of};
 
 const TRADER: &str = "NEW1";
+const EXPORTS: &str = "SELECT client_id || ' ' || outcome FROM audit_log WHERE tool = 'export' ORDER BY 1";
 
 async fn desk() -> (App, User, StaffKey) {
     let mut setup = Setup::trading("");
@@ -145,8 +148,46 @@ async fn a_search_pages_and_an_export_from_the_api_verifies() {
     output_of(app.command(&["audit", "export", "--by", "asha", "--out", out.to_str().unwrap()]))
         .await
         .unwrap();
-    let exporters = app.column("SELECT client_id FROM audit_log WHERE tool = 'export' ORDER BY 1").await;
-    assert_eq!(exporters, json!(["command:asha", "key:compliance"]));
+    let expected = ["command:asha ok", "command:asha started", "key:compliance ok", "key:compliance started"];
+    assert_eq!(app.column(EXPORTS).await, json!(expected));
+    let digests = "SELECT encode(result_digest, 'hex') FROM audit_log
+        WHERE tool = 'export' AND outcome = 'ok' ORDER BY client_id";
+    let manifest = |folder: &Path| hex::encode(sha256(std::fs::read(folder.join("manifest.txt")).unwrap()));
+    assert_eq!(app.column(digests).await, json!([manifest(&out), manifest(folder.path())]));
+
+    let as_pasted = json!({"filter": {"user": "new1", "kind": "Call ", "outcome": " OK"}});
+    assert_eq!(officer.ask("search", as_pasted).await["rows"].as_array().unwrap().len(), 3);
+}
+
+#[tokio::test]
+async fn an_export_that_fails_on_the_way_is_not_on_record_as_ok() {
+    let (app, _user, officer) = desk().await;
+    output_of(app.command(&["audit", "checkpoint"])).await.unwrap();
+    let alter = "BEGIN; SET LOCAL session_replication_role = replica; UPDATE audit_log SET count = 2; COMMIT";
+    app.execute(alter).await.unwrap();
+    let request = http().post(format!("{}/admin/export", officer.ops_url)).bearer_auth(&officer.key);
+    let received = async { request.json(&json!({})).send().await?.text().await };
+    received.await.unwrap_err();
+    let out = format!("{}/out", app.folder.path().display());
+    output_of(app.command(&["audit", "export", "--by", "asha", "--out", &out])).await.unwrap_err();
+    let expected = [
+        "command:asha incomplete",
+        "command:asha started",
+        "key:compliance incomplete",
+        "key:compliance started",
+    ];
+    assert_eq!(app.column(EXPORTS).await, json!(expected));
+}
+
+#[tokio::test]
+async fn an_export_gets_no_manifest_unless_its_outcome_is_on_record() {
+    let (app, _user, officer) = desk().await;
+    app.execute("ALTER TABLE audit_log ADD CHECK (tool <> 'export' OR outcome <> 'ok')").await.unwrap();
+    let (mut response, mut received) = (officer.post("export", json!({})).await, Vec::new());
+    while let Ok(chunk) = response.chunk().await {
+        received.extend(chunk.expect("the connection is cut"));
+    }
+    assert!(!String::from_utf8_lossy(&received).contains("manifest.txt"));
 }
 
 #[tokio::test]

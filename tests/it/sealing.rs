@@ -3,6 +3,7 @@
 mod archive;
 mod crashes;
 mod export;
+mod forgery;
 mod rotation;
 mod tampering;
 
@@ -229,7 +230,7 @@ async fn one_sealer_works_at_a_time_and_another_takes_over() {
 #[tokio::test]
 async fn a_sealer_that_is_out_of_date_commits_nothing_though_it_holds_the_lock() {
     let log = Log::sealed(3).await;
-    log.another_ledger().start_new_log(&log.audit, "a drill").await.unwrap();
+    log.another_ledger().start_new_log(&log.audit, "asha", "a drill").await.unwrap();
     assert_says(log.ledger.seal().await.map_err(said), "audit_checkpoints_pkey");
     assert_eq!((log.count("audit_checkpoints").await, log.count("audit_runs").await), (2, 1));
     log.add(1).await;
@@ -259,7 +260,7 @@ async fn old_checkpoints_still_verify_after_the_key_is_rotated() {
 #[tokio::test]
 async fn the_sealed_tables_are_write_once_even_for_their_owner() {
     let log = Log::sealed(1).await;
-    for table in ["audit_runs", "audit_subtrees", "audit_checkpoints", "audit_keys"] {
+    for table in ["audit_runs", "audit_subtrees", "audit_checkpoints", "audit_keys", "audit_jumps"] {
         for (pool, refusal) in [(&log.pool, "permission denied"), (&log.database.owner, "write-once")] {
             let deleted = sqlx::raw_sql(AssertSqlSafe(format!("DELETE FROM {table}"))).execute(pool).await;
             assert_says(deleted.map_err(|error| error.to_string()), refusal);

@@ -49,8 +49,8 @@ pub async fn run(rig: &Rig) -> Result<()> {
 
     let key = time(rig.command(&["audit", "key"])).await?.output;
     let mut rounds = Vec::new();
-    // Each export adds a record of itself.
-    for rows in (rows + 1..).take(rig.options.rounds.into()) {
+    // Each export adds a record as it starts, and one as it ends.
+    for rows in (rows + 1..).step_by(2).take(rig.options.rounds.into()) {
         let copied = copy(rig, &mut owner).await?;
         let (export, verify) = export_and_verify(rig, &key, &[]).await?;
         ensure!(verify.output.contains(&format!("complete: these {rows} records")), "{}", verify.output);

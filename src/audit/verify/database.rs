@@ -4,12 +4,13 @@ use std::pin::pin;
 
 use anyhow::{Context, Result, bail};
 use futures_util::TryStreamExt;
-use sqlx::PgPool;
+use sqlx::{AssertSqlSafe, PgPool};
 
 use crate::audit::note::{Checkpoint, PublicKey};
 use crate::audit::proof::{Proven, Replay};
-use crate::audit::sealed::{self, Csv};
-use crate::audit::{stored_tree, streams};
+use crate::audit::sealed::{self, Reading};
+use crate::audit::stored_tree;
+use crate::audit::streams::{self, END_OF_STREAM, IS_SEALABLE};
 
 /// Gives what was proved, and how many newer rows wait to be sealed.
 pub async fn verify_database(
@@ -24,14 +25,14 @@ pub async fn verify_database(
     let checkpoint =
         Checkpoint::verified(&latest.note, keys).context("the database's latest checkpoint is bad")?;
     let mut waiting = 0;
-    for open in streams::open(&mut snapshot).await? {
+    for open in streams::stretches(&mut snapshot).await? {
         waiting += open.waiting(&mut snapshot).await?.0 as u64;
     }
     let rows: i64 = sqlx::query_scalar("SELECT count(*) FROM audit_log").fetch_one(&mut *snapshot).await?;
     snapshot.commit().await?;
 
     let mut replay = Replay::new(earlier);
-    let mut batches = pin!(sealed::batches(pool, 0..checkpoint.size, Csv::Without));
+    let mut batches = pin!(sealed::batches(pool, 0..checkpoint.size, Reading::Check));
     while let Some(batch) = batches.try_next().await? {
         batch.steps.into_iter().try_for_each(|step| replay.take(step))?;
         progress(replay.tree.size(), checkpoint.size);
@@ -42,20 +43,20 @@ pub async fn verify_database(
             first_stray(pool).await?.map(|(stream, seq)| format!(", first at stream {stream}, seq {seq}"));
         bail!("the database holds rows that no writer put in the log{}", stray.unwrap_or_default());
     }
-    if let Some((stream, seq)) = first_gap(pool).await? {
-        bail!("the row at stream {stream}, seq {seq} was lost before it was sealed");
+    if let Some((stream, seq, next)) = first_gap(pool).await? {
+        bail!("the row at stream {stream}, seq {seq} was lost before it was sealed, or seq {next} is forged");
     }
     Ok((proven, waiting))
 }
 
-/// Writers leave no gaps, so a `seq` that was passed over belongs to a row that once was committed.
-async fn first_gap(pool: &PgPool) -> sqlx::Result<Option<(i64, i64)>> {
+/// Writers leave no gaps. In the order of sealing, so that a gap which was filled later still shows.
+async fn first_gap(pool: &PgPool) -> sqlx::Result<Option<(i64, i64, i64)>> {
     sqlx::query_as(
-        "SELECT stream, expected FROM (
-             SELECT stream, first_seq,
-                 coalesce(lag(first_seq + count) OVER (PARTITION BY stream ORDER BY first_seq), 1) AS expected
+        "SELECT stream, expected, first_seq FROM (
+             SELECT stream, first_seq, first_index,
+                 coalesce(lag(first_seq + count) OVER (PARTITION BY stream ORDER BY first_index), 1) AS expected
              FROM audit_runs
-         ) AS run WHERE first_seq > expected ORDER BY 1, 2 LIMIT 1",
+         ) AS run WHERE first_seq > expected ORDER BY first_index LIMIT 1",
     )
     .fetch_optional(pool)
     .await
@@ -63,14 +64,15 @@ async fn first_gap(pool: &PgPool) -> sqlx::Result<Option<(i64, i64)>> {
 
 /// A row that is neither in a run nor waiting for one.
 async fn first_stray(pool: &PgPool) -> sqlx::Result<Option<(i64, i64)>> {
-    sqlx::query_as(
+    sqlx::query_as(AssertSqlSafe(format!(
         "SELECT log.stream, log.seq FROM audit_log AS log LEFT JOIN LATERAL (
              SELECT * FROM audit_runs WHERE stream = log.stream AND first_seq <= log.seq ORDER BY first_seq DESC LIMIT 1
          ) AS run ON true
          WHERE CASE WHEN log.seq < run.first_seq + run.count THEN log.at NOT BETWEEN run.earliest AND run.latest
-             ELSE log.seq < 1 OR NOT EXISTS (SELECT FROM open_streams WHERE stream = log.stream AND since <= log.at) END
-         ORDER BY 1, 2 LIMIT 1",
-    )
+             ELSE log.seq < 1 OR log.seq >= {END_OF_STREAM} OR NOT {IS_SEALABLE}
+                 OR NOT EXISTS (SELECT FROM open_streams WHERE stream = log.stream AND since <= log.at) END
+         ORDER BY 1, 2 LIMIT 1"
+    )))
     .fetch_optional(pool)
     .await
 }

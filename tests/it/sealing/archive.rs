@@ -4,11 +4,15 @@ use std::fs::{read_to_string, remove_file, write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use broker_mcp::audit::{Archive, Checkpoint, Record};
-use broker_mcp::config::{Config, Environment};
+use broker_mcp::audit::{Archive, Checkpoint, Filter, Record};
+use broker_mcp::config::{ArchiveConfig, Config, Environment};
 
 use super::{Log, assert_says, said};
 use crate::support::Database;
+
+const S3_KEYS: [&str; 2] = ["BROKER_MCP_S3_ACCESS_KEY_ID", "BROKER_MCP_S3_SECRET_ACCESS_KEY"];
+const BACK_TO_THREE: &str = "DELETE FROM audit_checkpoints WHERE size > 3;
+    DELETE FROM audit_runs WHERE first_index > 0; DELETE FROM audit_log WHERE seq > 3";
 
 impl Log {
     async fn archived() -> Self {
@@ -16,6 +20,11 @@ impl Log {
         log.archive.folder = Some(log.folder.path().join("archive"));
         log.ledger = log.another_ledger();
         log
+    }
+
+    fn use_archive(&mut self, archive: &ArchiveConfig) {
+        self.archive = archive.clone();
+        self.ledger = self.another_ledger();
     }
 
     async fn add_and_archive(&self, rows: usize) {
@@ -71,11 +80,68 @@ async fn a_backlog_goes_in_bounded_segments_and_a_half_written_one_is_finished()
 }
 
 #[tokio::test]
-async fn a_row_that_was_changed_after_sealing_is_not_archived() {
+async fn a_changed_row_is_left_out_of_the_archive_until_it_is_put_back_and_holds_no_other_up() {
     let log = Log::archived().await;
-    log.add(3).await;
-    log.tamper("UPDATE audit_log SET outcome = 'no' WHERE seq = 2").await;
-    assert_says(log.ledger.archive().await.map_err(said), "record 1 (stream 1, seq 2) was changed");
+    log.add(5).await;
+    let earlier = log.ledger.checkpoint().await.unwrap();
+    log.tamper(
+        "CREATE TABLE backup AS TABLE audit_log;
+         UPDATE audit_log SET outcome = 'altered' WHERE seq = 2; DELETE FROM audit_log WHERE seq = 4",
+    )
+    .await;
+    log.add_and_archive(1).await;
+    log.add_and_archive(2).await;
+    assert_eq!(read_to_string(log.archived_file("2.jsonl").await).unwrap().lines().count(), 2);
+    let partial = log.folder.path().join(format!("archive/partial/{}/000000001.jsonl", earlier.log));
+    let kept = read_to_string(&partial).unwrap();
+    assert!(kept.matches("\"seq\"").count() == 4 && !kept.contains("altered"), "{kept}");
+    let losses = format!("2 of the log {}, first record 1. All others are unchanged", earlier.log);
+    assert_says(log.verify_archive(Some(&earlier)).await, &losses);
+    write(&partial, kept.replacen("\"ok\"", "\"no\"", 1)).unwrap();
+    assert_says(log.verify_archive(None).await, "does not match its checkpoint");
+
+    log.tamper("DELETE FROM audit_log WHERE seq <= 5; INSERT INTO audit_log TABLE backup").await;
+    log.ledger.archive().await.unwrap();
+    assert_eq!(log.verify_archive(Some(&earlier)).await, Ok(vec![8]));
+}
+
+#[tokio::test]
+async fn an_archive_out_of_reach_holds_a_sealer_back_only_if_postgres_may_have_been_restored() {
+    let mut log = Log::archived().await;
+    log.add_and_archive(3).await;
+    let (reachable, closed) = (log.archive.clone(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let endpoint = format!("endpoint = 'http://{}'", closed.local_addr().unwrap());
+    drop(closed);
+    let unreachable = s3_config(&endpoint, &S3_KEYS).unwrap().archive;
+    broker_mcp::app::choose_tls_provider();
+    log.use_archive(&unreachable);
+    log.add(2).await;
+    log.ledger.archive().await.unwrap_err();
+    assert_eq!(log.ledger.give_checkpoint().await.unwrap().size, 5);
+
+    // As a restore from a dump does, this gives the table a new file.
+    log.tamper("CLUSTER audit_checkpoints USING audit_checkpoints_pkey").await;
+    log.use_archive(&unreachable);
+    log.add_while_stopped("only the archive can show that Postgres was not restored").await;
+    log.use_archive(&reachable);
+    log.add_and_archive(0).await;
+    assert_eq!(log.verify_archive(None).await, Ok(vec![6]));
+}
+
+#[tokio::test]
+async fn a_restore_to_before_an_export_stops_sealing_though_nothing_archived_was_lost() {
+    let mut log = Log::archived().await;
+    log.add_and_archive(3).await;
+    log.add(4).await;
+    log.export(&Filter::default()).await;
+    log.tamper(BACK_TO_THREE).await;
+    log.ledger = log.another_ledger();
+    log.add_while_stopped("a checkpoint was given out for 7 records").await;
+    assert_eq!(log.count("archive_checks").await, 0);
+    log.ledger.start_new_log(&log.audit, "asha", "restored").await.unwrap();
+    log.add_and_archive(0).await;
+    assert_eq!(log.verify_archive(None).await, Ok(vec![3, 5]));
+    assert_eq!(log.count("audit_log WHERE tool = 'start_new_log' AND client_id = 'asha'").await, 1);
 }
 
 #[tokio::test]
@@ -94,15 +160,11 @@ async fn a_restored_database_stops_sealing_until_a_new_log_is_started() {
     log.add_and_archive(3).await;
     log.add_and_archive(4).await;
     let lost = log.ledger.checkpoint().await.unwrap();
-    log.tamper(
-        "DELETE FROM audit_checkpoints WHERE size > 3; DELETE FROM audit_runs WHERE first_index > 0;
-         DELETE FROM audit_log WHERE seq > 3",
-    )
-    .await;
+    log.tamper(BACK_TO_THREE).await;
     log.ledger = log.another_ledger();
     log.add_while_stopped("the archive holds 7 records, which the database's 3 do not extend").await;
 
-    log.ledger.start_new_log(&log.audit, "restored after a disk failure").await.unwrap();
+    log.ledger.start_new_log(&log.audit, "asha", "restored after a disk failure").await.unwrap();
     log.add_and_archive(1).await;
     assert_eq!(log.verify_archive(Some(&lost)).await, Ok(vec![7, 6]));
     assert_eq!(log.count("audit_log WHERE kind = 'control' AND arguments LIKE '%disk failure%'").await, 1);
@@ -110,7 +172,7 @@ async fn a_restored_database_stops_sealing_until_a_new_log_is_started() {
 
     let emptied = Log::on(Database::migrated().await, Arc::clone(&log.vault), log.archive.clone());
     emptied.add_while_stopped("which the database does not know").await;
-    assert_eq!(emptied.ledger.start_new_log(&emptied.audit, "all lost").await.unwrap().log.number, 3);
+    assert_eq!(emptied.ledger.start_new_log(&emptied.audit, "asha", "all lost").await.unwrap().log.number, 3);
 }
 
 impl Log {
@@ -122,16 +184,17 @@ impl Log {
     }
 }
 
+fn s3_config(s3: &str, variables: &[&str]) -> anyhow::Result<Config> {
+    let broker = "[[brokers]]\nid = 'z'\nprofile = 'kite'\napi_key = 'key'\napi_secret_env = 'SECRET'";
+    let environment: Environment = variables.iter().chain(&["SECRET"]).map(|name| (*name, "value")).collect();
+    let text = format!("[archive.s3]\nregion = 'ap-south-1'\nbucket = 'audit'\n{s3}\n{broker}");
+    Config::parse(&text, &environment)
+}
+
 #[test]
 fn s3_needs_its_own_keys_and_a_safe_endpoint() {
-    let parse = |s3: &str, variables: &[&str]| {
-        let broker = "[[brokers]]\nid = 'z'\nprofile = 'kite'\napi_key = 'key'\napi_secret_env = 'SECRET'";
-        let environment: Environment =
-            variables.iter().chain(&["SECRET"]).map(|name| (*name, "value")).collect();
-        let text = format!("[archive.s3]\nregion = 'ap-south-1'\nbucket = 'audit'\n{s3}\n{broker}");
-        Config::parse(&text, &environment).map(drop).map_err(said)
-    };
-    let keys = ["BROKER_MCP_S3_ACCESS_KEY_ID", "BROKER_MCP_S3_SECRET_ACCESS_KEY"];
+    let parse = |s3: &str, variables: &[&str]| s3_config(s3, variables).map(drop).map_err(said);
+    let keys = S3_KEYS;
     let local = "endpoint = 'http://127.0.0.1:9000'";
     parse(local, &keys).unwrap();
     assert_says(parse(local, &["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"]), keys[0]);

@@ -58,11 +58,13 @@ async fn killing_replicas_and_the_sealer_under_load_loses_no_answered_call() {
     let (key, out) = (public_key(&app).await, format!("{}/out", app.folder.path().display()));
     run(app.command(&["audit", "export", "--out", &out])).await.unwrap();
     let rows = app.rows("SELECT FROM audit_log").await.len();
-    let complete = format!("Proved complete: these {rows} records");
-    assert!(run(command(&["audit", "verify", &out, "--key", &key])).await.unwrap().contains(&complete));
+    let complete = |rows| format!("Proved complete: these {rows} records");
+    // The export's own outcome came after it.
+    let verified = run(command(&["audit", "verify", &out, "--key", &key])).await;
+    assert!(verified.unwrap().contains(&complete(rows - 1)));
     eventually("the archive is whole", async || {
         let verified = run(app.command(&["audit", "verify", "--archive", "--key", &key])).await;
-        verified.ok().filter(|report| report.contains(&complete))
+        verified.ok().filter(|report| report.contains(&complete(rows)))
     })
     .await;
     let lines = std::fs::read_to_string(format!("{out}/records.jsonl")).unwrap();

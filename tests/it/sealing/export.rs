@@ -26,16 +26,17 @@ async fn the_commands_export_one_user_and_verify_with_only_the_key() {
     std::fs::write(&kept, run(app.command(&["audit", "checkpoint"])).await.unwrap()).unwrap();
     user.data("get_margins", json!({})).await;
 
-    // Each export is itself a record.
+    // Each export is itself on record, as it starts and as it ends.
     run(app.command(&["audit", "export", "--out", &all])).await.unwrap();
     let verified = run(command(&["audit", "verify", &all, "--key", &key, "--since", &kept])).await.unwrap();
     assert!(verified.contains("Proved complete: these 8 records") && verified.contains("checkpoint of 6"));
     run(app.command(&["audit", "export", "--out", &one, "--user", "ab1234"])).await.unwrap();
     let verified = run(command(&["audit", "verify", &one, "--key", &key])).await.unwrap();
     assert!(verified.contains("Proved inclusion only: these 5 records"), "{verified}");
+    run(app.command(&["audit", "checkpoint"])).await.unwrap();
     let verified =
         run(app.command(&["audit", "verify", "--database", "--key", &key, "--since", &kept])).await;
-    assert!(verified.unwrap().contains("Proved complete: these 9 records"));
+    assert!(verified.unwrap().contains("Proved complete: these 11 records"));
 
     let theirs = records(all.as_ref()).into_iter().find(|row| row["tool"] == "get_holdings").unwrap();
     for file in Path::new(&one).read_dir().unwrap() {

@@ -148,7 +148,7 @@ async fn the_sealer_does_not_sign_a_tree_that_was_changed_under_it() {
         assert_says(log.ledger.catch_up().await.map_err(said), words);
         assert_eq!(log.count("audit_checkpoints").await, 1);
 
-        log.ledger.start_new_log(&log.audit, "sealing stopped").await.unwrap();
+        log.ledger.start_new_log(&log.audit, "asha", "sealing stopped").await.unwrap();
         assert_eq!(log.count(&format!("audit_log WHERE arguments LIKE '%{words}%'")).await, 1);
     }
 }

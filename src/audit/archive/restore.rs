@@ -1,0 +1,106 @@
+//! Notices a database that went back in time, before a sealer signs a second history under the same log id.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use object_store::path::Path;
+use sqlx::{AssertSqlSafe, PgConnection};
+use tokio::time::error::Elapsed;
+
+use super::{Archive, CHECKPOINT};
+use crate::audit::note::{Checkpoint, LogId};
+use crate::audit::stored_tree;
+
+/// Short enough to leave a sealer the time to take over.
+const PATIENCE: Duration = Duration::from_secs(8);
+/// A restore or a failover brings another run of Postgres, or another file for the table.
+const THIS_SERVER: &str =
+    "extract(epoch FROM pg_postmaster_start_time()) || ' ' || pg_relation_filepath('audit_checkpoints')";
+const RESTORED: &str = "The database was restored from a backup, or the archive is another gateway's. \
+    Sealing has stopped until `broker-mcp audit new-log` is run";
+
+impl Archive {
+    /// Keeps a copy of a checkpoint that is about to leave the gateway, which may be ahead of the segments.
+    pub(in crate::audit) async fn keep_given(&self, checkpoint: &Checkpoint) -> Result<()> {
+        let path = format!("{}/{:020}.{CHECKPOINT}", given(checkpoint.log), checkpoint.size);
+        self.create_if_absent(&path.into(), checkpoint.note.clone().into()).await.map(drop)
+    }
+
+    /// An archive that is out of reach holds a sealer back only if the database may have been restored.
+    pub(in crate::audit) async fn check_before_sealing(
+        &self,
+        connection: &mut PgConnection,
+        latest: Option<&Checkpoint>,
+    ) -> Result<()> {
+        let checking = async {
+            self.check_not_ahead(connection, latest).await?;
+            self.check_given(connection, latest).await
+        };
+        let checked = tokio::time::timeout(PATIENCE, checking).await.context("the archive does not answer");
+        match checked.flatten() {
+            Err(error) if error.is::<object_store::Error>() || error.is::<Elapsed>() => {
+                let query =
+                    format!("SELECT EXISTS (SELECT FROM archive_checks WHERE server = {THIS_SERVER})");
+                if !sqlx::query_scalar::<_, bool>(AssertSqlSafe(query)).fetch_one(connection).await? {
+                    return Err(error.context("only the archive can show that Postgres was not restored"));
+                }
+                tracing::warn!("sealing goes on without the archive: {error:#}");
+                Ok(())
+            }
+            checked => {
+                sqlx::query("DELETE FROM archive_checks").execute(&mut *connection).await?;
+                checked?;
+                let insert = format!("INSERT INTO archive_checks VALUES ({THIS_SERVER})");
+                Ok(sqlx::query(AssertSqlSafe(insert)).execute(connection).await.map(drop)?)
+            }
+        }
+    }
+
+    /// Fails unless the database's log extends all that is archived. Gives the last archived checkpoint.
+    pub(super) async fn check_not_ahead(
+        &self,
+        connection: &mut PgConnection,
+        latest: Option<&Checkpoint>,
+    ) -> Result<Option<(u64, Checkpoint)>> {
+        for log in self.logs().await? {
+            let is_known = latest.is_some_and(|latest| log == latest.log || log.number < latest.log.number);
+            ensure!(
+                is_known,
+                "the archive holds the log {log}, which the database does not know. {RESTORED}"
+            );
+        }
+        let Some(latest) = latest else { return Ok(None) };
+        let Some(number) = self.last_number(latest.log).await? else { return Ok(None) };
+        let archived = Checkpoint::unverified(&self.note(latest.log, number).await?)?;
+        check_extends(connection, latest, &archived, "the archive holds").await?;
+        Ok(Some((number, archived)))
+    }
+
+    async fn check_given(&self, connection: &mut PgConnection, latest: Option<&Checkpoint>) -> Result<()> {
+        let Some(latest) = latest else { return Ok(()) };
+        let objects = self.store.list_with_delimiter(Some(&given(latest.log))).await?.objects;
+        let Some(largest) = objects.into_iter().map(|object| object.location).max() else { return Ok(()) };
+        let given = Checkpoint::unverified(&String::from_utf8_lossy(&self.read(&largest).await?))?;
+        check_extends(connection, latest, &given, "a checkpoint was given out for").await
+    }
+}
+
+async fn check_extends(
+    connection: &mut PgConnection,
+    latest: &Checkpoint,
+    earlier: &Checkpoint,
+    evidence: &str,
+) -> Result<()> {
+    ensure!(
+        earlier.size <= latest.size
+            && earlier.describes(&stored_tree::tree_at(connection, earlier.size).await?),
+        "{evidence} {} records, which the database's {} do not extend. {RESTORED}",
+        earlier.size,
+        latest.size
+    );
+    Ok(())
+}
+
+fn given(log: LogId) -> Path {
+    format!("given/{log}").into()
+}
