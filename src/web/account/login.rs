@@ -1,18 +1,19 @@
 //! The state of the user's broker login, and logging out.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use askama::Template;
 use axum::Form;
 use axum::extract::State;
 use axum::extract::rejection::FormRejection;
+use backon::{ConstantBuilder, Retryable};
 use serde::Deserialize;
 use tokio::time::Instant;
 
-use crate::audit::{Kind, Origin, Record};
+use crate::audit::{Audit, Kind, Origin, Record};
 use crate::calls::Services;
 use crate::logins::{Account, Login, LoginState, Visit};
-use crate::oauth::OauthError;
 use crate::web::browser::Browser;
 use crate::web::page::{Page, Problem, filters};
 
@@ -59,6 +60,16 @@ pub async fn log_out(
         egress: visit.route_used(),
         ..Record::new(origin, Kind::Revocation, "logout")
     };
-    services.audit.record(record).await.map_err(OauthError::from)?;
+    if services.audit.record(record.clone()).await.is_err() {
+        tokio::spawn(record_late(Arc::clone(&services.audit), record));
+    }
     Ok(Page(LoggedOut { ended_at_broker }))
+}
+
+/// The logout holds, and its user has no session left to repeat it from.
+async fn record_late(audit: Arc<Audit>, record: Record) {
+    let for_an_hour = ConstantBuilder::new().with_delay(Duration::from_secs(5)).with_max_times(720);
+    if (|| audit.record(record.clone())).retry(for_an_hour).await.is_err() {
+        tracing::error!(correlation_id = %record.origin.correlation_id, "a logout is not on record");
+    }
 }

@@ -66,3 +66,18 @@ async fn barring_a_client_puts_each_of_its_many_grants_on_record_once() {
     app.replicas[0].gateway.services.oauth.sweep().await.unwrap();
     assert_eq!(revocation_reasons(&app).await, json!(vec!["client_revoked"; 1201]));
 }
+
+#[tokio::test]
+async fn a_logout_on_the_account_page_holds_without_the_log_and_its_row_follows() {
+    let (app, user) = App::with_user().await;
+    let mut browser = user.browser();
+    let page = browser.open("/account").await;
+    app.execute(&format!("REVOKE INSERT ON audit_log FROM {SERVING_ROLE}")).await.unwrap();
+    let logged_out = browser.submit_form(&page, "form[action='/account/logout']", &[]).await;
+    assert_eq!(logged_out.status, StatusCode::OK);
+    assert!(app.rows("SELECT FROM logins").await.is_empty());
+
+    app.execute(&format!("GRANT INSERT ON audit_log TO {SERVING_ROLE}")).await.unwrap();
+    let row = "SELECT FROM audit_log WHERE kind = 'revocation' AND tool = 'logout'";
+    eventually("it is on record", async || app.rows(row).await.pop()).await;
+}
