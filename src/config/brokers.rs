@@ -104,6 +104,12 @@ impl BrokerConfig {
             self.egress.as_ref().is_none_or(|routes| !routes.is_empty()),
             "`egress` is empty: name a route, or leave the key out to use the whole pool"
         );
+        for (key, text) in [("name", &self.name), ("algo_id", &self.algo_id)] {
+            ensure!(
+                text.as_ref().is_none_or(|text| !text.trim().is_empty()),
+                "`{key}` is empty: leave the key out"
+            );
+        }
         let mut pinned = BTreeSet::new();
         for user in self.pinned.keys() {
             ensure!(

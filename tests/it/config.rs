@@ -56,6 +56,7 @@ fn each_bad_broker_is_named() {
         (format!("{BROKER}api_url = 'http://api.example.in'"), "`api_url` must start with https://"),
         (format!("{BROKER}pinned = {{ AB1234 = 'pune' }}"), "no [[egress]] route is named `pune`"),
         (format!("{BROKER}pinned = {{ AB1234 = 'a', ab1234 = 'b' }}"), "`pinned` lists \"ab1234\" twice"),
+        (format!("{BROKER}name = ''"), "`name` is empty"),
         (format!("{BROKER}egress = []"), "`egress` is empty"),
     ];
     for (text, cause) in cases {
