@@ -15,6 +15,7 @@ mod ledger;
 mod plan;
 mod propose;
 mod reconcile;
+mod restore;
 mod view;
 
 use std::sync::Arc;
@@ -28,6 +29,7 @@ pub use self::denial::{Denial, Rule};
 pub use self::draft::{ExitWish, GttWish, OrderWish, Target, Wish};
 pub use self::halts::{Halt, HaltScope};
 pub use self::ledger::Request;
+pub use self::restore::doubt_open_requests;
 pub use self::view::{LegView, Preview, RequestStatus, RequestView};
 use crate::audit::NotRecorded;
 use crate::config::{PublicUrl, TradingConfig, TradingMode};

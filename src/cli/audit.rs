@@ -5,6 +5,7 @@ mod verify;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use chrono::DateTime;
 use clap::Subcommand;
 use indicatif::{ProgressBar, ProgressFinish};
 use serde_json::json;
@@ -16,7 +17,7 @@ use crate::audit::{Audit, Ledger, Record};
 use crate::compliance::STARTED;
 use crate::compliance::records::{Selection, record_export};
 use crate::domain::clock::Clock;
-use crate::logins;
+use crate::{logins, trading};
 
 #[derive(Subcommand)]
 pub enum AuditCommand {
@@ -90,8 +91,14 @@ impl AuditCommand {
             Self::NewLog { config, actor, reason } => {
                 let (storage, ledger) = open(&config).await?;
                 let audit = Audit::start(storage.pool.clone(), Clock::default());
+                let before_backup =
+                    ledger.checkpoint().await.map_or(DateTime::UNIX_EPOCH, |latest| latest.time);
+                let doubted = trading::doubt_open_requests(&storage.pool, before_backup).await?;
                 let first = ledger.start_new_log(&audit, actor.staff()?.name(), &reason).await?;
                 println!("The log {} goes on from the {} records in the database.", first.log, first.size);
+                if doubted > 0 {
+                    println!("{doubted} order requests or legs were open, and now have an unknown outcome.");
+                }
             }
         }
         Ok(())

@@ -27,7 +27,7 @@ pub struct Request {
     pub tool: String,
     pub fingerprint: String,
     pub(super) plan: Json<Plan>,
-    /// `pending`, `approved`, `declined` or `denied`.
+    /// `pending`, `approved`, `declined`, `denied` or `lost`.
     pub(super) state: String,
     pub(super) reason: Option<String>,
     pub created_at: DateTime<Utc>,

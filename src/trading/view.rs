@@ -46,6 +46,7 @@ pub enum RequestStatus {
     Denied,
     Sending,
     Approved,
+    Lost,
 }
 
 #[skip_serializing_none]
@@ -172,6 +173,7 @@ impl Trading {
             "approved" => RequestStatus::Approved,
             "declined" => RequestStatus::Declined,
             "denied" => RequestStatus::Denied,
+            "lost" => RequestStatus::Lost,
             _ => RequestStatus::Expired,
         };
         let is_pending = status == RequestStatus::Pending;
@@ -216,6 +218,10 @@ fn message(status: RequestStatus, request: &Request, legs: &[LegView]) -> String
         RequestStatus::Expired => "It was not approved within five minutes. Nothing was sent.",
         RequestStatus::Declined => "It was declined. Nothing was sent.",
         RequestStatus::Denied => return format!("{} Nothing was sent.", request.reason.as_deref().unwrap_or_default()),
+        RequestStatus::Lost => {
+            "The gateway was restored from a backup. It is not known whether this was approved and sent before that. \
+             Do not ask for it again before checking the order book."
+        }
         RequestStatus::Sending => "It is approved and being sent. Do not ask for it again.",
         RequestStatus::Approved if has(WriteState::Unknown) => {
             "It is not known whether the broker has this. The gateway keeps looking, and never resends. Do not ask for \

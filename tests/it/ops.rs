@@ -4,6 +4,7 @@ mod doctor;
 mod gauges;
 mod keys;
 mod lifecycle;
+mod restore;
 mod telemetry;
 mod tls;
 

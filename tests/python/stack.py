@@ -122,16 +122,22 @@ class Stack:
     def start_redis(self) -> None:
         self.spawn("redis", 6379, *self.command("redis"), "--bind", self.host["redis"])
 
-    def start_storage(self) -> None:
+    def create_postgres(self) -> None:
         data = self.folder / "postgres"
         data.mkdir()
         os.chown(data, self.database_user or -1, -1)
         initdb = [postgres_program("initdb"), "--no-sync", "-A", "trust", "-E", "UTF8", "--locale=C"]
         run(*initdb, "-U", "postgres", data, user=self.database_user, cwd=self.folder)
         self.start_postgres()
-        self.start_redis()
         psql = [postgres_program("psql"), "-h", self.host["postgres"], "-U", "postgres"]
         run(*psql, "-v", "ON_ERROR_STOP=1", "-f", ROOT / "deploy/compose/roles.sql")
+
+    def migrate(self) -> None:
+        run(binary(), *self.command("migrate"), env=self.environment("migrate"))
+
+    def start_storage(self) -> None:
+        self.create_postgres()
+        self.start_redis()
         (self.folder / "broker-mcp").symlink_to(binary())
         path = {"PATH": f"{self.folder}{os.pathsep}{os.defpath}"}
         run(*self.services["master-key"]["entrypoint"], cwd=self.folder, env=path)
@@ -146,7 +152,7 @@ class Stack:
 
     def start(self) -> None:
         self.start_storage()
-        run(binary(), *self.command("migrate"), env=self.environment("migrate"))
+        self.migrate()
         controls = f"--control-listen={self.host['sandbox']}:8082"
         sandbox = [binary(), *self.command("sandbox"), controls, "--rate-multiple=1000"]
         self.spawn("sandbox", 8081, *sandbox, env={})

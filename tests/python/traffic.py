@@ -31,15 +31,15 @@ connections = threading.local()
 
 
 class User:
-    def __init__(self, url: str, user_id: str) -> None:
-        self.url = url
+    def __init__(self, url: str, user_id: str, **choices: str) -> None:
+        self.url, self.id, self.browser = url, user_id, Browser()
         client = {"redirect_uris": [REDIRECT], "token_endpoint_auth_method": "none"}
         self.client_id = web.post(f"{url}/register", json=client).json()["client_id"]
         verifier = secrets.token_urlsafe(40)
-        code = self.authorize(user_id, verifier)
+        code = self.authorize(verifier, choices)
         self.redeem(grant_type="authorization_code", code=code, code_verifier=verifier, redirect_uri=REDIRECT)
 
-    def authorize(self, user_id: str, verifier: str) -> str:
+    def authorize(self, verifier: str, choices: dict[str, str]) -> str:
         query = {
             "response_type": "code",
             "client_id": self.client_id,
@@ -47,10 +47,10 @@ class User:
             "code_challenge": base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest())[:-1],
             "code_challenge_method": "S256",
         }
-        browser = Browser()
+        browser = self.browser
         with browser.session:
-            login = browser.submit(browser.open(f"{self.url}/authorize?{urlencode(query)}"))
-            callback = browser.submit(login, follow=False, user_id=user_id).headers["location"]
+            login = browser.submit(browser.open(f"{self.url}/authorize?{urlencode(query)}"), **choices)
+            callback = browser.submit(login, follow=False, user_id=self.id).headers["location"]
             back = browser.session.get(callback, allow_redirects=False)
         assert back.is_redirect, back.text
         return str(parse_qs(urlsplit(back.headers["location"]).query)["code"][0])
@@ -65,6 +65,10 @@ class User:
 
     def call(self, call: Call) -> str:
         """Gives `ok`, an error's code, an HTTP status or what broke the connection. Never tries twice."""
+        return self.answer(call)[0]
+
+    def answer(self, call: Call) -> tuple[str, Any]:
+        """The outcome, and the data of a success."""
         parameters = {"name": call[0], "arguments": call[1]}
         message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": parameters}
         headers = {
@@ -80,11 +84,13 @@ class User:
             body = reply.read()
         except (OSError, HTTPException) as error:
             connection.close()
-            return type(error).__name__
+            return type(error).__name__, None
         if reply.status != 200:
-            return f"HTTP {reply.status}"
+            return f"HTTP {reply.status}", None
         result = json.loads(body)["result"]
-        return str(json.loads(result["content"][0]["text"])["code"]) if result.get("isError") else "ok"
+        if result.get("isError"):
+            return json.loads(result["content"][0]["text"])["code"], None
+        return "ok", result["structuredContent"]["data"]
 
 
 def sign_in(url: str, count: int, prefix: str = "AB") -> list[User]:

@@ -27,6 +27,12 @@ pub fn verdict(view: &RequestView) -> Verdict {
         ),
         RequestStatus::Declined => ("Declined", "", "You declined this. Nothing was sent."),
         RequestStatus::Denied => ("Denied by a safety check", "bad", view.message.as_str()),
+        RequestStatus::Lost => (
+            "Outcome unknown",
+            "caution",
+            "We lost our record of what became of this, and will not send it now. If you approved it, your broker \
+             may have it. Look in your broker's own app before you ask for it again.",
+        ),
         RequestStatus::Sending => (
             "Sending…",
             "caution",
