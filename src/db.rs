@@ -2,6 +2,7 @@
 
 pub mod changes;
 pub mod data_dir;
+pub mod durable;
 mod migrate;
 pub mod private;
 pub mod replicas;

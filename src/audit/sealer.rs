@@ -13,7 +13,6 @@ use super::row::{COLUMNS, Row};
 use super::sealed::BATCH_BYTES;
 use super::stored_tree::{self, Run, TILE_LEVEL};
 use super::streams::{self, Stretch};
-use super::writer::commit_durably;
 use crate::db::{self, PATIENCE, within};
 use crate::telemetry::metrics;
 use crate::vault::stored_keys;
@@ -57,7 +56,7 @@ impl Sealer {
         let mut connection = db::connect_once(&ledger.pool.connect_options()).await?;
         sqlx::raw_sql(SESSION).execute(&mut connection).await?;
         // A checkpoint that was handed out and then lost in a crash would conflict with the next.
-        commit_durably(&mut connection).await?;
+        db::durable::for_session(&mut connection).await?;
         let lock = sqlx::query_scalar::<_, bool>("SELECT pg_try_advisory_lock($1)").bind(SEALER_LOCK);
         if !lock.fetch_one(&mut connection).await? {
             return Ok(None);

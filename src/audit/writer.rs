@@ -8,7 +8,7 @@ use sqlx::{ConnectOptions, PgConnection, PgPool};
 use tokio::sync::{mpsc, oneshot};
 
 use super::{Record, streams};
-use crate::db::{PATIENCE, within};
+use crate::db::{PATIENCE, durable, within};
 use crate::telemetry::metrics;
 use crate::vault::fill_random;
 
@@ -108,7 +108,7 @@ impl Writer {
     async fn connect(&self) -> sqlx::Result<PgConnection> {
         let mut connection = self.pool.connect_options().connect().await?;
         // An answer waits for this commit, so it must be durable whatever the server's default is.
-        commit_durably(&mut connection).await?;
+        durable::for_session(&mut connection).await?;
         Ok(connection)
     }
 
@@ -123,15 +123,6 @@ impl Writer {
         }
         Ok(())
     }
-}
-
-pub(super) async fn commit_durably(connection: &mut PgConnection) -> sqlx::Result<()> {
-    sqlx::query(
-        "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'",
-    )
-    .execute(connection)
-    .await
-    .map(drop)
 }
 
 async fn open_stream(connection: &mut PgConnection) -> sqlx::Result<Stream> {

@@ -3,6 +3,7 @@
 use sqlx::types::Json;
 
 use crate::broker::Permit;
+use crate::db::durable;
 use crate::domain::write::{Write, WriteState};
 use crate::trading::ledger::{self, Leg};
 use crate::trading::{Asker, TradeError, Trading, lock_account};
@@ -49,9 +50,7 @@ impl Trading {
         .execute(&mut *transaction)
         .await?;
         // A claim that a crash of Postgres could forget would let the order go untracked.
-        sqlx::query("SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'")
-            .execute(&mut *transaction)
-            .await?;
+        durable::for_transaction(&mut transaction).await?;
         transaction.commit().await?;
         #[expect(
             clippy::disallowed_methods,
