@@ -29,8 +29,18 @@ use crate::limits::Limits;
 /// others in a minute. These leave 20 of the 200 for closes and cancels, which never wait.
 type Allowance = (NonZeroU32, NonZeroU32);
 const BARS: Allowance = (positive(20), positive(56));
-const GENERAL: Allowance = (positive(50), positive(100));
+const GENERAL: Allowance = (positive(46), positive(90));
 const KEPT_FOR_ORDERS: Allowance = (positive(15), positive(15));
+const KEPT_FOR_STOPS: Allowance = (positive(2), positive(12));
+
+/// Which allowance a request is paid from.
+#[derive(Clone, Copy, PartialEq)]
+enum Purse {
+    Bars,
+    General,
+    /// The watch over resting entries, which neither starves a client nor is starved by one.
+    Stops,
+}
 
 /// What an app keeps for this protocol.
 pub(super) struct Venue {
@@ -127,22 +137,26 @@ impl Session {
         self.app.post(&self.route, path, body, &KeyLogin::unpack(&self.token)?).await
     }
 
-    async fn spend(&self, budget: Budget) -> Result<(), BrokerError> {
+    async fn spend(&self, purse: Purse) -> Result<(), BrokerError> {
         let started = Instant::now();
-        let turn = self.wait_for_allowance(budget).await;
+        let turn = self.wait_for_allowance(purse).await;
+        let budget = if purse == Purse::Bars { Budget::Candles } else { Budget::Reads };
         self.app.note_budget_wait(budget, started.elapsed(), turn.is_err());
         turn
     }
 
     /// Counted for each login, across its clients and our replicas.
-    async fn wait_for_allowance(&self, budget: Budget) -> Result<(), BrokerError> {
+    async fn wait_for_allowance(&self, purse: Purse) -> Result<(), BrokerError> {
         let venue = &self.app.projectx;
         let take = |kind: &str, (burst, per_minute): Allowance| {
             let key = format!("projectx:{}:{kind}", self.user.simple());
             async move { venue.limits.admit_burst(&key, burst, per_minute).await }
         };
+        if purse == Purse::Stops && take("stops", KEPT_FOR_STOPS).await.is_ok() {
+            return Ok(());
+        }
         let (kind, allowance) =
-            if budget == Budget::Candles { ("bars", venue.bars) } else { ("all", venue.general) };
+            if purse == Purse::Bars { ("bars", venue.bars) } else { ("all", venue.general) };
         while let Err(refused) = take(kind, allowance).await {
             if self.is_urgent && take("orders", KEPT_FOR_ORDERS).await.is_ok() {
                 break;

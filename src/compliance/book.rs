@@ -1,8 +1,11 @@
 //! Our orders against the broker's book for the day.
 
+mod rows;
+
+use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
-use chrono::{NaiveDate, TimeDelta};
+use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 use clap::Args;
 use serde::{Deserialize, Serialize};
 use sqlx::QueryBuilder;
@@ -10,11 +13,13 @@ use sqlx::types::Json;
 use tokio::time::Instant;
 use utoipa::ToSchema;
 
+use self::rows::{Listed, Made};
 use super::reports::start_of;
 use super::{Desk, Refusal, Role, Task};
-use crate::domain::order_book::{Order, StatusClass};
-use crate::domain::write::{OrderTerms, Variety, Write, WriteState};
-use crate::logins::{AccessError, Visit};
+use crate::broker::{BrokerError, Session};
+use crate::domain::futures::{CLOCK_SLACK, trading_day_start};
+use crate::domain::write::{Write, WriteState, word};
+use crate::logins::{AccessError, Account, Visit};
 
 const BROKER_PATIENCE: Duration = Duration::from_secs(10);
 /// An order placed after the close stays in the book until the next session.
@@ -85,10 +90,18 @@ impl Task for CompareBook {
     }
 
     async fn run(&self, desk: &Desk) -> Result<Comparison, Refusal> {
-        let day = desk.services.clock.today();
-        let before = our_writes(desk, day).await?;
-        let book = read_book(desk).await?;
-        let ours = our_writes(desk, day).await?;
+        let (accounts, clock) = (desk.services.logins.accounts_of(desk.user()?).await?, &desk.services.clock);
+        let (day, start) = match accounts.iter().any(|account| account.app.takes_key()) {
+            // A futures day is named for the date on which it ends.
+            true => {
+                let start = trading_day_start(clock.now());
+                ((start + TimeDelta::days(1)).date_naive(), start)
+            }
+            false => (clock.today(), start_of(clock.today())),
+        };
+        let before = our_writes(desk, start).await?;
+        let book = read_book(desk, accounts, &before, start).await;
+        let ours = our_writes(desk, start).await?;
         let book = match ours == before {
             true => book,
             false => Err("an order was under way while the book was read: ask again".into()),
@@ -100,99 +113,130 @@ impl Task for CompareBook {
     }
 }
 
-async fn our_writes(desk: &Desk, day: NaiveDate) -> Result<Vec<Ours>, Refusal> {
+async fn our_writes(desk: &Desk, start: DateTime<Utc>) -> Result<Vec<Ours>, Refusal> {
     let mut query = QueryBuilder::new("SELECT *, coalesce(sent_at, approved_at) >= ");
-    query.push_bind(start_of(day)).push(" AS is_of_today FROM compliance_orders");
-    query.push(" WHERE action IN ('place_order', 'modify_order') AND approved_at >= ");
-    query.push_bind(start_of(day) - LOOK_BACK);
+    query.push_bind(start).push(" AS is_of_today FROM compliance_orders");
+    query.push(" WHERE action IN ('place_order', 'modify_order', 'futures') AND approved_at >= ");
+    query.push_bind(start - LOOK_BACK);
     desk.rows(query, "approved_at, request_id, leg").await
 }
 
-/// The inner error says why there is no book.
-async fn read_book(desk: &Desk) -> Result<Result<Vec<Order>, String>, Refusal> {
-    for account in desk.services.logins.accounts_of(desk.user()?).await? {
-        if account.app.takes_key() {
-            return Ok(Err("a futures account's book is not compared".into()));
-        }
-        match desk.services.portfolio.orders(&Visit::new(account, Instant::now() + BROKER_PATIENCE)).await {
-            Err(AccessError::LoginRequired) => {}
-            read => return Ok(read.map_err(|error| format!("the broker's book cannot be read: {error}"))),
+/// The error says why there is no book.
+async fn read_book(
+    desk: &Desk,
+    accounts: Vec<Account>,
+    ours: &[Ours],
+    start: DateTime<Utc>,
+) -> Result<Vec<Listed>, String> {
+    for account in accounts {
+        let (services, visit) = (&desk.services, Visit::new(account, Instant::now() + BROKER_PATIENCE));
+        let read = match visit.account.app.takes_key() {
+            true => services.logins.read(&visit, |session| futures_book(session, ours, start)).await,
+            false => services
+                .portfolio
+                .orders(&visit)
+                .await
+                .map(|book| book.into_iter().map(Listed::from).collect()),
+        };
+        if !matches!(read, Err(AccessError::LoginRequired)) {
+            return read.map_err(|error| format!("the broker's book cannot be read: {error}"));
         }
     }
-    Ok(Err("the user has no live login, and the broker's book can be read only through one".into()))
+    Err("the user has no live login, and the broker's book can be read only through one".into())
 }
 
-fn lines(ours: &[Ours], book: Option<&[Order]>) -> Vec<Line> {
-    let mut others: Vec<&Order> = book.unwrap_or_default().iter().collect();
+/// Of the login's active accounts, and any other in which the broker took a write of ours today.
+async fn futures_book(
+    session: Session,
+    ours: &[Ours],
+    start: DateTime<Utc>,
+) -> Result<Vec<Listed>, BrokerError> {
+    let mut accounts: BTreeSet<_> =
+        session.futures_accounts(true).await?.iter().map(|account| account.id).collect();
+    for write in ours.iter().filter(|write| write.is_of_today && write.outcome == WriteState::Accepted) {
+        if let Write::Futures(write) = &*write.terms {
+            accounts.insert(write.account_id);
+        }
+    }
+    let mut book = Vec::new();
+    for account in accounts {
+        book.extend(session.orders_around(account, start - CLOCK_SLACK).await?.into_iter().map(Listed::from));
+    }
+    Ok(book)
+}
+
+fn lines(ours: &[Ours], book: Option<&[Listed]>) -> Vec<Line> {
+    let mut others: Vec<&Listed> = book.unwrap_or_default().iter().collect();
+    let claimed: HashSet<&String> = ours.iter().filter_map(|write| write.order_id.as_ref()).collect();
     let mut lines = Vec::new();
     for write in ours {
-        let Write::PlaceOrder(terms) = &*write.terms else { continue };
-        let is_this = |order: &mut &Order| {
-            order.has_tag(&write.tag) || write.order_id.as_ref() == Some(&order.order_id)
-        };
-        let mut listed: Vec<_> = others.extract_if(.., is_this).collect();
-        // A cover order's stop and an iceberg's later parts repeat the tag.
-        listed.retain(|order| {
-            order.parent_order_id.is_none() || write.order_id.as_ref() == Some(&order.order_id)
-        });
+        let Some(made) = Made::by(&write.terms, &write.tag) else { continue };
+        let listed = take_own(&mut others, write, &made, &claimed);
         if listed.is_empty() && !write.is_of_today {
             continue;
         }
-        let theirs: Vec<_> = listed.iter().map(|order| describe(order)).collect();
+        let theirs: Vec<_> = listed.iter().map(|order| order.words.as_str()).collect();
+        let known_id = write.order_id.clone().filter(|_| !made.is_close);
         lines.push(Line {
-            finding: book.map_or(Finding::NotCompared, |_| judge(write.outcome, terms, &listed, ours)),
-            order_id: write.order_id.clone().or(listed.first().map(|order| order.order_id.clone())),
+            finding: book.map_or(Finding::NotCompared, |_| judge(write.outcome, &made, &listed, ours)),
+            order_id: known_id.or(listed.first().map(|order| order.id.clone())),
             request_id: Some(write.request_id.clone()),
             ours: Some(write.terms.to_string()),
-            our_outcome: Some(write.outcome.as_str().into()),
+            our_outcome: Some(word(write.outcome).into()),
             theirs: (!theirs.is_empty()).then(|| theirs.join("; ")),
         });
     }
     lines.extend(others.into_iter().map(|order| Line {
         finding: Finding::PlacedElsewhere,
-        order_id: Some(order.order_id.clone()),
+        order_id: Some(order.id.clone()),
         request_id: None,
         ours: None,
         our_outcome: None,
-        theirs: Some(describe(order)),
+        theirs: Some(order.words.clone()),
     }));
     lines
 }
 
-fn judge(outcome: WriteState, terms: &OrderTerms, listed: &[&Order], ours: &[Ours]) -> Finding {
+/// Takes a write's orders out of the book. A futures client may reuse a tag, so one that is `claimed` by its id
+/// goes to no other write.
+fn take_own<'a>(
+    book: &mut Vec<&'a Listed>,
+    write: &Ours,
+    made: &Made,
+    claimed: &HashSet<&String>,
+) -> Vec<&'a Listed> {
+    let has_tag = |order: &Listed| order.tags.contains(&made.tag) && !claimed.contains(&order.id);
+    if made.is_close {
+        let fits = |order: &mut &Listed| has_tag(order) && made.terms.are_met_by(&order.terms);
+        let most = usize::from(write.is_of_today && write.outcome == WriteState::Accepted);
+        return book.extract_if(.., fits).take(most).collect();
+    }
+    let is_ours = |id: Option<&String>| id.is_some() && id == write.order_id.as_ref();
+    let is_this =
+        |order: &mut &Listed| has_tag(order) || is_ours(Some(&order.id)) || is_ours(order.parent_id.as_ref());
+    // A cover order's stop, an iceberg's later parts and a bracket's legs are not orders of their own.
+    book.extract_if(.., is_this)
+        .filter(|order| order.parent_id.is_none() || is_ours(Some(&order.id)))
+        .collect()
+}
+
+fn judge(outcome: WriteState, made: &Made, listed: &[&Listed], ours: &[Ours]) -> Finding {
     match (outcome, listed) {
         (_, [_, _, ..]) => Finding::Duplicated,
         (WriteState::Queued | WriteState::Sending | WriteState::Unknown, _) => Finding::Unsettled,
         (WriteState::Accepted, []) => Finding::MissingAtBroker,
-        (WriteState::Accepted, [order]) if has_terms(order, terms.clone(), ours) => Finding::Agrees,
+        (WriteState::Accepted, [order]) if has_terms(order, made, ours) => Finding::Agrees,
         (WriteState::Accepted, _) => Finding::TermsDiffer,
-        (WriteState::Refused, [order]) if order.class() == StatusClass::Rejected => Finding::Agrees,
+        (WriteState::Refused, [order]) if order.is_rejected => Finding::Agrees,
         (_, [_]) => Finding::UnexpectedAtBroker,
         (_, []) => Finding::Agrees,
     }
 }
 
 /// Whether the order is as we placed it, after the changes that we made to it.
-fn has_terms(order: &Order, mut terms: OrderTerms, ours: &[Ours]) -> bool {
-    for write in ours.iter().filter(|write| write.outcome == WriteState::Accepted) {
-        if let Write::ModifyOrder { order: changed, change } = &*write.terms
-            && changed.order_id == order.order_id
-        {
-            terms.order_type = change.order_type.unwrap_or(terms.order_type);
-            terms.quantity = change.quantity.unwrap_or(terms.quantity);
-            terms.price = change.price.or(terms.price);
-        }
-    }
-    order.key == terms.key
-        && order.transaction_type == terms.transaction_type
-        // The book lists an iceberg part by part, and a protected market order at the broker's own price.
-        && (terms.variety == Variety::Iceberg || order.quantity == terms.quantity)
-        && (!terms.order_type.has_limit() || order.price == terms.price)
-}
-
-fn describe(order: &Order) -> String {
-    let Order { order_id, key, quantity, filled_quantity, status, .. } = order;
-    let price = order.price.map(|price| format!(" at {price}")).unwrap_or_default();
-    let side = order.transaction_type.as_str();
-    format!("{order_id}: {side} {quantity} {key}{price}, {status}, {filled_quantity} filled")
+fn has_terms(order: &Listed, made: &Made, ours: &[Ours]) -> bool {
+    let mut terms = made.terms.clone();
+    let accepted = ours.iter().filter(|write| write.outcome == WriteState::Accepted);
+    accepted.for_each(|write| terms.apply(&write.terms, &order.id));
+    terms.are_met_by(&order.terms)
 }

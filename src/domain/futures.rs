@@ -16,6 +16,9 @@ use super::money::{Figure, Money};
 pub type Level = Figure<9>;
 pub type AccountId = i32;
 
+/// Our clock and the broker's may differ.
+pub const CLOCK_SLACK: TimeDelta = TimeDelta::minutes(5);
+
 const MONTH_LETTERS: &str = "FGHJKMNQUVXZ";
 const STATUSES: [&str; 9] = [
     "none",
@@ -252,6 +255,15 @@ impl Contract {
     pub fn is_on_tick(&self, price: Level) -> bool {
         price.0.checked_rem(self.tick_size.0) == Some(Decimal::ZERO)
     }
+}
+
+/// For a message or a page: $12,345.50.
+pub fn dollars(amount: Money) -> String {
+    let mut text = format!("{:.2}", amount.rounded().abs());
+    for comma in (1..text.len().saturating_sub(5)).rev().step_by(3) {
+        text.insert(comma, ',');
+    }
+    format!("{}${text}", if amount.rounded() < Decimal::ZERO { "-" } else { "" })
 }
 
 /// Contracts held, negative when short.

@@ -31,13 +31,6 @@ pub enum Product {
 }
 
 impl TransactionType {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Buy => "BUY",
-            Self::Sell => "SELL",
-        }
-    }
-
     /// The change in a position.
     pub fn signed(self, quantity: i64) -> i64 {
         if self == Self::Buy { quantity } else { -quantity }
@@ -52,29 +45,11 @@ impl OrderType {
     pub fn has_trigger(self) -> bool {
         matches!(self, Self::StopLimit | Self::StopMarket)
     }
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Market => "MARKET",
-            Self::Limit => "LIMIT",
-            Self::StopLimit => "SL",
-            Self::StopMarket => "SL-M",
-        }
-    }
 }
 
 impl Product {
     /// Shares that go to the demat account, and so cannot be sold short.
     pub fn is_delivery(self) -> bool {
         matches!(self, Self::Cnc | Self::Mtf)
-    }
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Cnc => "CNC",
-            Self::Mis => "MIS",
-            Self::Nrml => "NRML",
-            Self::Mtf => "MTF",
-        }
     }
 }

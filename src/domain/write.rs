@@ -303,6 +303,6 @@ pub fn from_word<T: serde::de::DeserializeOwned>(word: &str) -> Option<T> {
 }
 
 /// The name that one of the enums here has on the wire.
-pub fn word(value: impl Serialize) -> String {
-    serde_json::to_value(value).ok().and_then(|value| value.as_str().map(String::from)).unwrap_or_default()
+pub fn word(value: impl Serialize) -> &'static str {
+    serde_variant::to_variant_name(&value).expect("only enums are named")
 }

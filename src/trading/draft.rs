@@ -173,7 +173,7 @@ async fn modify(facts: &mut Facts<'_>, order_id: &str, asked: OrderChange) -> Re
     let found = find_order(facts.read_orders().await?, order_id)?;
     let order = WorkingOrder::from(found);
     let mut change = OrderChange {
-        order_type: asked.order_type.filter(|kind| kind.as_str() != order.order_type),
+        order_type: asked.order_type.filter(|kind| word(kind) != order.order_type),
         quantity: asked.quantity.filter(|quantity| *quantity != order.quantity),
         price: asked.price.filter(|price| Some(*price) != order.price),
         trigger_price: asked.trigger_price.filter(|trigger| Some(*trigger) != order.trigger_price),

@@ -14,7 +14,7 @@ use crate::audit::{Origin, Record};
 use crate::broker::{BrokerError, Budget, Permit, Sent, Session};
 use crate::db::{PATIENCE, within};
 use crate::domain::order_book::{Order, StatusClass};
-use crate::domain::write::{Write, WriteState};
+use crate::domain::write::{Write, WriteState, word};
 use crate::logins::AccessError;
 use crate::telemetry::spans;
 
@@ -138,9 +138,9 @@ impl<'a> Run<'a> {
         };
         let step = spans::step("write");
         let outcome = outcome_of(session.write(permit, write).await, &session).await;
-        spans::end_write(step, outcome.state.as_str());
+        spans::end_write(step, word(outcome.state));
         let (state, broker_id) = (outcome.state, outcome.broker_id.clone());
-        tracing::info!(correlation_id = %self.origin.correlation_id, request = leg.request_id, leg = leg.leg, state = state.as_str(), "write");
+        tracing::info!(correlation_id = %self.origin.correlation_id, request = leg.request_id, leg = leg.leg, state = word(state), "write");
         let sent =
             Leg { state: WriteState::Sending, egress: Some(session.route.name.to_string()), ..leg.clone() };
         let settled = self.trading.settle(self.request, &sent, outcome, self.origin).await;
@@ -159,12 +159,13 @@ impl<'a> Run<'a> {
     ) -> Result<Option<(Session, Permit)>, TradeError> {
         let (trading, visit) = (self.trading, self.trading.visit(&self.asker.account));
         let ids_before = match write.needs_ids_before() {
-            true => Some(trading.read_book(&visit, write.shows_in()).await?.ids()),
+            true => Some(trading.read_book(&visit, leg).await?.ids()),
             false => None,
         };
         let login = trading.logins.current(&visit.account).await?.ok_or(AccessError::LoginRequired)?;
         let session = trading.logins.session(&visit, &login)?;
-        if !write.is_order() {
+        // Orders have rates of their own, and the futures adapter keeps its own budget.
+        if !write.is_order() && !matches!(write, Write::Futures(_)) {
             session.wait_for_budget(Budget::Reads).await.map_err(AccessError::from)?;
         }
         let route = &session.route;

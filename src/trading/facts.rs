@@ -6,6 +6,7 @@ use std::sync::Arc;
 use chrono::{DateTime, TimeDelta, Utc};
 
 use super::Trading;
+use super::ledger::{Leg, recent_legs};
 use crate::domain::catalog::Instrument;
 use crate::domain::gtt::Gtt;
 use crate::domain::holdings::Holding;
@@ -17,7 +18,7 @@ use crate::domain::order_book::Order;
 use crate::domain::positions::Position;
 use crate::domain::quote::Detail;
 use crate::domain::write::evidence::{Book, BookKind};
-use crate::domain::write::{FundOrderSize, FundOrderTerms, Write};
+use crate::domain::write::{FundOrderSize, FundOrderTerms, Write, from_word};
 use crate::logins::{AccessError, Visit};
 use crate::market::InstrumentList;
 
@@ -94,6 +95,17 @@ impl<'a> Facts<'a> {
         once(&mut self.gtts, self.trading.portfolio.gtts(self.visit)).await
     }
 
+    /// For an exit, which must not depend on this read. Says whether it worked.
+    pub async fn try_read_gtts(&mut self) -> bool {
+        once(&mut self.gtts, self.trading.portfolio.gtts(&self.visit.briefly())).await.is_ok()
+    }
+
+    /// Our own writes that may yet turn up at the broker.
+    pub async fn read_unsettled(&self) -> sqlx::Result<Vec<Leg>> {
+        let mut connection = self.trading.base.pool.acquire().await?;
+        recent_legs(&mut connection, self.visit.account.user, self.trading.base.clock.now()).await
+    }
+
     pub async fn read_fund_orders(&mut self) -> Result<&Vec<FundOrder>, AccessError> {
         once(&mut self.fund_orders, self.trading.portfolio.fund_orders(self.visit)).await
     }
@@ -165,32 +177,25 @@ impl<'a> Facts<'a> {
 
 fn sells_from_holdings(write: &Write) -> bool {
     let (side, product) = match write {
-        Write::PlaceOrder(terms) => (terms.transaction_type, terms.product.as_str()),
-        Write::ModifyOrder { order, .. } => (order.transaction_type, order.product.as_str()),
+        Write::PlaceOrder(terms) => (terms.transaction_type, Some(terms.product)),
+        Write::ModifyOrder { order, .. } => (order.transaction_type, from_word(&order.product)),
         Write::CreateGtt(terms) | Write::ModifyGtt { terms, .. } => {
-            (terms.transaction_type, terms.product.as_str())
+            (terms.transaction_type, Some(terms.product))
         }
         _ => return false,
     };
-    side == TransactionType::Sell && [Product::Cnc.as_str(), Product::Mtf.as_str()].contains(&product)
+    side == TransactionType::Sell && product.is_some_and(Product::is_delivery)
 }
 
 impl Trading {
-    pub(super) async fn read_book(&self, visit: &Visit, kind: BookKind) -> Result<Book, AccessError> {
-        Ok(match kind {
+    /// The list in which this leg would show.
+    pub(super) async fn read_book(&self, visit: &Visit, leg: &Leg) -> Result<Book, AccessError> {
+        Ok(match leg.terms.shows_in() {
             BookKind::Orders => Book::Orders(self.portfolio.orders(visit).await?),
             BookKind::Gtts => Book::Gtts(self.portfolio.gtts(visit).await?),
             BookKind::FundOrders => Book::FundOrders(self.portfolio.fund_orders(visit).await?),
             BookKind::Sips => Book::Sips(self.portfolio.sips(visit).await?),
-            BookKind::Futures(account) => {
-                let since = self.base.clock.now() - chrono::TimeDelta::days(2);
-                let read = |session: crate::broker::Session| async move {
-                    let orders = session.orders_around(account, since).await?;
-                    Ok(Book::Futures(orders, session.futures_positions(account).await?))
-                };
-                // Not urgent: what is kept of the broker's budget is for exits.
-                self.logins.read(&visit.briefly(), read).await?
-            }
+            BookKind::Futures(account) => self.read_futures_book(visit, account, leg).await?,
         })
     }
 }

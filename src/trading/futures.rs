@@ -4,29 +4,33 @@
 mod discipline;
 mod exposure;
 mod journal;
+mod receipt;
 mod rules;
 mod stops;
 mod submit;
+mod watch;
 
 use std::sync::Arc;
 
-use serde::Serialize;
+use chrono::TimeDelta;
 use serde_json::json;
 use tokio::time::timeout_at;
 use tracing::Instrument;
 
 pub use self::journal::{Entry, JournalFilter};
-use self::rules::Verdict;
+pub use self::receipt::Receipt;
 pub use self::stops::Protection;
+use self::submit::Admitted;
 use super::ledger::Leg;
 use super::{Asker, Denial, Rule, TradeError, Trading};
 use crate::audit::Origin;
-use crate::broker::BrokerApp;
+use crate::broker::{BrokerApp, Session};
 use crate::config::TradingMode;
 use crate::domain::futures::AccountId;
-use crate::domain::futures::write::{Change, Codes, FuturesWrite};
-use crate::domain::write::{Write, WriteState};
-use crate::logins::Visit;
+use crate::domain::futures::write::{Change, FuturesWrite};
+use crate::domain::write::Write;
+use crate::domain::write::evidence::Book;
+use crate::logins::{AccessError, Visit};
 use crate::telemetry::BrokerWait;
 
 /// A write as a tool asks for it. Its contract may still be a name such as `MNQ`.
@@ -38,76 +42,6 @@ pub struct Instruction {
     /// The rationale of an order, or the reason for a change.
     pub reason: Option<String>,
     pub origin: Origin,
-}
-
-/// What came of a write, as the interface tells it.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Receipt {
-    pub order_id: Option<i64>,
-    pub success: bool,
-    error_code: u8,
-    error_name: &'static str,
-    error_message: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    custom_tag: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub protection: Option<Protection>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    warning: Option<&'static str>,
-    #[serde(skip)]
-    pub request_id: Option<String>,
-    #[serde(skip)]
-    pub state: WriteState,
-    /// The broker gave no code for turning it away, or never heard of it.
-    #[serde(skip)]
-    pub plain_failure: Option<String>,
-}
-
-const UNKNOWN: &str = "The outcome is not known, and a position may be open. It is never sent again: read the \
-    orders and positions before acting.";
-
-impl Receipt {
-    fn unknown(codes: Codes) -> Self {
-        Self {
-            order_id: None,
-            success: false,
-            error_code: codes.unknown(),
-            error_name: "UnknownError",
-            error_message: Some(UNKNOWN.into()),
-            custom_tag: None,
-            protection: None,
-            warning: None,
-            request_id: None,
-            state: WriteState::Unknown,
-            plain_failure: None,
-        }
-    }
-
-    fn of(leg: &Leg, change: &Change) -> Self {
-        let (codes, success) = (change.codes(), leg.state == WriteState::Accepted);
-        let coded = if success { Some(0) } else { leg.broker_code.and_then(|code| u8::try_from(code).ok()) };
-        let mut receipt = Self {
-            order_id: leg.broker_id.as_ref().and_then(|id| id.parse().ok()),
-            success,
-            custom_tag: if let Change::Place(ticket) = change {
-                Some(ticket.tag(&leg.tag).into())
-            } else {
-                None
-            },
-            request_id: Some(leg.request_id.clone()),
-            state: leg.state,
-            ..Self::unknown(codes)
-        };
-        if let Some((code, name)) = coded.and_then(|code| Some((code, codes.name(code)?))) {
-            (receipt.error_code, receipt.error_name, receipt.error_message) =
-                (code, name, leg.message.clone());
-        } else if matches!(leg.state, WriteState::Refused | WriteState::NotSent) {
-            receipt.plain_failure =
-                Some(format!("Nothing was changed. {}", leg.message.as_deref().unwrap_or_default()));
-        }
-        receipt
-    }
 }
 
 impl Leg {
@@ -140,14 +74,18 @@ impl Trading {
         may_trade: bool,
         mut instruction: Instruction,
     ) -> Result<Receipt, TradeError> {
-        let verdict = async {
-            self.check_futures_switch(&visit.account.app, may_trade)?;
-            self.prepare_futures(visit, &mut instruction).await
+        let admitted = match self.admit(visit, may_trade, &mut instruction).await {
+            Ok(admitted) => Ok(admitted),
+            Err(TradeError::Denied(denial)) => Err(denial),
+            Err(error) => return Err(error),
         };
-        let (verdict, trading, codes) = (verdict.await, Arc::clone(self), instruction.write.change.codes());
-        let is_refused = verdict.is_err();
+        let cut_off = admitted
+            .as_ref()
+            .map(|queued| Receipt::of(&queued.leg, &queued.write.change))
+            .map_err(Denial::clone);
+        let trading = Arc::clone(self);
         let work = async move {
-            let result = async { trading.carry_out(&instruction, verdict?).await }.await;
+            let result = async { trading.carry_out(&instruction, admitted?).await }.await;
             if let Err(TradeError::Denied(denial)) = &result {
                 let data = json!({"reason": denial.message, "rationale": instruction.reason});
                 trading.note(&instruction, "order_blocked", &denial.message, data).await;
@@ -156,14 +94,16 @@ impl Trading {
         };
         let work = self.in_flight.spawn(work.in_current_span());
         // The call's timer cannot see into another task, whose time is mostly the broker's.
-        let _wait = (!is_refused).then(BrokerWait::begin);
-        let finished = if is_refused { Ok(work.await) } else { timeout_at(visit.deadline, work).await };
-        finished.ok().and_then(Result::ok).unwrap_or_else(|| Ok(Receipt::unknown(codes)))
+        let _wait = cut_off.is_ok().then(BrokerWait::begin);
+        match timeout_at(visit.deadline, work).await {
+            Ok(Ok(result)) => result,
+            _ => Ok(cut_off?),
+        }
     }
 
-    async fn carry_out(&self, instruction: &Instruction, verdict: Verdict) -> Result<Receipt, TradeError> {
-        let (leg, reduces_risk) = self.submit(instruction, verdict).await?;
-        let change = &leg.futures().unwrap_or(&instruction.write).change;
+    async fn carry_out(&self, instruction: &Instruction, admitted: Admitted) -> Result<Receipt, TradeError> {
+        let leg = self.dispatch(instruction, &admitted).await?;
+        let change = &admitted.write.change;
         let mut receipt = Receipt::of(&leg, change);
         if receipt.success && matches!(change, Change::Place(ticket) if ticket.stop_ticks.is_some()) {
             receipt.protection = Some(self.see_to_stop(&instruction.asker, &leg, instruction.origin).await);
@@ -172,8 +112,8 @@ impl Trading {
         let (kind, data) = match change {
             _ if receipt.plain_failure.is_some() => return Ok(receipt),
             Change::Place(ticket) => {
-                let is_entry = !reduces_risk && leg.state != WriteState::Refused;
-                ("order_placed", json!({"request": ticket, "result": receipt, "isEntry": is_entry}))
+                let request = ticket.as_asked(admitted.write.account_id, &leg.tag);
+                ("order_placed", json!({"request": request, "result": receipt}))
             }
             Change::Close { .. } => ("exit", json!(receipt)),
             Change::Modify { .. } if reason.is_some() => ("note", json!(receipt)),
@@ -183,5 +123,32 @@ impl Trading {
             receipt.warning = Some("The journal could not be written.");
         }
         Ok(receipt)
+    }
+
+    /// Only what could show this leg, and never urgently: the search is long, and the budget is small.
+    pub(super) async fn read_futures_book(
+        &self,
+        visit: &Visit,
+        account: AccountId,
+        leg: &Leg,
+    ) -> Result<Book, AccessError> {
+        let sent = leg.sent_at.unwrap_or_else(|| self.base.clock.now());
+        let read = |session: Session| async move {
+            Ok(match leg.futures().map(|write| &write.change) {
+                Some(Change::Close { .. }) => {
+                    Book::Futures(Vec::new(), session.futures_positions(account).await?)
+                }
+                // An older order may carry the same tag.
+                Some(Change::Place(_)) => {
+                    let since = sent - TimeDelta::hours(1);
+                    Book::Futures(session.futures_orders(account, since, None).await?, Vec::new())
+                }
+                _ => Book::Futures(
+                    session.orders_around(account, sent - TimeDelta::days(2)).await?,
+                    Vec::new(),
+                ),
+            })
+        };
+        self.logins.read(&visit.briefly(), read).await
     }
 }

@@ -10,6 +10,7 @@ mod terms;
 use sqlx::PgConnection;
 
 pub use self::claim::Claim;
+pub use self::exposure::Side;
 pub use self::ready::ready_to_send;
 use self::review::Review;
 use super::facts::Facts;

@@ -12,7 +12,7 @@ use super::{Asker, TradeError, Trading};
 use crate::audit::{Kind, Origin, Record};
 use crate::db::{PATIENCE, within};
 use crate::domain::ids::{GrantId, UserId};
-use crate::domain::write::{Write, WriteState, from_word};
+use crate::domain::write::{Write, WriteState, from_word, word};
 
 /// A sender that has not renewed its lease for this long is taken for dead.
 pub const LEASE: TimeDelta = TimeDelta::seconds(6);
@@ -101,7 +101,7 @@ impl Outcome {
 impl Leg {
     /// It may yet turn up at the broker.
     pub fn is_unsettled(&self) -> bool {
-        self.holds || matches!(self.state, WriteState::Queued | WriteState::Sending)
+        matches!(self.state, WriteState::Queued | WriteState::Sending | WriteState::Unknown)
     }
 }
 
@@ -124,9 +124,11 @@ impl Request {
 }
 
 pub fn sources_of(state: WriteState) -> Vec<&'static str> {
-    state.sources().map(WriteState::as_str).collect()
+    state.sources().map(word).collect()
 }
 
+/// Legs that were accepted since then, are under way, or are unknown and still looked for. The futures interface
+/// gives up on an unknown one with its hold, and has a close that can never open the opposite position.
 pub async fn recent_legs(
     connection: &mut PgConnection,
     user: UserId,
@@ -134,7 +136,8 @@ pub async fn recent_legs(
 ) -> sqlx::Result<Vec<Leg>> {
     let query = sqlx::query_as(
         "SELECT * FROM order_writes WHERE user_id = $1 AND created_at > $2 - interval '2 days'
-             AND (holds OR state IN ('queued', 'sending') OR state = 'accepted' AND created_at > $2)",
+             AND (holds OR next_look_at IS NOT NULL AND terms ->> 'action' <> 'futures'
+                 OR state IN ('queued', 'sending') OR state = 'accepted' AND created_at > $2)",
     );
     query.bind(user).bind(since).fetch_all(connection).await
 }
@@ -189,7 +192,7 @@ impl Trading {
         let Outcome { state, broker_id, message, action_url, rule, broker_code } = outcome;
         let details = json!({"leg": leg.leg, "tag": leg.tag, "state": state, "message": message});
         let record = Record {
-            outcome: rule.unwrap_or(state.as_str()),
+            outcome: rule.unwrap_or(word(state)),
             order_id: broker_id.clone().or(leg.terms.target().map(String::from)),
             egress: leg.egress.as_deref().map(Arc::from),
             ..request.step(Origin { at: self.base.clock.now(), ..origin }, "outcome", details)
@@ -201,20 +204,15 @@ impl Trading {
             .filter(|from| {
                 *from == leg.state || leg.state == WriteState::Sending && *from == WriteState::Unknown
             })
-            .map(WriteState::as_str)
+            .map(word)
             .collect();
         let query = sqlx::query(
             "UPDATE order_writes SET state = $3, broker_id = $4, message = $5, action_url = $6, holds = $3 = 'unknown',
                  next_look_at = CASE WHEN $3 = 'unknown' THEN $7 END, broker_code = $8
              WHERE tag = $1 AND state = ANY($2)",
         );
-        let query = query
-            .bind(&leg.tag)
-            .bind(from)
-            .bind(state.as_str())
-            .bind(broker_id)
-            .bind(message)
-            .bind(action_url);
+        let query =
+            query.bind(&leg.tag).bind(from).bind(word(state)).bind(broker_id).bind(message).bind(action_url);
         within(PATIENCE, query.bind(self.base.clock.now()).bind(broker_code).execute(&self.base.pool))
             .await?;
         Ok(())

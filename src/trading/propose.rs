@@ -141,7 +141,10 @@ impl Trading {
         if let Some((required, available)) =
             required.zip(available).filter(|(required, available)| required > available)
         {
-            preview.notes.push(format!("Funds are short: ₹{required} is required and ₹{available} is available, so the broker may reject this."));
+            let (required, available) = (required.rupees(), available.rupees());
+            preview.notes.push(format!(
+                "Funds are short: {required} is required and {available} is available, so the broker may reject this."
+            ));
         }
         preview.margin = Some(PreviewMargin {
             required,

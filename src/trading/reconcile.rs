@@ -72,7 +72,7 @@ impl Trading {
             return self.release(&request, &leg, false).await;
         };
 
-        let book = self.read_book(&self.visit(&account), leg.terms.shows_in()).await;
+        let book = self.read_book(&self.visit(&account), &leg).await;
         let finding = match book {
             Ok(book) => Some(book.find(&leg.terms, &leg.tag, &self.ids_of_others(&request, &leg).await?)),
             Err(_) => None,

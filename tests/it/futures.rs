@@ -1,16 +1,26 @@
 //! The futures tools against the ProjectX sandbox: what is read, and what comes of a write.
 
+mod budget;
 mod guardrails;
 mod hosted;
+mod journal;
+mod oversight;
 mod stdio;
 
 use broker_mcp::sandbox::{BracketMode, Effect, Fault};
+use chrono::TimeDelta;
 use serde_json::{Value, json};
 
-use crate::support::{Desk, eventually, futures_order as order, json_reply};
+use crate::support::{Desk, Setup, eventually, futures_order as order, json_reply};
 
 fn brackets() -> Value {
     json!({"stopLossBracket": {"ticks": 40, "type": "stop"}, "takeProfitBracket": {"ticks": 80, "type": "limit"}})
+}
+
+fn with_deadline(seconds: u32) -> Setup {
+    let setup = Setup::futures("");
+    let config = setup.config.replace("[limits]", &format!("[limits]\ncall_deadline_seconds = {seconds}"));
+    Setup { config, ..setup }
 }
 
 async fn refusal(desk: &Desk, arguments: Value) -> Value {
@@ -66,6 +76,25 @@ async fn f4_a_placement_that_times_out_is_code_7_and_holds_entries_but_not_its_e
 }
 
 #[tokio::test]
+async fn a_reply_that_the_deadline_cuts_off_names_the_tag_that_the_order_carries() {
+    let (app, desk, _) = Desk::of(with_deadline(4)).await;
+    app.sandbox.inject(Fault::on("/api/Order/place", Effect::Delay { millis: 5000 }));
+    let cut_off = refusal(&desk, order("buy", json!({}))).await;
+    let placed = eventually("it is placed", async || app.sandbox.futures_orders(Desk::USER).pop()).await;
+    assert!(placed["customTag"].is_string(), "{placed}");
+    assert_eq!((&cut_off["errorCode"], &cut_off["customTag"]), (&json!(7), &placed["customTag"]));
+}
+
+#[tokio::test]
+async fn a_close_goes_although_the_token_has_expired() {
+    let (app, desk, id) = Desk::open("").await;
+    desk.data("place_order", order("buy", json!({}))).await;
+    app.sandbox.expire_tokens(Desk::USER);
+    assert_eq!(desk.data("close_position", json!({"contractId": id})).await["success"], true);
+    assert_eq!(app.broker_requests("/api/Position/closeContract").len(), 1);
+}
+
+#[tokio::test]
 async fn f5_the_exact_symbol_comes_first_and_a_month_can_be_named() {
     let (_app, desk, _) = Desk::open("").await;
     assert_eq!(desk.data("search_contracts", json!({"searchText": "es"})).await[0]["name"], "ESU6");
@@ -81,8 +110,10 @@ async fn f6_sparse_quotes_are_merged_past_a_bad_record() {
     let quote = async || Some(desk.call("get_quote", json!({"contractId": id})).await.ok()?["quote"].take());
     assert_eq!(quote().await.unwrap()["lastPrice"], 20_000);
     let event = |contract: &str, update| json!({"type": 1, "target": "GatewayQuote", "arguments": [contract, update]});
-    let (own, other) =
-        (event(&id, json!([null, {"bestBid": 7}])), event("CON.F.US.EP.U26", json!({"lastPrice": 1})));
+    let (own, other) = (
+        event(&id, json!([null, {"lastPrice": 1e15}, {"bestBid": 7}])),
+        event("CON.F.US.EP.U26", json!({"lastPrice": 1})),
+    );
     app.sandbox.send_hub_frame(&format!("{{broken\u{1e}{own}\u{1e}{other}\u{1e}"));
     let merged =
         eventually("the bid arrives", async || quote().await.filter(|quote| quote["bestBid"] == 7)).await;
@@ -141,6 +172,31 @@ async fn a_partial_fill_is_covered_by_its_stop() {
     let orders = desk.data("list_open_orders", json!({})).await;
     let stop = orders.as_array().unwrap().iter().find(|order| order["bracket"]["role"] == "stop").unwrap();
     assert_eq!(stop["size"], desk.data("list_open_positions", json!({})).await[0]["size"]);
+}
+
+#[tokio::test]
+async fn a_stop_that_covers_less_than_has_filled_is_widened() {
+    let (app, desk, id) = Desk::open("max_order_size = 3\nmax_position_size = 3").await;
+    app.sandbox.set_futures_fill_limit(&id, Some(2));
+    desk.data("place_order", order("buy", json!({"size": 3, "stopLossBracket": {"ticks": 40}}))).await;
+    let stop = || app.sandbox.futures_orders(Desk::USER).remove(1);
+    assert_eq!(desk.data("modify_order", json!({"orderId": stop()["id"], "size": 1})).await["success"], true);
+    eventually("the stop is widened", async || (stop()["size"] == 2).then_some(())).await;
+    assert_eq!(desk.data("list_open_positions", json!({})).await[0]["size"], 2);
+}
+
+#[tokio::test]
+async fn an_unknown_placement_is_not_taken_for_an_old_order_that_the_ledger_lacks() {
+    let (app, desk, _) = Desk::open("").await;
+    let tagged = || order("buy", json!({"type": "limit", "limitPrice": 19_900, "customTag": "mine"}));
+    desk.data("place_order", tagged()).await;
+    app.clock.advance(TimeDelta::hours(2));
+    let desk = Desk::sign_in(&app, app.urls(), Desk::USER).await;
+    app.execute("DELETE FROM order_writes").await.unwrap();
+    app.sandbox.inject(Fault::on("/api/Order/place", Effect::LoseReply));
+    assert_eq!(refusal(&desk, tagged()).await["errorCode"], 7);
+    let searched = "SELECT FROM order_writes WHERE state = 'unknown' AND unseen_since IS NOT NULL";
+    eventually("it has been looked for", async || app.rows(searched).await.pop()).await;
 }
 
 #[tokio::test]

@@ -117,6 +117,12 @@ impl Desk {
         .await;
     }
 
+    async fn outlast_the_hold(&self) {
+        self.until_no_write("holds AND unseen_since IS NULL").await;
+        self.app.clock.advance(TimeDelta::seconds(125));
+        self.until_no_write("holds").await;
+    }
+
     /// Waits until no quote from before is still cached.
     async fn move_price(&self, instrument: &str, price: f64) {
         self.app.sandbox.set_price(instrument, price);

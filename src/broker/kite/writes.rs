@@ -39,17 +39,13 @@ impl Session {
     pub async fn write(&self, permit: Permit, write: &Write) -> Sent {
         let tag = permit.into_tag();
         let algo_id = self.app.algo_id.as_ref();
-        let variety;
         let (method, path, form) = match write {
             Write::Futures(write) => return self.write_futures(&tag, write).await,
-            Write::PlaceOrder(terms) => {
-                variety = word(terms.variety);
-                (
-                    Method::POST,
-                    vec!["orders", &variety],
-                    order_form(terms).with("tag", tag).maybe("algo_id", algo_id),
-                )
-            }
+            Write::PlaceOrder(terms) => (
+                Method::POST,
+                vec!["orders", word(terms.variety)],
+                order_form(terms).with("tag", tag).maybe("algo_id", algo_id),
+            ),
             Write::ModifyOrder { order, change } => {
                 let form = change_form(change).maybe("parent_order_id", order.parent_order_id.as_ref());
                 (Method::PUT, vec!["orders", &order.variety, &order.order_id], form)
@@ -115,9 +111,9 @@ fn order_form(terms: &OrderTerms) -> Form {
     Form::default()
         .with("exchange", terms.key.exchange())
         .with("tradingsymbol", terms.key.tradingsymbol())
-        .with("transaction_type", terms.transaction_type.as_str())
-        .with("order_type", terms.order_type.as_str())
-        .with("product", terms.product.as_str())
+        .with("transaction_type", word(terms.transaction_type))
+        .with("order_type", word(terms.order_type))
+        .with("product", word(terms.product))
         .with("quantity", terms.quantity)
         .with("validity", word(terms.validity))
         .maybe("price", terms.price)

@@ -177,7 +177,9 @@ fn records(frame: &Message) -> impl Iterator<Item = Value> {
 fn merge(board: &mut Board, arguments: &Value) {
     let Some(known) = arguments[0].as_str().and_then(|contract| board.get_mut(contract)) else { return };
     let updates = arguments[1].as_array().map_or(std::slice::from_ref(&arguments[1]), Vec::as_slice);
-    for update in updates.iter().filter_map(|update| Quote::deserialize(update).ok()) {
+    // A figure that is too large to be written out again is no price.
+    let read = |update| Quote::deserialize(update).ok().filter(|quote| serde_json::to_value(quote).is_ok());
+    for update in updates.iter().filter_map(read) {
         let (quote, at) = known.get_or_insert_with(|| (Quote::default(), Instant::now()));
         quote.merge(update);
         *at = Instant::now();

@@ -1,11 +1,13 @@
 //! Accounts, contracts, bars and books.
 
+use std::collections::HashSet;
+
 use chrono::{DateTime, Utc};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::payload;
-use crate::broker::{BrokerError, Budget, Session};
+use super::{Purse, payload};
+use crate::broker::{BrokerError, Session};
 use crate::domain::futures::{Account, AccountId, Bar, BarUnit, Contract, Fill, Order, Position};
 use crate::domain::text::clip;
 
@@ -79,7 +81,8 @@ impl Session {
             "includePartialBar": query.include_partial,
         });
         let codes = ["ContractNotFound", "UnitInvalid", "UnitNumberInvalid", "LimitInvalid"];
-        let mut bars: Vec<Bar> = self.fetch("History/retrieveBars", body, "bars", &codes).await?;
+        let mut bars: Vec<Bar> =
+            self.fetch_from(Purse::Bars, "History/retrieveBars", body, "bars", &codes).await?;
         bars.sort_by_key(|bar| bar.t);
         bars.dedup_by_key(|bar| bar.t);
         Ok(bars.split_off(bars.len().saturating_sub(query.limit as usize)))
@@ -89,15 +92,25 @@ impl Session {
         self.fetch("Position/searchOpen", json!({"accountId": account}), "positions", NO_ACCOUNT).await
     }
 
-    /// `Order/searchOpen` would leave out pending orders, and the legs of an entry that has not filled.
     pub async fn working_orders(&self, account: AccountId) -> Result<Vec<Order>, BrokerError> {
+        self.query_working(account, Purse::General).await
+    }
+
+    /// The same, for the watch over resting entries.
+    pub async fn watched_orders(&self, account: AccountId) -> Result<Vec<Order>, BrokerError> {
+        self.query_working(account, Purse::Stops).await
+    }
+
+    /// `Order/searchOpen` would leave out pending orders, and the legs of an entry that has not filled.
+    async fn query_working(&self, account: AccountId, purse: Purse) -> Result<Vec<Order>, BrokerError> {
         let mut orders = Vec::new();
         for _ in 0..MAX_PAGES {
             let body = json!({
                 "filter": {"accountId": account, "statuses": Order::WORKING},
                 "pageSize": PAGE_SIZE, "pageOffset": orders.len(), "sortBy": 1, "sortDirection": 0,
             });
-            let page: Vec<Order> = self.fetch("Order/v2/query", body, "orders", NO_ACCOUNT).await?;
+            let page: Vec<Order> =
+                self.fetch_from(purse, "Order/v2/query", body, "orders", NO_ACCOUNT).await?;
             let is_last = page.len() < PAGE_SIZE;
             orders.extend(page);
             if is_last {
@@ -128,7 +141,8 @@ impl Session {
     ) -> Result<Vec<Order>, BrokerError> {
         let mut orders = self.working_orders(account).await?;
         let recent = self.futures_orders(account, since, None).await?;
-        orders.retain(|order| recent.iter().all(|later| later.id != order.id));
+        let read_later: HashSet<_> = recent.iter().map(|order| order.id).collect();
+        orders.retain(|order| !read_later.contains(&order.id));
         orders.extend(recent);
         Ok(orders)
     }
@@ -146,7 +160,6 @@ impl Session {
         Ok(fills)
     }
 
-    /// `codes` names this endpoint's error codes, from 1.
     async fn fetch<T: DeserializeOwned>(
         &self,
         path: &str,
@@ -154,8 +167,20 @@ impl Session {
         field: &str,
         codes: &[&str],
     ) -> Result<T, BrokerError> {
+        self.fetch_from(Purse::General, path, body, field, codes).await
+    }
+
+    /// `codes` names this endpoint's error codes, from 1.
+    async fn fetch_from<T: DeserializeOwned>(
+        &self,
+        purse: Purse,
+        path: &str,
+        body: Value,
+        field: &str,
+        codes: &[&str],
+    ) -> Result<T, BrokerError> {
         let attempt = || async {
-            self.spend(if field == "bars" { Budget::Candles } else { Budget::Reads }).await?;
+            self.spend(purse).await?;
             self.post(path, &body).await
         };
         match self.with_retries(attempt).await {

@@ -2,17 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::payload;
-use crate::broker::{BrokerError, Budget, Sent, Session};
+use super::{Purse, payload};
+use crate::broker::{BrokerError, Sent, Session};
+use crate::domain::futures::Numbered;
 use crate::domain::futures::write::{Change, FuturesWrite, Prices, Ticket};
-use crate::domain::futures::{Kind, Numbered};
 
 impl Session {
     /// Reached only through `write`, which has taken the permit for this tag.
     pub(in crate::broker) async fn write_futures(&self, tag: &str, write: &FuturesWrite) -> Sent {
         let change = &write.change;
         if matches!(change, Change::Place(_) | Change::Modify { .. })
-            && let Err(error) = self.spend(Budget::Reads).await
+            && let Err(error) = self.spend(Purse::General).await
         {
             return Sent::NotSent(error);
         }
@@ -59,14 +59,9 @@ fn placement(ticket: &Ticket, tag: &str) -> Value {
         "size": ticket.quantity, "customTag": ticket.tag(tag),
     });
     // Ticks are signed: below the fill is negative.
-    let ahead = ticket.side.sign();
-    for (name, ticks, sign, kind) in [
-        ("stopLossBracket", ticket.stop_ticks, -ahead, Kind::Stop),
-        ("takeProfitBracket", ticket.target_ticks, ahead, Kind::Limit),
-    ] {
-        if let Some(ticks) = ticks {
-            body[name] = json!({"ticks": i64::from(ticks) * sign, "type": kind.number()});
-        }
+    for (name, ticks, kind) in ticket.brackets() {
+        let sign = if kind.is_stop() { -ticket.side.sign() } else { ticket.side.sign() };
+        body[name] = json!({"ticks": i64::from(ticks) * sign, "type": kind.number()});
     }
     with_prices(body, ticket.prices)
 }

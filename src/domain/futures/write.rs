@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
 use super::{AccountId, Kind, Level, Order, Position, Side, net_position};
@@ -111,6 +112,25 @@ impl Change {
 impl Ticket {
     pub fn tag<'a>(&'a self, ledger_tag: &'a str) -> &'a str {
         self.custom_tag.as_deref().unwrap_or(ledger_tag)
+    }
+
+    /// As the input of `place_order`, which is how a harness reads it in the journal.
+    pub fn as_asked(&self, account: AccountId, ledger_tag: &str) -> Value {
+        let mut asked = json!({
+            "accountId": account, "contractId": self.contract_id, "side": self.side, "type": self.kind,
+            "size": self.quantity, "customTag": self.tag(ledger_tag),
+        });
+        self.prices.given().for_each(|(name, price)| asked[name] = json!(price));
+        self.brackets().for_each(|(name, ticks, kind)| asked[name] = json!({"ticks": ticks, "type": kind}));
+        asked
+    }
+
+    pub fn brackets(&self) -> impl Iterator<Item = (&'static str, u32, Kind)> {
+        let named = [
+            ("stopLossBracket", self.stop_ticks, Kind::Stop),
+            ("takeProfitBracket", self.target_ticks, Kind::Limit),
+        ];
+        named.into_iter().filter_map(|(name, ticks, kind)| Some((name, ticks?, kind)))
     }
 
     pub fn find<'a>(&self, ledger_tag: &str, orders: &'a [Order]) -> Option<&'a Order> {

@@ -135,9 +135,8 @@ fn judge_change(order: &Order, write: &Write) -> Finding {
 
 fn shows(order: &Order, change: &OrderChange, price_before: Option<Price>) -> bool {
     // A protected market order is listed as a limit order, at a price of the broker's choosing.
-    let has_type = |kind: OrderType| {
-        order.order_type == kind.as_str() || !kind.has_limit() && order.price != price_before
-    };
+    let has_type =
+        |kind: OrderType| order.order_type == word(kind) || !kind.has_limit() && order.price != price_before;
     change.order_type.is_none_or(has_type)
         && change.quantity.is_none_or(|quantity| quantity == order.quantity)
         && change.price.is_none_or(|price| order.price == Some(price))

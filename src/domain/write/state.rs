@@ -39,22 +39,6 @@ const CHANGES: [(WriteState, WriteState); 10] = [
 ];
 
 impl WriteState {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Queued => "queued",
-            Sending => "sending",
-            Denied => "denied",
-            NotSent => "not_sent",
-            Refused => "refused",
-            Accepted => "accepted",
-            Unknown => "unknown",
-        }
-    }
-
-    pub fn may_become(self, next: Self) -> bool {
-        CHANGES.contains(&(self, next))
-    }
-
     /// The states from which this one can be reached.
     pub fn sources(self) -> impl Iterator<Item = Self> {
         CHANGES.into_iter().filter(move |(_, to)| *to == self).map(|(from, _)| from)
@@ -78,7 +62,7 @@ mod tests {
         ) {
             let mut path = vec![Queued];
             for next in attempts {
-                if path[path.len() - 1].may_become(next) {
+                if next.sources().any(|from| from == path[path.len() - 1]) {
                     path.push(next);
                 }
             }

@@ -20,7 +20,9 @@ impl Display for Write {
             }
             Self::DeleteGtt { gtt_id, key } => write!(out, "Delete GTT {gtt_id} on {key}"),
             Self::PlaceFundOrder(terms) => match terms.size {
-                FundOrderSize::Buy(amount) => write!(out, "BUY the fund {} for ₹{amount}", terms.isin),
+                FundOrderSize::Buy(amount) => {
+                    write!(out, "BUY the fund {} for {}", terms.isin, amount.rupees())
+                }
                 FundOrderSize::SellUnits(units) => {
                     write!(out, "SELL {units} units of the fund {}", terms.isin)
                 }
@@ -35,7 +37,7 @@ impl Display for Write {
 
 impl Display for OrderTerms {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        write!(out, "{} {} {} ", self.transaction_type.as_str(), self.quantity, self.key)?;
+        write!(out, "{} {} {} ", word(self.transaction_type), self.quantity, self.key)?;
         match self.price {
             Some(price) => write!(out, "at a limit of {price}")?,
             None => write!(out, "at the market price")?,
@@ -71,7 +73,7 @@ impl Display for WorkingOrder {
         write!(
             out,
             "order {order_id} ({} {quantity} {key}, {product}, {order_type}",
-            self.transaction_type.as_str()
+            word(self.transaction_type)
         )?;
         self.price.iter().try_for_each(|price| write!(out, " at {price}"))?;
         self.trigger_price.iter().try_for_each(|trigger| write!(out, ", a stop triggered at {trigger}"))?;
@@ -81,7 +83,7 @@ impl Display for WorkingOrder {
 
 impl Display for GttTerms {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let side = self.transaction_type.as_str();
+        let side = word(self.transaction_type);
         for (index, leg) in self.triggers.iter().enumerate() {
             let joint = if index == 0 { "" } else { "; or else, " };
             write!(
@@ -96,7 +98,13 @@ impl Display for GttTerms {
 
 impl Display for SipTerms {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        write!(out, "Start a SIP of ₹{} {} in the fund {}", self.amount, word(self.frequency), self.isin)?;
+        write!(
+            out,
+            "Start a SIP of {} {} in the fund {}",
+            self.amount.rupees(),
+            word(self.frequency),
+            self.isin
+        )?;
         self.instalment_day.iter().try_for_each(|day| write!(out, ", on day {day}"))?;
         match self.instalments {
             Some(count) => write!(out, ", for {count} instalments"),
@@ -117,7 +125,7 @@ fn purpose(product: Product) -> &'static str {
 fn changes(order: &WorkingOrder, change: &OrderChange) -> String {
     let was = |price: Option<Price>| price.map(|price| format!(" from {price}")).unwrap_or_default();
     let parts = [
-        change.order_type.map(|kind| format!("type from {} to {}", order.order_type, kind.as_str())),
+        change.order_type.map(|kind| format!("type from {} to {}", order.order_type, word(kind))),
         change.quantity.map(|quantity| format!("quantity from {} to {quantity}", order.quantity)),
         change.price.map(|price| format!("price{} to {price}", was(order.price))),
         change.trigger_price.map(|trigger| format!("trigger{} to {trigger}", was(order.trigger_price))),

@@ -14,6 +14,7 @@ use crate::domain::catalog::Instrument;
 use crate::domain::margin::{LegMargin, MarginLeg, MarginQuote};
 use crate::domain::money::{Money, Price};
 use crate::domain::order::{OrderType, Product, TransactionType};
+use crate::domain::write::word;
 use crate::market::InstrumentList;
 
 pub fn calculate_margin() -> Tool {
@@ -197,9 +198,9 @@ impl Order {
         if let Some(given) = self.order_type.filter(|given| *given != implied) {
             let rule = format!(
                 "{} with these prices (MARKET takes none, LIMIT `price`, SL-M `trigger_price`, SL both)",
-                implied.as_str()
+                word(implied)
             );
-            return Err(Failure::invalid_field("order_type", &rule, &given.as_str().into()));
+            return Err(Failure::invalid_field("order_type", &rule, &word(given).into()));
         }
         Ok(MarginLeg { order_type: implied, trigger_price: self.trigger_price, ..leg })
     }

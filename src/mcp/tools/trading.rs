@@ -36,13 +36,13 @@ fn may_trade(services: &Services, caller: &Caller) -> bool {
     services.trading.is_on() && caller.may_trade
 }
 
+pub(super) fn asker(call: &Call) -> Result<Asker, Failure> {
+    let (account, caller) = (call.visit()?.account.clone(), &call.caller);
+    Ok(Asker { account, client_id: Arc::clone(&caller.client_id), grant: caller.grant })
+}
+
 async fn propose<T: Terms>(call: Arc<Call>, proposal: Proposal<T>) -> Result<RequestView, Failure> {
-    let (trading, visit) = (&call.services.trading, call.visit()?);
-    let asker = Asker {
-        account: visit.account.clone(),
-        client_id: Arc::clone(&call.caller.client_id),
-        grant: call.caller.grant,
-    };
+    let (trading, visit, asker) = (&call.services.trading, call.visit()?, asker(&call)?);
     let request = match &call.caller.resumes {
         // The client is back from showing the link, and the user may have approved: never a second request.
         Some(request_id) => trading.request(visit.account.user, request_id).await?,

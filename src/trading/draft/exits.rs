@@ -7,8 +7,10 @@ use crate::domain::money::Percent;
 use crate::domain::order::{OrderType, Product, TransactionType};
 use crate::domain::order_book::Order;
 use crate::domain::positions::Position;
-use crate::domain::write::{OrderTerms, Write, from_word};
+use crate::domain::write::{OrderTerms, Write, from_word, word};
 use crate::trading::facts::Facts;
+use crate::trading::guardrails::Side;
+use crate::trading::ledger::Leg;
 use crate::trading::{Rule, TradeError};
 
 pub struct ExitWish {
@@ -23,10 +25,12 @@ pub struct ExitWish {
 impl ExitWish {
     pub(super) async fn draft(self, facts: &mut Facts<'_>, today: NaiveDate) -> Result<Draft, TradeError> {
         let positions = self.choose(facts, today).await?;
+        let unsettled = facts.read_unsettled().await?;
+        let has_gtts = facts.try_read_gtts().await;
         let mut draft = Draft::default();
         let mut exits = Vec::new();
         for position in &positions {
-            match self.exit_of(position, facts) {
+            match self.exit_of(position, facts, &unsettled) {
                 Ok(terms) => exits.push((facts.instrument(&position.key), terms)),
                 Err(why) => draft
                     .notes
@@ -55,16 +59,22 @@ impl ExitWish {
                 "Stops are cancelled first. If an exit then fails, its position is left with no stop.".into(),
             );
         }
-        draft.notes.push("Holdings, GTTs and other open orders stay as they are.".into());
+        if !has_gtts {
+            draft.notes.push(
+                "GTTs could not be read. One that closes these positions would now open the opposite ones."
+                    .into(),
+            );
+        }
+        retire_gtts(&mut draft, facts);
+        draft.notes.push("Holdings, other GTTs and other open orders stay as they are.".into());
         Ok(draft)
     }
 
     async fn choose(&self, facts: &mut Facts<'_>, today: NaiveDate) -> Result<Vec<Position>, TradeError> {
         let list = facts.read_list().await?;
         let mut positions = facts.read_positions().await?.clone();
-        positions.retain(|row| {
-            row.is_open() && self.product.is_none_or(|product| product.as_str() == row.product)
-        });
+        positions
+            .retain(|row| row.is_open() && self.product.is_none_or(|product| word(product) == row.product));
         if let Some(targets) = &self.targets {
             let find = |target: &Target| {
                 list.find(target.exchange.as_deref(), &target.name, today).map(|found| found.to_key())
@@ -84,7 +94,12 @@ impl ExitWish {
         Ok(positions)
     }
 
-    fn exit_of(&self, position: &Position, facts: &Facts<'_>) -> Result<OrderTerms, String> {
+    fn exit_of(
+        &self,
+        position: &Position,
+        facts: &Facts<'_>,
+        unsettled: &[Leg],
+    ) -> Result<OrderTerms, String> {
         let product: Product =
             from_word(&position.product).ok_or("it can be closed only in the broker's app")?;
         if position.quantity < 0 && product.is_delivery() {
@@ -97,6 +112,13 @@ impl ExitWish {
         let uncovered = position.quantity.abs() - staying.map(Order::quantity_to_come).sum::<i64>();
         if uncovered <= 0 {
             return Err("open orders already close it, so change or cancel those".into());
+        }
+        let uncovered = uncovered - Side::from(&terms).unlisted(facts, unsettled);
+        if uncovered <= 0 {
+            return Err(
+                "an earlier exit, whose outcome is unknown, may yet close it, so use the broker's own app"
+                    .into(),
+            );
         }
         if self.quantity.is_some_and(|quantity| quantity > uncovered) {
             return Err(format!(
@@ -114,10 +136,31 @@ impl ExitWish {
     }
 }
 
+/// A GTT that closes a position would open the opposite one after its exit. It is deleted once the exit has filled,
+/// and last, so that no exit waits for it. A sale of shares that have gone is only rejected.
+fn retire_gtts(draft: &mut Draft, facts: &Facts<'_>) {
+    for (index, write) in draft.writes.clone().iter().enumerate() {
+        let Write::PlaceOrder(exit) = write else { continue };
+        let side = Side::from(exit);
+        let active = facts.gtts.iter().flatten().filter(|gtt| gtt.is_active() && !side.sells_delivery());
+        let (held, closing) = (side.held(facts), active.filter_map(|gtt| Some((gtt, side.in_gtt(gtt)?))));
+        for (gtt, quantity) in closing {
+            if exit.quantity == held && quantity <= held {
+                draft.push(Write::DeleteGtt { gtt_id: gtt.id.clone(), key: gtt.key.clone() }, vec![index]);
+            } else if quantity > held - exit.quantity {
+                draft.notes.push(format!(
+                    "GTT {} trades {quantity} of {}, more than this leaves. Change or delete it, or it can open the opposite position.",
+                    gtt.id, gtt.key
+                ));
+            }
+        }
+    }
+}
+
 fn closing_orders<'a>(facts: &'a Facts<'_>, exit: &OrderTerms) -> impl Iterator<Item = &'a Order> {
     let is_alike = |order: &&Order| {
         order.key == exit.key
-            && order.product == exit.product.as_str()
+            && order.product == word(exit.product)
             && order.transaction_type == exit.transaction_type
     };
     facts.orders.iter().flatten().filter(is_alike).filter(|order| order.may_be_working())

@@ -1,19 +1,23 @@
-//! Optional rules for clients that have no harness of their own. They apply to entries alone.
+//! Optional rules for clients that have no harness of their own. None holds back an exit.
 
 use std::time::Duration;
 
 use chrono::TimeDelta;
 use rust_decimal::Decimal;
+use sqlx::PgConnection;
 use sqlx::types::Json;
 
 use crate::broker::Session;
 use crate::domain::futures::rationale::{FORM, Mark, Rationale};
 use crate::domain::futures::stats::Stats;
 use crate::domain::futures::write::Ticket;
-use crate::domain::futures::{AccountId, Contract, trading_day_start};
+use crate::domain::futures::{
+    AccountId, Contract, Level, Order, Position, dollars, net_position, trading_day_start,
+};
+use crate::domain::ids::UserId;
 use crate::domain::money::{Figure, Money};
 use crate::logins::Visit;
-use crate::trading::{Denial, Rule, Trading};
+use crate::trading::{Denial, Rule, TradeError, Trading};
 
 const PLAN_LIFETIME: TimeDelta = TimeDelta::minutes(120);
 pub const QUOTE_PATIENCE: Duration = Duration::from_secs(2);
@@ -24,6 +28,26 @@ fn require(holds: bool, message: impl Into<String>) -> Result<(), Denial> {
 
 fn unreadable<E>(what: &'static str) -> impl Fn(E) -> Denial {
     move |_| Rule::Discipline.deny(format!("{what} cannot be read, so no entry goes."))
+}
+
+/// Asks the ledger, under the account's lock, so that an entry which is still being sent counts.
+pub async fn check_reviewed(
+    transaction: &mut PgConnection,
+    user: UserId,
+    account: AccountId,
+) -> Result<(), TradeError> {
+    let query = sqlx::query_scalar(
+        "SELECT EXISTS (SELECT FROM journal WHERE user_id = $1 AND kind = 'review' AND at >= entry.created_at)
+         FROM (
+             SELECT writes.created_at FROM order_writes AS writes JOIN order_requests ON id = request_id
+             WHERE writes.user_id = $1 AND terms ->> 'account_id' = $2 AND terms -> 'change' ? 'place'
+                 AND writes.state IN ('queued', 'sending', 'accepted', 'unknown')
+                 AND plan #>> '{items,0,assessed,reduces_risk}' = 'false'
+             ORDER BY writes.created_at DESC LIMIT 1
+         ) AS entry",
+    );
+    let is_reviewed = query.bind(user).bind(account.to_string()).fetch_optional(transaction).await?;
+    Ok(require(is_reviewed.unwrap_or(true), "The entry before this one has no `review` in the journal.")?)
 }
 
 impl Trading {
@@ -37,7 +61,7 @@ impl Trading {
     ) -> Result<(), Denial> {
         let is_marked = ["[exit]", "[protect]"].iter().any(|mark| rationale.to_lowercase().starts_with(mark));
         require(!is_marked, "This is marked as an exit or a stop, but it does not reduce the position.")?;
-        self.check_journal(visit, account, contract).await?;
+        self.check_planned(visit, contract).await?;
         let stated = Rationale::parse(rationale)
             .ok_or_else(|| Rule::Discipline.deny(format!("An entry's rationale must read: {FORM}")))?;
         require(stated.side == ticket.side, "The rationale's direction is not the order's side.")?;
@@ -45,33 +69,54 @@ impl Trading {
         self.check_marks(visit, contract, ticket, &stated).await?;
         require(
             (stated.risk - risk.0).abs() <= (risk.0 / Decimal::TEN).max(Decimal::ONE),
-            format!("The rationale says that the risk is ${}, but it is ${risk}.", stated.risk),
+            format!(
+                "The rationale says that the risk is {}, but it is {}.",
+                dollars(Figure(stated.risk)),
+                dollars(risk)
+            ),
         )?;
         self.check_balance(visit, account).await
     }
 
-    async fn check_journal(
+    /// A stop may always come closer, but goes further off only while its position's risk stays under the cap.
+    pub(super) async fn check_stop_move(
         &self,
         visit: &Visit,
-        account: AccountId,
-        contract: &Contract,
+        stop: &Order,
+        positions: &[Position],
+        to: Level,
     ) -> Result<(), Denial> {
-        let query = sqlx::query_as(
-            "SELECT coalesce(bool_or(kind = 'plan' AND at > $2
-                        AND ($3 = ANY(contract) OR contract[1] = $4)), false),
-                    coalesce(max(id) FILTER (WHERE kind = 'review'), 0) >= coalesce(max(id) FILTER (
-                        WHERE entry -> 'data' -> 'isEntry' = 'true' AND (entry ->> 'accountId')::int = $5), 0)
-             FROM journal WHERE user_id = $1 AND kind IN ('plan', 'review', 'order_placed')",
+        let loss_from = |price: Level| (to.0 - price.0) * Decimal::from(stop.side.sign());
+        let id = stop.contract_id.as_str();
+        let is_further = stop.stop_price.is_none_or(|from| loss_from(from) > Decimal::ZERO);
+        let protects = net_position(positions, id) * stop.side.sign() < 0;
+        let held = positions.iter().find(|held| held.contract_id == id);
+        let Some(held) = held.filter(|_| is_further && protects) else { return Ok(()) };
+        let contract =
+            self.logins.read(visit, |session| async move { session.contract(id).await }).await.ok();
+        let each = contract.and_then(|contract| {
+            Some(contract.tick_value.times(loss_from(held.average_price).checked_div(contract.tick_size.0)?))
+        });
+        let risk = each
+            .ok_or_else(|| Rule::Discipline.deny("The tick cannot be read, so no stop goes further off."))?;
+        let (risk, most) = (risk.times(stop.remaining()), Figure(self.config.futures.max_risk.get().into()));
+        require(
+            risk <= most,
+            format!("A stop there risks {}, and the limit is {}.", dollars(risk), dollars(most)),
+        )
+    }
+
+    async fn check_planned(&self, visit: &Visit, contract: &Contract) -> Result<(), Denial> {
+        let query = sqlx::query_scalar(
+            "SELECT EXISTS (SELECT FROM journal WHERE user_id = $1 AND kind = 'plan' AND at > $2
+                 AND ($3 = ANY(contract) OR contract[1] = $4))",
         );
         let query = query.bind(visit.account.user).bind(self.base.clock.now() - PLAN_LIFETIME);
-        let query = query.bind(contract.id.to_uppercase()).bind(contract.root()).bind(account);
-        let (is_planned, is_reviewed): (bool, bool) =
-            query.fetch_one(&self.base.pool).await.map_err(unreadable("The journal"))?;
+        let query = query.bind(contract.id.to_uppercase()).bind(contract.root());
         require(
-            is_planned,
+            query.fetch_one(&self.base.pool).await.map_err(unreadable("The journal"))?,
             format!("The journal has no `plan` for {} from the last 120 minutes.", contract.root()),
-        )?;
-        require(is_reviewed, "The entry before this one has no `review` in the journal.")
+        )
     }
 
     fn check_risk(&self, contract: &Contract, ticket: &Ticket) -> Result<Money, Denial> {
@@ -84,7 +129,11 @@ impl Trading {
         let fits = (most / each.0).floor();
         require(
             risk.0 <= most,
-            format!("This risks ${risk}, and the limit is ${most}. With this stop, size {fits} fits."),
+            format!(
+                "This risks {}, and the limit is {}. With this stop, size {fits} fits.",
+                dollars(risk),
+                dollars(Figure(most))
+            ),
         )?;
         Ok(risk)
     }
@@ -162,7 +211,7 @@ impl Trading {
         let gap = opening - first.0;
         require(
             gap.0.abs() <= Decimal::ONE,
-            format!("The balance differs by ${gap} from what today's fills explain."),
+            format!("The balance differs by {} from what today's fills explain.", dollars(gap)),
         )
     }
 }

@@ -13,7 +13,7 @@ use crate::trading::ledger::Leg;
 const DOUBT_AFTER_CLOSE: TimeDelta = TimeDelta::seconds(30);
 
 /// How long a position may go on showing as it was before a fill.
-const POSITION_LAG: TimeDelta = TimeDelta::seconds(3);
+pub const POSITION_LAG: TimeDelta = TimeDelta::seconds(10);
 
 /// The latest market orders and closes that the position does not show yet: it is still as each found it.
 pub fn not_in_position<'a>(

@@ -8,6 +8,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_with::skip_serializing_none;
+use sqlx::QueryBuilder;
 use sqlx::types::Json;
 
 use super::Instruction;
@@ -61,14 +62,24 @@ impl Trading {
         let mut names = self.names_of(visit, filter.contract.as_deref()).await;
         // One month's entries are not every month's.
         names.truncate(2);
-        let query = sqlx::query_scalar(
-            "SELECT entry FROM journal WHERE user_id = $1 AND coalesce(kind = $2, true) AND coalesce(at >= $3, true)
-                 AND ($4::text IS NULL OR entry -> 'tags' ? $4) AND (cardinality($5::text[]) = 0 OR contract && $5)
-             ORDER BY id DESC LIMIT $6",
-        );
-        let query =
-            query.bind(visit.account.user).bind(filter.kind).bind(filter.since).bind(filter.tag).bind(names);
-        let found: Vec<Json<Entry>> = query.bind(i64::from(filter.limit)).fetch_all(&self.base.pool).await?;
+        let mut query = QueryBuilder::new("SELECT entry FROM journal WHERE user_id = ");
+        query.push_bind(visit.account.user);
+        if let Some(kind) = filter.kind {
+            query.push(" AND kind = ").push_bind(kind);
+        }
+        if let Some(since) = filter.since {
+            query.push(" AND at >= ").push_bind(since);
+        }
+        if let Some(tag) = filter.tag {
+            query.push(" AND entry -> 'tags' ? ").push_bind(tag);
+        }
+        if !names.is_empty() {
+            query.push(" AND contract && ").push_bind(names);
+        }
+        query.push(" ORDER BY at DESC, id DESC LIMIT ").push_bind(i64::from(filter.limit));
+        // Planned for these values, since a rare tag and a common one want different indexes.
+        let query = query.build_query_scalar().persistent(false);
+        let found: Vec<Json<Entry>> = query.fetch_all(&self.base.pool).await?;
         Ok(found.into_iter().rev().map(|entry| entry.0).collect())
     }
 

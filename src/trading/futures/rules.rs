@@ -1,5 +1,7 @@
 //! The futures guardrails: what is read for a write, and how it is then judged.
 
+use std::collections::HashSet;
+
 use chrono::{DateTime, TimeDelta, Utc};
 use rust_decimal::Decimal;
 
@@ -11,7 +13,8 @@ use crate::config::FuturesConfig;
 use crate::domain::futures::stats::Stats;
 use crate::domain::futures::write::{Change, FuturesWrite, Prices, Ticket};
 use crate::domain::futures::{
-    AccountId, Contract, Fill, Kind, Level, Order, Position, Side, net_position, trading_day_start,
+    AccountId, CLOCK_SLACK, Contract, Fill, Kind, Level, Order, Position, Side, dollars, net_position,
+    trading_day_start,
 };
 use crate::domain::money::Figure;
 use crate::domain::write::WriteState;
@@ -19,15 +22,13 @@ use crate::logins::{AccessError, Visit};
 use crate::trading::ledger::{self, Leg};
 use crate::trading::{Denial, Rule, TradeError, Trading};
 
-/// Our clock and the broker's may differ.
-pub const CLOCK_SLACK: TimeDelta = TimeDelta::minutes(5);
 /// The broker's own limit when an order is placed.
 const MAX_TRAIL_TICKS: u32 = 1000;
 
 /// All that a write is judged on, but for the ledger, which is read under the account's lock.
 pub struct Verdict {
     /// Writes that had been accepted before the books were read, and so show in them.
-    shown: Vec<String>,
+    shown: HashSet<String>,
     /// Absent only for a full close or a cancel, which go even if nothing can be read.
     books: Option<Books>,
     /// Why the order may not go, should it turn out to be an entry.
@@ -108,10 +109,8 @@ impl Trading {
             Err(error) => return Err(error.into()),
         };
 
-        if let (Some(books), Change::Modify { order_id, prices: Prices { trail: Some(trail), .. }, .. }) =
-            (&books, &*change)
-        {
-            self.check_trail(visit, books.orders.iter().find(|order| order.id == *order_id), *trail).await?;
+        if let (Some(books), Change::Modify { order_id, prices, .. }) = (&books, &*change) {
+            self.check_move(visit, books, *order_id, *prices).await?;
         }
         let mut against_entry = Ok(());
         if let (Some(books), Change::Place(_) | Change::Modify { .. }) = (&mut books, &*change) {
@@ -134,6 +133,25 @@ impl Trading {
             }
         }
         Ok(Verdict { shown, books, against_entry })
+    }
+
+    async fn check_move(
+        &self,
+        visit: &Visit,
+        books: &Books,
+        order_id: i64,
+        prices: Prices,
+    ) -> Result<(), TradeError> {
+        let order = books.orders.iter().find(|order| order.id == order_id);
+        if let Some(trail) = prices.trail {
+            self.check_trail(visit, order, trail).await?;
+        }
+        match order.filter(|order| order.kind.is_stop()).zip(prices.stop.or(prices.trail)) {
+            Some((stop, to)) if self.config.futures.discipline => {
+                Ok(self.check_stop_move(visit, stop, &books.positions, to).await?)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// A trail is sent as a price but reads back as a distance. The broker would take that distance as a price,
@@ -197,9 +215,10 @@ fn check_day_loss(limits: &FuturesConfig, fills: Option<&[Fill]>) -> Result<(), 
     }
     let fills = fills
         .ok_or_else(|| Rule::DayLoss.deny("Today's fills cannot be read, so the day's loss is not known."))?;
-    let lost = -Stats::of(fills).net;
-    Rule::DayLoss.require(lost < Figure(most.into()), || {
-        format!("The daily loss limit is reached: ${lost} is lost after costs, and the limit is ${most}. Exits still go.")
+    let (lost, most) = (-Stats::of(fills).net, Figure(most.into()));
+    Rule::DayLoss.require(lost < most, || {
+        let (lost, most) = (dollars(lost), dollars(most));
+        format!("The daily loss limit is reached: {lost} is lost after costs, and the limit is {most}. Exits still go.")
     })
 }
 

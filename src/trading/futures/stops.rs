@@ -4,29 +4,23 @@
 use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use futures_util::future::join_all;
 use serde::Serialize;
 use serde_json::json;
 
 use super::Instruction;
-use super::rules::CLOCK_SLACK;
+use super::exposure::POSITION_LAG;
+use super::watch::{LOOK_EVERY, LOOK_LEASE};
 use crate::audit::Origin;
 use crate::broker::{BrokerError, Session};
 use crate::domain::futures::write::{Change, FuturesWrite, Prices};
-use crate::domain::futures::{AccountId, Order, net_position};
-use crate::domain::ids::UserId;
+use crate::domain::futures::{AccountId, CLOCK_SLACK, Order, net_position};
 use crate::domain::write::WriteState;
 use crate::trading::ledger::Leg;
 use crate::trading::{Asker, TradeError, Trading};
 
-/// Keeps other processes off an entry while one looks at it.
-pub const LOOK_LEASE: TimeDelta = TimeDelta::seconds(30);
-const LOOK_EVERY: TimeDelta = TimeDelta::seconds(3);
 /// The broker's books lag behind one another, so a gap must show in this many looks.
 const LOOKS: u32 = 4;
 const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
-/// For this long after a fill, a position that does not show may be late and not closed.
-const POSITION_LAG: TimeDelta = TimeDelta::seconds(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "status", rename_all = "snake_case")]
@@ -49,6 +43,11 @@ struct Cover {
     bare: i64,
 }
 
+/// The contracts that the live stops among these orders would close.
+pub fn stopped<'a>(orders: impl Iterator<Item = &'a Order>) -> i64 {
+    orders.filter(|order| order.kind.is_stop() && order.is_live()).map(Order::remaining).sum()
+}
+
 impl Cover {
     async fn read(session: Session, account: AccountId, leg: &Leg) -> Result<Option<Self>, BrokerError> {
         let is_entry = |order: &Order| Some(order.id.to_string()) == leg.broker_id;
@@ -62,13 +61,10 @@ impl Cover {
             if entry.filled() == 0 { Vec::new() } else { session.futures_positions(account).await? };
         let held = (net_position(&positions, &entry.contract_id) * entry.side.sign()).max(0);
         orders.retain(|order| order.contract_id == entry.contract_id && order.side != entry.side);
-        let stopped = |orders: &[Order]| -> i64 {
-            orders.iter().filter(|order| order.kind.is_stop() && order.is_live()).map(Order::remaining).sum()
-        };
         let mut legs: Vec<_> =
             orders.iter().filter(|order| order.parent_order_id == Some(entry.id)).cloned().collect();
         let open = entry.filled() - legs.iter().map(Order::filled).sum::<i64>();
-        let bare = (open - stopped(&legs)).min(held - stopped(&orders));
+        let bare = (open - stopped(legs.iter())).min(held - stopped(orders.iter()));
         legs.retain(Order::is_working);
         Ok(Some(Self { entry, legs, held, bare }))
     }
@@ -89,35 +85,6 @@ impl Cover {
 }
 
 impl Trading {
-    /// One round over the entries that are due. Each falls to one process.
-    pub async fn watch_stops(&self) -> Result<(), TradeError> {
-        let (now, pool) = (self.base.clock.now(), &self.base.pool);
-        let apps: Vec<&str> = self.logins.apps().iter().map(|app| &*app.id).collect();
-        let query = sqlx::query_as(
-            "UPDATE stop_duties SET next_look_at = $2 FROM order_writes w, order_requests r
-             WHERE w.tag = stop_duties.tag AND r.id = w.request_id AND r.app_id = ANY($3) AND stop_duties.next_look_at <= $1
-             RETURNING w.user_id, w.request_id",
-        );
-        let due: Vec<(UserId, String)> =
-            query.bind(now).bind(now + LOOK_LEASE).bind(apps).fetch_all(pool).await?;
-        join_all(due.iter().map(|(user, id)| self.watch_stop(*user, id))).await.into_iter().collect()
-    }
-
-    async fn watch_stop(&self, user: UserId, request_id: &str) -> Result<(), TradeError> {
-        let asker = self.asker_of(&self.request(user, request_id).await?).await?;
-        let Some(leg) = self.legs_of(&[request_id]).await?.pop() else { return Ok(()) };
-        let is_recent = leg.sent_at.is_some_and(|sent| self.base.clock.now() - sent < TimeDelta::days(1));
-        match (asker, leg.state) {
-            (Some(asker), WriteState::Accepted) => {
-                _ = self.see_to_stop(&asker, &leg, Origin::new(&self.base.clock, None)).await
-            }
-            (_, WriteState::Queued | WriteState::Sending) => self.look_again(&leg, Some(LOOK_EVERY)).await,
-            (_, WriteState::Unknown) if is_recent => self.look_again(&leg, Some(LOOK_EVERY)).await,
-            _ => self.look_again(&leg, None).await,
-        }
-        Ok(())
-    }
-
     /// Confirms the stop, widens it to what has filled, or closes what it does not cover.
     pub(super) async fn see_to_stop(&self, asker: &Asker, leg: &Leg, origin: Origin) -> Protection {
         let Some(account) = leg.futures().map(|write| write.account_id) else { return Protection::Unknown };
@@ -127,8 +94,8 @@ impl Trading {
             let visit = self.visit(&asker.account);
             let Ok(read) = self.logins.read(&visit, |session| Cover::read(session, account, leg)).await
             else {
-                cover = None;
-                break;
+                self.look_again(leg, Some(LOOK_EVERY)).await;
+                return Protection::Unknown;
             };
             cover = read;
             if cover.as_ref().and_then(Cover::protection).is_some_and(|seen| seen != Protection::Closed) {
@@ -136,7 +103,7 @@ impl Trading {
             }
         }
         let (protection, again) = match cover {
-            None => (Protection::Unknown, Some(LOOK_EVERY)),
+            None => (Protection::Unknown, self.wait_for_unlisted(leg)),
             Some(cover) => match cover.protection() {
                 Some(Protection::Closed) if cover.is_fresh(self.base.clock.now()) => {
                     (Protection::Closed, Some(LOOK_EVERY))
@@ -191,25 +158,13 @@ impl Trading {
     async fn send_for_stop(&self, mut instruction: Instruction) -> bool {
         let visit = self.visit(&instruction.asker.account);
         let sending = async {
-            self.check_futures_switch(&visit.account.app, true)?;
-            let verdict = self.prepare_futures(&visit, &mut instruction).await?;
-            self.submit(&instruction, verdict).await
+            let admitted = self.admit(&visit, true, &mut instruction).await?;
+            Ok::<_, TradeError>(self.dispatch(&instruction, &admitted).await?)
         };
-        let is_accepted = sending.await.is_ok_and(|(leg, _)| leg.state == WriteState::Accepted);
+        let is_accepted = sending.await.is_ok_and(|leg| leg.state == WriteState::Accepted);
         let kind = if matches!(instruction.write.change, Change::Close { .. }) { "exit" } else { "note" };
         let text = format!("{} {}.", instruction.reason.as_deref().unwrap_or_default(), instruction.write);
         self.note(&instruction, kind, &text, json!({"success": is_accepted})).await;
         is_accepted
-    }
-
-    /// With no wait, the duty ends. If this fails, the lease runs out and the entry is looked at again.
-    async fn look_again(&self, leg: &Leg, wait: Option<TimeDelta>) {
-        let query = match wait {
-            Some(wait) => sqlx::query("UPDATE stop_duties SET next_look_at = $2 WHERE tag = $1")
-                .bind(&leg.tag)
-                .bind(self.base.clock.now() + wait),
-            None => sqlx::query("DELETE FROM stop_duties WHERE tag = $1").bind(&leg.tag),
-        };
-        _ = query.execute(&self.base.pool).await;
     }
 }

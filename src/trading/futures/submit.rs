@@ -3,23 +3,36 @@
 use serde_json::json;
 
 use super::Instruction;
-use super::rules::Verdict;
-use super::stops::LOOK_LEASE;
-use crate::domain::futures::write::Change;
+use super::discipline::check_reviewed;
+use super::watch::LOOK_LEASE;
+use crate::domain::futures::write::{Change, FuturesWrite};
 use crate::domain::write::{Write, WriteState};
+use crate::logins::Visit;
 use crate::trading::execute::{Ready, Run};
 use crate::trading::ledger::Leg;
 use crate::trading::plan::{Assessment, Item, Plan};
-use crate::trading::{Preview, Rule, TradeError, Trading, lock_account};
+use crate::trading::{Denial, Preview, Request, Rule, TradeError, Trading, lock_account};
+
+/// A write that has passed the guardrails, and is queued in the ledger.
+pub struct Admitted {
+    request: Request,
+    reduces_risk: bool,
+    pub leg: Leg,
+    /// As it will be sent.
+    pub write: FuturesWrite,
+}
 
 impl Trading {
-    /// Gives the leg as it ended, and whether it only reduced risk. After an error the broker has heard nothing.
-    pub(super) async fn submit(
+    /// Sends nothing. If the caller stops here, the request's lease lapses and it is closed as not sent.
+    pub(super) async fn admit(
         &self,
-        instruction: &Instruction,
-        verdict: Verdict,
-    ) -> Result<(Leg, bool), TradeError> {
-        let Instruction { asker, tool, origin, .. } = instruction;
+        visit: &Visit,
+        may_trade: bool,
+        instruction: &mut Instruction,
+    ) -> Result<Admitted, TradeError> {
+        self.check_futures_switch(&visit.account.app, may_trade)?;
+        let verdict = self.prepare_futures(visit, instruction).await?;
+        let Instruction { asker, tool, origin, .. } = &*instruction;
         let (mut terms, now) = (instruction.write.clone(), self.base.clock.now());
         let mut transaction = self.base.pool.begin().await?;
         lock_account(&mut transaction, asker.account.user).await?;
@@ -33,33 +46,45 @@ impl Trading {
         );
         standing.check_gate(!is_entry)?;
         let reduces_risk = judged?;
+        if self.config.futures.discipline && !reduces_risk && matches!(terms.change, Change::Place(_)) {
+            check_reviewed(&mut transaction, asker.account.user, terms.account_id).await?;
+        }
 
         let needs_stop = matches!(&terms.change, Change::Place(ticket) if ticket.stop_ticks.is_some());
-        let write = Write::Futures(terms);
+        let write = Write::Futures(terms.clone());
         let assessed = Assessment { reduces_risk, ..Assessment::default() };
         let items = vec![Item { write: write.clone(), awaits: Vec::new(), assessed }];
         let plan = Plan { preview: Preview::of(&items, Vec::new()), items };
         let request = self.store_request(&mut transaction, asker, tool, &plan, *origin).await?;
         self.decide(&mut transaction, &request, "approved", None).await?;
-        let queued = self.queue_leg(&mut transaction, asker, &request, 1, &write, 0.into()).await?;
+        let leg = self.queue_leg(&mut transaction, asker, &request, 1, &write, 0.into()).await?;
         if needs_stop {
-            let duty = sqlx::query("INSERT INTO stop_duties VALUES ($1, $2)")
-                .bind(&queued.tag)
-                .bind(now + LOOK_LEASE);
+            let duty =
+                sqlx::query("INSERT INTO stop_duties VALUES ($1, $2)").bind(&leg.tag).bind(now + LOOK_LEASE);
             duty.execute(&mut *transaction).await?;
         }
         let details = json!({"by": "guardrails", "fingerprint": request.fingerprint});
         self.base.audit.record(request.step(*origin, "approve", details)).await?;
         transaction.commit().await?;
+        Ok(Admitted { request, reduces_risk, leg, write: terms })
+    }
 
-        let ready = Ready { write, reduces_risk, legs: vec![queued.clone()] };
-        Run::new(self, &request, asker.clone(), vec![ready], *origin).send_all().await;
+    /// Gives the leg as it ended. After a denial the broker has heard nothing.
+    pub(super) async fn dispatch(
+        &self,
+        instruction: &Instruction,
+        admitted: &Admitted,
+    ) -> Result<Leg, Denial> {
+        let Admitted { request, reduces_risk, leg, .. } = admitted;
+        let ready =
+            Ready { write: leg.terms.0.clone(), reduces_risk: *reduces_risk, legs: vec![leg.clone()] };
+        Run::new(self, request, instruction.asker.clone(), vec![ready], instruction.origin).send_all().await;
         let ended = self.legs_of(&[&request.id]).await.ok().and_then(|mut legs| legs.pop());
-        match ended.unwrap_or(Leg { state: WriteState::Unknown, ..queued }) {
+        match ended.unwrap_or_else(|| Leg { state: WriteState::Unknown, ..leg.clone() }) {
             Leg { state: WriteState::Denied, message, .. } => {
-                Err(Rule::Changed.deny(message.unwrap_or_default()).into())
+                Err(Rule::Changed.deny(message.unwrap_or_default()))
             }
-            leg => Ok((leg, reduces_risk)),
+            leg => Ok(leg),
         }
     }
 }

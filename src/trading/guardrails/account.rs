@@ -18,6 +18,7 @@ use crate::trading::{Asker, Denial, Rule, Trading};
 
 pub struct Standing {
     pub caps: Caps,
+    operators_caps: Caps,
     /// Legs that are unsettled, or so new that the broker's books may not show them.
     pub recent: Vec<Leg>,
     has_access: bool,
@@ -62,6 +63,7 @@ impl Trading {
         recent.retain(|leg| Some(leg.request_id.as_str()) != own_request || leg.state != WriteState::Queued);
         Ok(Standing {
             caps: self.caps_on(connection, user).await?,
+            operators_caps: self.config.guardrails.clone(),
             halts: halts::holding(connection, user, &asker.client_id).await?,
             has_access: has_access && self.is_on(),
             value_today: Figure(Decimal::new(value_paise, 2)),
@@ -97,8 +99,18 @@ impl Standing {
             return Err(Rule::Halted.deny(halt.to_string()));
         }
         match self.recent.iter().find(|leg| leg.holds && !reduces_risk) {
-            Some(leg) => Err(pending(leg)),
+            Some(leg) => Err(pending(leg, "nothing new is opened")),
             None => Ok(()),
+        }
+    }
+
+    /// Says who can loosen one of the caps, which has this key in the config.
+    pub fn remedy<T: PartialEq>(&self, key: &str, cap: impl Fn(&Caps) -> T) -> String {
+        match cap(&self.caps) == cap(&self.operators_caps) {
+            true => format!(
+                "Only the gateway's operator can change that, with `{key}`. The broker's own app still works."
+            ),
+            false => "That was set on the account page, and can be changed there.".into(),
         }
     }
 
@@ -117,19 +129,15 @@ impl Standing {
                     .any(|write| matches!(write, Write::CreateGtt(terms) if terms.is_same_as(unsettled)))
         };
         if let Some(leg) = self.recent.iter().find(is_repeated) {
-            return Err(pending(leg));
+            return Err(pending(leg, "the same GTT is not sent again"));
         }
         let value: Money = assessed.iter().map(|write| write.value).sum();
-        let cap = self.caps.max_day_value;
-        Rule::DayValue.require(
-            value == Money::ZERO || (self.value_today + value).0 <= cap.get().into(),
-            || {
-                format!(
-                    "This is worth ₹{value}, and ₹{} has gone today already. The limit is ₹{cap} a day.",
-                    self.value_today
-                )
-            },
-        )?;
+        let cap: Money = Figure(self.caps.max_day_value.get().into());
+        Rule::DayValue.require(value == Money::ZERO || self.value_today + value <= cap, || {
+            let [value, today, cap] = [value, self.value_today, cap].map(Money::rupees);
+            let remedy = self.remedy("max_day_value", |caps| caps.max_day_value);
+            format!("This is worth {value}, and {today} has gone today already. The limit is {cap} a day. {remedy}")
+        })?;
         self.check_rates(assessed.iter().map(|write| write.slices.len().max(1) as i64).sum(), rates)
     }
 
@@ -146,10 +154,10 @@ impl Standing {
     }
 }
 
-fn pending(leg: &Leg) -> Denial {
+fn pending(leg: &Leg, effect: &str) -> Denial {
     Rule::OrderPending.deny(format!(
-        "[order-pending] The outcome of request {} is not known yet, so nothing new is opened meanwhile. Cancels \
-         and exits still go.",
+        "[order-pending] The outcome of request {} is not known yet, so {effect} meanwhile. Cancels and exits \
+         still go.",
         leg.request_id
     ))
 }

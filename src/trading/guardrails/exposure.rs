@@ -4,7 +4,8 @@ use crate::domain::gtt::Gtt;
 use crate::domain::instrument::InstrumentKey;
 use crate::domain::order::{Product, TransactionType};
 use crate::domain::order_book::Order;
-use crate::domain::write::{OrderTerms, Write, WriteState};
+use crate::domain::positions::Position;
+use crate::domain::write::{OrderTerms, Write, word};
 use crate::trading::facts::Facts;
 use crate::trading::ledger::Leg;
 
@@ -29,10 +30,8 @@ impl Side<'_> {
 
     /// What orders on this side could close, if none were working.
     pub fn held(self, facts: &Facts<'_>) -> i64 {
-        let position =
-            facts.positions_in(self.key).find(|position| position.product == self.product.as_str());
-        let closable =
-            (-self.transaction_type.signed(position.map_or(0, |position| position.quantity))).max(0);
+        let quantity = self.position(facts).map_or(0, |position| position.quantity);
+        let closable = (-self.transaction_type.signed(quantity)).max(0);
         let holding = facts.holding(self.key);
         match (self.product, self.transaction_type) {
             (Product::Cnc, TransactionType::Sell) => {
@@ -51,60 +50,58 @@ impl Side<'_> {
     /// What is already on its way: working orders, our writes that the book does not show yet, and fills that
     /// the position does not show yet. Orders for which `is_excused` holds are left out.
     pub fn under_way(self, facts: &Facts<'_>, recent: &[Leg], is_excused: impl Fn(&Order) -> bool) -> i64 {
-        let orders = || {
-            facts
-                .orders
-                .iter()
-                .flatten()
-                .filter(|order| self.is(&order.key, &order.product, order.transaction_type))
-        };
-        let working: i64 = orders().filter(|order| !is_excused(order)).map(Order::quantity_to_come).sum();
+        let working: i64 =
+            self.orders(facts).filter(|order| !is_excused(order)).map(Order::quantity_to_come).sum();
+        let booked = self.position(facts).and_then(|position| position.traded_today(self.transaction_type));
+        let filled: i64 = self
+            .orders(facts)
+            .filter(|order| order.key == *self.key)
+            .map(|order| order.filled_quantity)
+            .sum();
+        working + self.unlisted(facts, recent) + booked.map_or(0, |booked| (filled - booked).max(0))
+    }
 
-        let unseen = |leg: &&Leg| match &*leg.terms {
-            _ if !leg.is_unsettled() && leg.state != WriteState::Accepted => false,
-            Write::PlaceOrder(_) => !orders()
+    /// What these writes of ours would trade on this side, beyond what the book shows.
+    pub fn unlisted(self, facts: &Facts<'_>, legs: &[Leg]) -> i64 {
+        let is_unlisted = |leg: &&Leg| match &*leg.terms {
+            Write::PlaceOrder(_) => !self
+                .orders(facts)
                 .any(|order| order.has_tag(&leg.tag) || Some(&order.order_id) == leg.broker_id.as_ref()),
             Write::ModifyOrder { order, .. } => facts
                 .order(&order.order_id)
                 .is_some_and(|now| now.may_be_working() && now.quantity == order.quantity),
             _ => false,
         };
-        let unseen: i64 = recent.iter().filter(unseen).map(|leg| self.added_by(&leg.terms)).sum();
+        let own = legs.iter().filter(|leg| self.added_by(&leg.terms) > 0);
+        own.filter(is_unlisted).map(|leg| self.added_by(&leg.terms)).sum()
+    }
 
-        let position =
-            facts.positions_in(self.key).find(|position| position.product == self.product.as_str());
-        let booked = position.and_then(|position| position.traded_today(self.transaction_type));
-        let filled: i64 =
-            orders().filter(|order| order.key == *self.key).map(|order| order.filled_quantity).sum();
-        working + unseen + booked.map_or(0, |booked| (filled - booked).max(0))
+    /// The most that a GTT would trade on this side. Only one of its legs can fire.
+    pub fn in_gtt(self, gtt: &Gtt) -> Option<i64> {
+        let legs = gtt.legs.iter().filter(|leg| self.is(&gtt.key, &leg.product, leg.transaction_type));
+        legs.map(|leg| leg.quantity).max()
     }
 
     /// What GTTs other than `except` would trade on this side, with ours that the list does not show yet.
     pub fn in_gtts(self, facts: &Facts<'_>, recent: &[Leg], except: Option<&str>) -> i64 {
         let gtts = || facts.gtts.iter().flatten();
-        let listed = |gtt: &Gtt| {
-            let legs = gtt.legs.iter().filter(|leg| self.is(&gtt.key, &leg.product, leg.transaction_type));
-            legs.map(|leg| leg.quantity).max()
-        };
         let unlisted = |leg: &Leg| {
             let Write::CreateGtt(terms) = &*leg.terms else { return None };
             let is_listed = gtts().any(|gtt| Some(&gtt.id) == leg.broker_id.as_ref());
             // An older one that is not listed has been deleted since.
             let is_new = leg.is_unsettled() || leg.sent_at.is_some_and(|sent| facts.may_predate(sent));
             let counts =
-                is_new && !is_listed && self.is(&terms.key, terms.product.as_str(), terms.transaction_type);
+                is_new && !is_listed && self.is(&terms.key, word(terms.product), terms.transaction_type);
             terms.triggers.iter().map(|leg| leg.quantity).max().filter(|_| counts)
         };
         let others = gtts().filter(|gtt| gtt.is_active() && Some(gtt.id.as_str()) != except);
-        others.filter_map(listed).chain(recent.iter().filter_map(unlisted)).sum()
+        others.filter_map(|gtt| self.in_gtt(gtt)).chain(recent.iter().filter_map(unlisted)).sum()
     }
 
     /// How much more a write would trade on this side.
     pub fn added_by(self, write: &Write) -> i64 {
         match write {
-            Write::PlaceOrder(terms)
-                if self.is(&terms.key, terms.product.as_str(), terms.transaction_type) =>
-            {
+            Write::PlaceOrder(terms) if self.is(&terms.key, word(terms.product), terms.transaction_type) => {
                 terms.quantity
             }
             Write::ModifyOrder { order, change }
@@ -116,10 +113,23 @@ impl Side<'_> {
         }
     }
 
+    fn position<'f>(self, facts: &'f Facts<'_>) -> Option<&'f Position> {
+        let mut positions = facts.positions.iter().flatten();
+        positions.find(|position| position.key == *self.key && position.product == word(self.product))
+    }
+
+    fn orders<'f>(self, facts: &'f Facts<'_>) -> impl Iterator<Item = &'f Order> {
+        facts
+            .orders
+            .iter()
+            .flatten()
+            .filter(move |order| self.is(&order.key, &order.product, order.transaction_type))
+    }
+
     fn is(self, key: &InstrumentKey, product: &str, transaction_type: TransactionType) -> bool {
         let is_same_stock = self.product.is_delivery() && key.tradingsymbol() == self.key.tradingsymbol();
         (key == self.key || is_same_stock)
-            && product == self.product.as_str()
+            && product == word(self.product)
             && transaction_type == self.transaction_type
     }
 }

@@ -5,7 +5,7 @@ use rust_decimal::Decimal;
 use crate::domain::catalog::Instrument;
 use crate::domain::money::{Figure, Percent, Price};
 use crate::domain::order::{Product, TransactionType};
-use crate::domain::write::{OrderTerms, Validity, Variety};
+use crate::domain::write::{OrderTerms, Validity, Variety, word};
 use crate::trading::{Denial, Rule};
 
 const MAX_SLICES: i64 = 10;
@@ -27,7 +27,7 @@ impl Steps {
             false => (product != Product::Nrml, "CNC, MIS or MTF"),
         };
         Rule::Terms.require(fits, || {
-            format!("`product` must be {products} for {}; received {}.", instrument.key(), product.as_str())
+            format!("`product` must be {products} for {}; received {}.", instrument.key(), word(product))
         })?;
         Ok(Self { lot: lot.into(), tick: tick.0 })
     }

@@ -17,7 +17,10 @@ use tokio::time::Instant;
 use self::limits_form::{AMOUNTS, LimitsForm};
 use crate::audit::Origin;
 use crate::calls::Services;
-use crate::config::Caps;
+use crate::config::{Caps, FuturesConfig};
+use crate::domain::futures::dollars;
+use crate::domain::money::Figure;
+use crate::domain::write::word;
 use crate::logins::{Account, Visit};
 use crate::trading::{Halt, HaltScope, Request, RequestView};
 use crate::web::approval::wording;
@@ -33,6 +36,8 @@ pub struct TradingSection {
     form_token: String,
     own: Caps,
     operators: Caps,
+    /// In place of the caps, for a futures user.
+    futures: Option<FuturesConfig>,
     halts: Vec<Halt>,
     requests: Vec<(Request, RequestView)>,
 }
@@ -52,14 +57,15 @@ enum Extent {
 }
 
 impl TradingSection {
-    /// Nothing while trading is off.
+    /// Nothing while trading is off for this account.
     pub async fn load(
         services: &Services,
         account: &Account,
         form_token: String,
     ) -> sqlx::Result<Option<Self>> {
         let (trading, user) = (&services.trading, account.user);
-        if !trading.is_on() {
+        let is_futures = account.app.takes_key();
+        if !trading.is_on() || is_futures && trading.check_futures_switch(&account.app, true).is_err() {
             return Ok(None);
         }
         let mut ids = trading.request_ids(user).await?;
@@ -71,6 +77,7 @@ impl TradingSection {
             form_token,
             own: trading.caps(user).await?,
             operators: trading.config.guardrails.clone(),
+            futures: is_futures.then(|| trading.config.futures.clone()),
             halts: trading.halts_around(user).await?,
             requests: requests.into_iter().zip(views).collect(),
         }))
@@ -79,6 +86,20 @@ impl TradingSection {
     fn has_own_halt(&self) -> bool {
         self.halts.iter().any(|halt| halt.staff.is_none())
     }
+}
+
+/// Each limit that is in force, with its label.
+fn futures_limits(limits: &FuturesConfig) -> Vec<(&'static str, String)> {
+    let amount = |whole: u32| dollars(Figure(whole.into()));
+    let symbols = &limits.allowed_symbols;
+    let rows = [
+        ("Contracts in one order", Some(limits.max_order_size.to_string())),
+        ("Contracts in one position", Some(limits.max_position_size.to_string())),
+        ("Realised loss in a day", (limits.max_daily_loss > 0).then(|| amount(limits.max_daily_loss))),
+        ("Risk of one entry", limits.discipline.then(|| amount(limits.max_risk.get()))),
+        ("Symbols", (!symbols.is_empty()).then(|| symbols.join(", "))),
+    ];
+    rows.into_iter().filter_map(|(label, limit)| Some((label, limit?))).collect()
 }
 
 /// Whether the user's own halt already goes this far.

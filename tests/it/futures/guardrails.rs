@@ -2,9 +2,9 @@
 
 use broker_mcp::sandbox::{Effect, Fault};
 use chrono::TimeDelta;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::brackets;
+use super::{brackets, refusal};
 use crate::support::{Desk, futures_order as order, json_reply};
 
 #[tokio::test]
@@ -102,18 +102,105 @@ async fn discipline_asks_for_a_plan_a_true_rationale_a_review_and_a_balance_that
         "/api/Account/search",
         json!({"success": true, "errorCode": 0, "accounts": [account]}),
     ));
-    blocked(entry(1, good), "balance differs").await;
+    blocked(entry(1, good), "balance differs by -$").await;
     desk.data("place_order", order("sell", json!({}))).await;
+}
+
+fn disciplined_entry() -> Value {
+    let said = "setup:dip long at support, stop 40 ticks, target 80 ticks, risk $20";
+    order(
+        "buy",
+        json!({"type": "limit", "limitPrice": 19_900, "rationale": said, "stopLossBracket": {"ticks": 40}}),
+    )
+}
+
+#[tokio::test]
+async fn of_entries_sent_at_once_discipline_lets_one_go_before_its_review() {
+    let (app, desk, _) = Desk::open("discipline = true\nmax_position_size = 9").await;
+    desk.data("journal_add", json!({"kind": "plan", "text": "t", "contractId": "MNQ"})).await;
+    app.sandbox.inject(Fault::on("/api/Order/place", Effect::Delay { millis: 300 }));
+    futures_util::future::join_all((0..4).map(|_| desk.call("place_order", disciplined_entry()))).await;
+    assert_eq!(app.broker_requests("/api/Order/place").len(), 1);
+    desk.is_blocked(&app, "place_order", disciplined_entry(), "no `review`").await;
+
+    // An entry that the broker refused needs no review.
+    desk.data("journal_add", json!({"kind": "review", "text": "t"})).await;
+    app.sandbox.clear_faults();
+    app.sandbox.inject(Fault::on("/api/Order/place", Effect::futures_error(2, "No.")).times(1));
+    assert_eq!(refusal(&desk, disciplined_entry()).await["errorCode"], 2);
+    desk.data("place_order", disciplined_entry()).await;
+}
+
+#[tokio::test]
+async fn discipline_lets_a_stop_go_further_off_only_within_the_cap_on_risk() {
+    let (app, desk, _) = Desk::open("discipline = true\nmax_risk = 30").await;
+    desk.data("journal_add", json!({"kind": "plan", "text": "t", "contractId": "MNQ"})).await;
+    let mut entry = disciplined_entry();
+    entry["limitPrice"] = 20_000.into();
+    assert_eq!(desk.data("place_order", entry).await["protection"]["status"], "protected");
+    let stop = app.sandbox.futures_orders(Desk::USER)[1]["id"].take();
+    let moved = |price: f64| json!({"orderId": stop, "stopPrice": price});
+    desk.is_blocked(&app, "modify_order", moved(19_984.75), "risks $30.50").await;
+    for price in [19_985.0, 19_995.0] {
+        assert_eq!(desk.data("modify_order", moved(price)).await["success"], true);
+    }
+}
+
+#[tokio::test]
+async fn a_plan_holds_for_its_own_contract_and_for_120_minutes() {
+    let (app, desk, _) = Desk::open("discipline = true").await;
+    let plan =
+        async |name| desk.data("journal_add", json!({"kind": "plan", "text": "t", "contractId": name})).await;
+    plan("MNQ").await;
+    app.execute("UPDATE journal SET at = at - interval '120 minutes'").await.unwrap();
+    plan("MES").await;
+    desk.is_blocked(&app, "place_order", disciplined_entry(), "no `plan` for MNQ").await;
+    app.execute("UPDATE journal SET at = at + interval '1 minute'").await.unwrap();
+    desk.data("place_order", disciplined_entry()).await;
+}
+
+#[tokio::test]
+async fn a_reduce_only_halt_lets_stops_and_exits_go_and_a_full_one_lets_nothing() {
+    let (app, desk, id) = Desk::open("max_order_size = 2\nmax_position_size = 5").await;
+    desk.data("place_order", order("buy", json!({"size": 2}))).await;
+    let resting = order("buy", json!({"type": "limit", "limitPrice": 19_900}));
+    let entry = desk.data("place_order", resting).await["orderId"].take();
+    let halt =
+        "INSERT INTO halts (reduce_only, reason, staff, created_at) VALUES (true, 'Review', 'desk', now())";
+    app.execute(halt).await.unwrap();
+    desk.is_blocked(&app, "place_order", order("buy", json!({})), "cancels and exits").await;
+    desk.is_blocked(
+        &app,
+        "modify_order",
+        json!({"orderId": entry, "limitPrice": 19_950}),
+        "cancels and exits",
+    )
+    .await;
+    let protect = order("sell", json!({"type": "stop", "stopPrice": 19_800}));
+    let stop = desk.data("place_order", protect).await["orderId"].take();
+    let lesser_risks = [
+        ("modify_order", json!({"orderId": stop, "stopPrice": 19_850})),
+        ("cancel_order", json!({"orderId": entry})),
+        ("partial_close_position", json!({"contractId": id, "size": 1})),
+        ("close_position", json!({"contractId": id})),
+    ];
+
+    app.execute("UPDATE halts SET reduce_only = false").await.unwrap();
+    desk.is_blocked(&app, "place_order", order("sell", json!({})), "is halted").await;
+    for (tool, arguments) in lesser_risks.clone() {
+        desk.is_blocked(&app, tool, arguments, "is halted").await;
+    }
+    app.execute("UPDATE halts SET reduce_only = true").await.unwrap();
+    for (tool, arguments) in lesser_risks {
+        assert_eq!(desk.data(tool, arguments).await["success"], true, "{tool}");
+    }
 }
 
 #[tokio::test]
 async fn discipline_lets_a_resting_entry_move_but_not_grow_past_its_risk() {
     let (app, desk, _) = Desk::open("discipline = true\nmax_risk = 30\nmax_order_size = 2").await;
     desk.data("journal_add", json!({"kind": "plan", "text": "t", "contractId": "MNQ"})).await;
-    let said = "setup:dip long at support, stop 40 ticks, target 80 ticks, risk $20";
-    let terms =
-        json!({"type": "limit", "limitPrice": 19_900, "rationale": said, "stopLossBracket": {"ticks": 40}});
-    let id = desk.data("place_order", order("buy", terms)).await["orderId"].take();
+    let id = desk.data("place_order", disciplined_entry()).await["orderId"].take();
     desk.is_blocked(&app, "modify_order", json!({"orderId": id, "size": 2}), "cannot grow").await;
     let moved = desk.data("modify_order", json!({"orderId": id, "limitPrice": 19_901})).await;
     assert_eq!(moved["success"], true);

@@ -13,6 +13,10 @@ async fn a_real_account_is_read_only_and_its_login_renews_itself() {
     desk.is_blocked(&app, "place_order", futures_order("buy", json!({})), "Topstep forbids").await;
     desk.is_blocked(&app, "close_position", json!({"contractId": "MNQ"}), "Topstep forbids").await;
 
+    assert_eq!(desk.data("get_server_config", json!({})).await["allowedAccountIds"], json!([]));
+    let page = desk.browser().open("/account").await.text();
+    assert!(page.contains("Connected assistants") && !page.contains("trading limits"), "{page}");
+
     app.sandbox.expire_tokens(Desk::USER);
     for _ in 0..2 {
         assert_eq!(desk.data("list_accounts", json!({})).await[0]["mcpTradingAllowed"], false);

@@ -1,9 +1,11 @@
 //! An assistant on the futures tools, signed in with a key.
 
+use std::collections::BTreeMap;
+
 use broker_mcp::sandbox::{Effect, FUTURES_API_KEY, Fault};
 use serde_json::{Value, json};
 
-use super::{App, Client, Setup, query_value};
+use super::{App, Browser, Client, Setup, query_value};
 
 pub const RATIONALE: &str = "a test of the futures tools";
 
@@ -11,6 +13,7 @@ pub struct Desk {
     pub client: Client,
     pub token: String,
     pub account: i32,
+    cookies: BTreeMap<String, String>,
 }
 
 impl Setup {
@@ -29,7 +32,11 @@ impl Desk {
 
     /// With MNQ held at 20,000, and its id.
     pub async fn open(limits: &str) -> (App, Self, String) {
-        let app = Setup::futures(limits).start().await;
+        Self::of(Setup::futures(limits)).await
+    }
+
+    pub async fn of(setup: Setup) -> (App, Self, String) {
+        let app = setup.start().await;
         let desk = Self::sign_in(&app, app.urls(), Self::USER).await;
         let contract = desk.data("get_contract", json!({"contractId": "MNQ"})).await;
         let id = contract["id"].as_str().unwrap().to_owned();
@@ -46,7 +53,14 @@ impl Desk {
         let code =
             back.location().and_then(|url| query_value(&url, "code")).unwrap_or_else(|| panic!("{back:?}"));
         let token = client.redeem(&code, &[]).await.1["access_token"].as_str().unwrap().to_owned();
-        Self { client, token, account: app.sandbox.futures_account_id(user_name) }
+        Self { client, token, account: app.sandbox.futures_account_id(user_name), cookies: browser.cookies }
+    }
+
+    /// The browser in which the user signed in.
+    pub fn browser(&self) -> Browser {
+        let mut browser = self.client.browser();
+        browser.cookies = self.cookies.clone();
+        browser
     }
 
     /// Adds the account to a tool's arguments, if it takes one.

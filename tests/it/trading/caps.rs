@@ -32,11 +32,23 @@ async fn o17_a_cheap_short_option_counts_at_notional_and_an_unknown_contract_siz
     desk.app.sandbox.set_price(CALL, 2.0);
     let short = limit(market("SELL", 65, CALL, "NRML"), 2);
     assert_says(
-        desk.refused("place_order", short, "guardrail_order_value").await.replace(',', ""),
-        "1586000",
+        desk.refused("place_order", short, "guardrail_order_value").await,
+        "₹15,86,000.00 at notional",
     );
     let crude = market("BUY", 1, "MCX:CRUDEOIL26SEPFUT", "NRML");
     assert_says(desk.refused("place_order", crude, "guardrail_order_value").await, "contract size");
+}
+
+#[tokio::test]
+async fn a_denial_says_who_can_raise_the_cap() {
+    let desk = Desk::open("").await;
+    let future = || market("BUY", 65, "NFO:NIFTY26AUGFUT", "NRML");
+    let said = desk.refused("place_order", future(), "guardrail_order_value").await;
+    assert_says(&said, "at notional, as a future, and the limit is ₹5,00,000.00");
+    assert_says(&said, "operator can change that, with `max_order_value`");
+    let own = Caps { max_order_value: 10_000.try_into().unwrap(), ..Caps::default() };
+    desk.trading().set_own_caps(desk.user_id().await, &own, desk.origin()).await.unwrap();
+    assert_says(desk.refused("place_order", future(), "guardrail_order_value").await, "on the account page");
 }
 
 #[tokio::test]

@@ -63,6 +63,44 @@ async fn o15_an_exit_is_denied_while_an_earlier_one_is_unfilled_or_unknown() {
 }
 
 #[tokio::test]
+async fn o15_an_unknown_exit_still_counts_once_its_hold_has_lifted_and_blocks_no_other_exit() {
+    let desk = long_100().await;
+    desk.place(market("BUY", 65, CALL, "NRML")).await;
+    desk.once("POST", "/orders", bad_gateway());
+    assert_eq!(outcomes(&desk.user.trade("place_order", sell(100)).await), ["unknown"]);
+    desk.outlast_the_hold().await;
+
+    assert_says(desk.refused("place_order", sell(100), "guardrail_exit").await, "broker's own app");
+    let rest = desk.user.trade("exit_positions", json!({"all": true})).await;
+    assert_says(&rest["preview"]["notes"], "NSE:INFY (MIS) is left as it is: an earlier exit");
+    assert_eq!(outcomes(&rest), ["accepted"]);
+    assert_says(&rest["legs"][0]["terms"], CALL);
+    desk.place(buy(1)).await;
+}
+
+#[tokio::test]
+async fn an_exit_deletes_the_gtt_that_would_reopen_the_position_and_goes_if_gtts_cannot_be_read() {
+    let desk = long_100().await;
+    desk.place(market("BUY", 130, CALL, "NRML")).await;
+    let stop = desk.done("create_gtt", gtt("SELL", CALL, "NRML", &[(80, 130)])).await["gtt_id"].take();
+    let other = desk.done("create_gtt", gtt("BUY", CALL, "NRML", &[(70, 65)])).await["gtt_id"].take();
+    let part = json!({"instruments": [CALL], "quantity": 65, "dry_run": true});
+    let part = desk.user.data("exit_positions", part).await["preview"].take();
+    assert_eq!(part["orders"].as_array().unwrap().len(), 1);
+    assert_says(&part["notes"], "more than this leaves");
+
+    let whole = desk.user.trade("exit_positions", json!({"instruments": [CALL]})).await;
+    assert_eq!((outcomes(&whole), &whole["legs"][1]["gtt_id"]), (vec!["accepted"; 2], &stop), "{whole:#}");
+    let left = desk.user.data("get_gtts", json!({})).await;
+    assert_eq!((&left["total_count"], &left["gtts"][0]["gtt_id"]), (&json!(1), &other));
+
+    desk.app.sandbox.inject(Fault::on("/gtt", bad_gateway()));
+    let blind = desk.user.trade("exit_positions", json!({"all": true})).await;
+    assert_says(&blind["preview"]["notes"], "GTTs could not be read");
+    assert_eq!(outcomes(&blind), ["accepted"]);
+}
+
+#[tokio::test]
 async fn of_several_exits_approved_at_once_only_what_fits_goes() {
     let desk = long_100().await;
     let proposals = join_all((97..=100).map(|quantity| desk.propose(sell(quantity)))).await;

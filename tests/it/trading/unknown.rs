@@ -146,6 +146,8 @@ async fn o16_a_lost_gtt_is_told_from_its_older_twin_and_refused_again_meanwhile(
     desk.until_no_write("holds AND unseen_since IS NULL").await;
     assert_eq!(outcomes(&desk.user.request(&request).await), ["unknown"]);
     desk.refused("create_gtt", stop(), PENDING).await;
+    desk.outlast_the_hold().await;
+    desk.refused("create_gtt", stop(), PENDING).await;
 }
 
 #[tokio::test]

@@ -108,13 +108,15 @@ fn listed_or_any(list: &[impl Serialize]) -> Value {
 async fn config(call: Arc<Call>, _: NoInput) -> Result<Value, Failure> {
     let (limits, now, app) = (&call.services.config.trading.futures, call.services.clock.now(), call.app());
     let switch = call.services.trading.check_futures_switch(app, call.caller.may_trade);
+    // A real account that is not listed is never traded.
+    let accounts = &limits.allowed_account_ids;
     Ok(json!({
         "apiUrl": app.api_origin(),
         "username": call.caller.account.as_ref().map(|account| &account.broker_user_id),
         "sandbox": app.is_sandbox,
         "tradingEnabled": switch.is_ok(),
         "tradingDisabledReason": switch.err().map(|denial| denial.message),
-        "allowedAccountIds": listed_or_any(&limits.allowed_account_ids),
+        "allowedAccountIds": if app.is_sandbox { listed_or_any(accounts) } else { json!(accounts) },
         "allowedSymbols": listed_or_any(&limits.allowed_symbols),
         "maxOrderSize": limits.max_order_size,
         "maxPositionSize": limits.max_position_size,

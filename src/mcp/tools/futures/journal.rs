@@ -73,7 +73,8 @@ pub fn tools() -> Vec<Tool> {
 async fn add(call: Arc<Call>, input: Addition) -> Result<Value, Failure> {
     let Addition { kind, text, account_id, contract_id, order_id, tags } = input;
     let ts = call.services.clock.now();
-    let entry = Entry { ts, kind: word(kind), text, account_id, contract_id, order_id, tags, data: None };
+    let entry =
+        Entry { ts, kind: word(kind).into(), text, account_id, contract_id, order_id, tags, data: None };
     match call.services.trading.journal_add(call.visit()?, &entry).await {
         Err(sqlx::Error::Io(error)) => Err(Failure::new(
             ErrorType::Fatal,

@@ -12,7 +12,7 @@ use crate::calls::{Call, ErrorType, Failure, Tool};
 use crate::domain::futures::write::{Change, FuturesWrite, Prices, Ticket};
 use crate::domain::futures::{AccountId, Kind, Level, Side};
 use crate::domain::write::{WriteState, word};
-use crate::trading::Asker;
+use crate::mcp::tools::trading::asker;
 use crate::trading::futures::{Instruction, Protection, Receipt};
 
 #[derive(Deserialize, JsonSchema)]
@@ -126,16 +126,12 @@ async fn send(
     change: Change,
     reason: Option<String>,
 ) -> Result<Receipt, Failure> {
-    let (visit, caller) = (call.visit()?, &call.caller);
-    let asker = Asker {
-        account: visit.account.clone(),
-        client_id: Arc::clone(&caller.client_id),
-        grant: caller.grant,
-    };
     let write = FuturesWrite { account_id, change };
-    let instruction = Instruction { asker, tool: call.tool, write, reason, origin: call.origin };
-    let receipt = call.services.trading.trade_futures(visit, caller.may_trade, instruction).await?;
-    receipt.request_id.iter().for_each(|id| call.note_request(id));
+    let instruction =
+        Instruction { asker: asker(call)?, tool: call.tool, write, reason, origin: call.origin };
+    let receipt =
+        call.services.trading.trade_futures(call.visit()?, call.caller.may_trade, instruction).await?;
+    call.note_request(&receipt.request_id);
     match &receipt.plain_failure {
         Some(why) => Err(Failure::new(ErrorType::Fatal, "order_failed", why.clone(), "")),
         None => Ok(receipt),
@@ -192,7 +188,7 @@ fn check_prices(kind: Kind, prices: Prices) -> Result<(), Failure> {
 fn ticks(path: &str, bracket: Option<Bracket>, wanted: Kind) -> Result<Option<u32>, Failure> {
     match bracket {
         Some(Bracket { kind: Some(kind), .. }) if kind != wanted => {
-            Err(Failure::invalid_field(path, &word(wanted), &json!(kind)))
+            Err(Failure::invalid_field(path, word(wanted), &json!(kind)))
         }
         _ => Ok(bracket.map(|bracket| bracket.ticks)),
     }

@@ -4,9 +4,10 @@ use rust_decimal::Decimal;
 
 use super::order::Priced;
 use super::{Occasion, Review};
-use crate::domain::money::{Money, Price};
+use crate::domain::catalog::Kind;
+use crate::domain::money::{Figure, Money, Price};
 use crate::domain::order::TransactionType;
-use crate::domain::write::Write;
+use crate::domain::write::{Write, word};
 use crate::trading::{Denial, Rule};
 
 /// An option's price may stray this many times further than the cap on distance allows a share's.
@@ -19,10 +20,12 @@ impl Review<'_> {
     pub(super) fn check_entry(&self, order: &Priced<'_>, occasion: Occasion<'_>) -> Result<Money, Denial> {
         let (caps, terms) = (&self.standing.caps, order.terms);
         Rule::Exchange.require(caps.allows_exchange(terms.key.exchange()), || {
-            format!("New positions are not allowed on {}.", terms.key.exchange())
+            let remedy = self.standing.remedy("exchanges", |caps| caps.allows_exchange(terms.key.exchange()));
+            format!("New positions are not allowed on {}. {remedy}", terms.key.exchange())
         })?;
         Rule::Product.require(caps.products.contains(&terms.product), || {
-            format!("New {} positions are not allowed.", terms.product.as_str())
+            let remedy = self.standing.remedy("products", |caps| caps.products.contains(&terms.product));
+            format!("New {} positions are not allowed. {remedy}", word(terms.product))
         })?;
         if !matches!(occasion, Occasion::Gtt { .. }) {
             self.check_distance(order, "trigger_price", order.fires_at, order.last_price)?;
@@ -56,11 +59,15 @@ impl Review<'_> {
         }
         let most = self.standing.caps.max_lots;
         Rule::Lots.require(lots <= most.get().into(), || {
-            format!("That is {lots} lots, and the limit is {most} in one order.")
+            let remedy = self.standing.remedy("max_lots", |caps| caps.max_lots);
+            format!("That is {lots} lots, and the limit is {most} in one order. {remedy}")
         })?;
-        let is_short_option =
-            terms.transaction_type == TransactionType::Sell && order.instrument.kind().is_option();
-        self.check_value(value, if is_short_option { " at notional, as a short option" } else { "" })
+        let basis = match (order.instrument.kind(), terms.transaction_type) {
+            (Kind::Future, _) => " at notional, as a future",
+            (Kind::Call | Kind::Put, TransactionType::Sell) => " at notional, as a short option",
+            _ => "",
+        };
+        self.check_value(value, basis)
     }
 
     fn value_of(&self, order: &Priced<'_>, limit: Price, quantity: i64) -> Result<Money, Denial> {
@@ -87,9 +94,14 @@ impl Review<'_> {
     }
 
     pub(super) fn check_value(&self, value: Money, basis: &str) -> Result<(), Denial> {
-        let cap = self.standing.caps.max_order_value;
-        Rule::OrderValue.require(value.0 <= cap.get().into(), || {
-            format!("This order is worth ₹{value}{basis}, and the limit is ₹{cap}.")
+        let cap: Money = Figure(self.standing.caps.max_order_value.get().into());
+        Rule::OrderValue.require(value <= cap, || {
+            let remedy = self.standing.remedy("max_order_value", |caps| caps.max_order_value);
+            format!(
+                "This order is worth {}{basis}, and the limit is {}. {remedy}",
+                value.rupees(),
+                cap.rupees()
+            )
         })
     }
 

@@ -2,7 +2,7 @@
 
 use super::{Occasion, Review};
 use crate::domain::order_book::Order;
-use crate::domain::write::{OrderChange, Validity, WorkingOrder};
+use crate::domain::write::{OrderChange, Validity, WorkingOrder, word};
 use crate::trading::guardrails::terms::{Steps, check_shape};
 use crate::trading::plan::Assessment;
 use crate::trading::{Denial, Rule};
@@ -18,9 +18,8 @@ impl<'a> Review<'a> {
             .ok_or_else(|| Rule::Terms.deny("That kind of order can be changed only in the broker's app."))?;
         let is_whole = change.price.is_none_or(|_| terms.price.is_some())
             && change.trigger_price.is_none_or(|_| terms.trigger_price.is_some());
-        Rule::Terms.require(is_whole, || {
-            format!("A {} order does not take that price.", terms.order_type.as_str())
-        })?;
+        Rule::Terms
+            .require(is_whole, || format!("A {} order does not take that price.", word(terms.order_type)))?;
         Rule::Terms.require(change.validity != Some(Validity::Ttl), || {
             "`validity` can be changed only to DAY or IOC.".into()
         })?;

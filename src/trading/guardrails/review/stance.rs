@@ -2,9 +2,12 @@
 
 use super::{Occasion, Review};
 use crate::domain::order_book::Order;
-use crate::domain::write::{OrderTerms, Variety};
+use crate::domain::write::{OrderTerms, Variety, word};
 use crate::trading::guardrails::exposure::Side;
 use crate::trading::{Denial, Rule};
+
+const UNKNOWN_EXIT: &str = " An earlier exit that the broker does not list may yet trade. Look in the broker's own \
+    app, and close the position there if it is still open.";
 
 pub enum Stance {
     Exit,
@@ -25,14 +28,15 @@ impl Review<'_> {
         if quantity <= held - covered && terms.variety != Variety::Co {
             return Ok(Stance::Exit);
         }
-        let product = terms.product.as_str();
+        let product = word(terms.product);
         Rule::Exit.require(quantity > held || terms.variety != Variety::Co, || {
             format!("A cover order cannot close the position in {key}: its stop would open it again.")
         })?;
         let is_gtt = matches!(occasion, Occasion::Gtt { .. });
         Rule::Exit.require((quantity > held || is_gtt) && !side.sells_delivery(), || {
+            let advice = if side.unlisted(self.facts, &self.standing.recent) > 0 { UNKNOWN_EXIT } else { "" };
             format!(
-                "{quantity} of {key} ({product}) cannot be closed: {held} is held, and orders that are unfilled or unknown cover {covered}."
+                "{quantity} of {key} ({product}) cannot be closed: {held} is held, and orders that are unfilled or unknown cover {covered}.{advice}"
             )
         })?;
         Ok(Stance::Entry((held > 0).then(|| match covered {

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use crate::config::Caps;
 use crate::domain::money::{Figure, Money};
 use crate::domain::text::clip;
+use crate::domain::write::word;
 
 /// Pairs, since ticked boxes share a name.
 #[derive(Deserialize)]
@@ -85,7 +86,7 @@ impl LimitsForm {
             products: operators
                 .products
                 .iter()
-                .filter(|kind| is_ticked("product", kind.as_str()))
+                .filter(|kind| is_ticked("product", word(kind)))
                 .copied()
                 .collect(),
         })

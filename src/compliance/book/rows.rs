@@ -1,0 +1,160 @@
+//! Each broker's orders, and our writes to it, in the one form that is compared.
+
+use rust_decimal::Decimal;
+
+use crate::domain::futures::write::{Change, FuturesWrite};
+use crate::domain::futures::{self, AccountId, Kind};
+use crate::domain::order_book::{Order, StatusClass};
+use crate::domain::write::{Variety, Write, word};
+
+/// An order in the broker's book.
+pub struct Listed {
+    pub id: String,
+    pub parent_id: Option<String>,
+    pub tags: Vec<String>,
+    pub terms: Terms,
+    pub is_rejected: bool,
+    pub words: String,
+}
+
+/// An order that one of our writes makes.
+pub struct Made {
+    pub tag: String,
+    pub terms: Terms,
+    /// A futures close, whose order has no tag and whose id we never learn.
+    pub is_close: bool,
+}
+
+/// What is absent from ours is not compared.
+#[derive(Clone)]
+pub struct Terms {
+    instrument: String,
+    side: Option<&'static str>,
+    quantity: Option<i64>,
+    limit: Option<Decimal>,
+}
+
+impl Terms {
+    pub fn are_met_by(&self, listed: &Self) -> bool {
+        self.instrument == listed.instrument
+            && self.side.or(listed.side) == listed.side
+            && self.quantity.or(listed.quantity) == listed.quantity
+            && self.limit.or(listed.limit) == listed.limit
+    }
+
+    /// Does nothing unless the write changes that order.
+    pub fn apply(&mut self, write: &Write, order_id: &str) {
+        let (quantity, limit) = match write {
+            Write::ModifyOrder { order, change } if order.order_id == order_id => {
+                self.limit.take_if(|_| change.order_type.is_some_and(|kind| !kind.has_limit()));
+                (change.quantity, change.price.map(|price| price.0))
+            }
+            Write::Futures(FuturesWrite {
+                change: Change::Modify { order_id: id, size, prices }, ..
+            }) if id.to_string() == order_id => (size.map(i64::from), prices.limit.map(|price| price.0)),
+            _ => return,
+        };
+        self.quantity = self.quantity.map(|before| quantity.unwrap_or(before));
+        self.limit = limit.or(self.limit);
+    }
+}
+
+impl Made {
+    pub fn by(write: &Write, tag: &str) -> Option<Self> {
+        match write {
+            // The book lists an iceberg part by part.
+            Write::PlaceOrder(order) => {
+                let terms = Terms {
+                    instrument: order.key.to_string(),
+                    side: Some(word(order.transaction_type)),
+                    quantity: Some(order.quantity).filter(|_| order.variety != Variety::Iceberg),
+                    limit: order.price.map(|price| price.0),
+                };
+                Some(Self { tag: tag.into(), terms, is_close: false })
+            }
+            Write::Futures(FuturesWrite { account_id, change: Change::Place(ticket) }) => {
+                let terms = Terms {
+                    instrument: within(*account_id, &ticket.contract_id),
+                    side: Some(word(ticket.side)),
+                    quantity: Some(ticket.quantity.into()),
+                    limit: ticket.prices.limit.map(|price| price.0),
+                };
+                Some(Self { tag: within(*account_id, ticket.tag(tag)), terms, is_close: false })
+            }
+            Write::Futures(FuturesWrite {
+                account_id,
+                change: Change::Close { contract_id, size, held },
+            }) => {
+                let side = held.map(|held| if held > 0 { futures::Side::Sell } else { futures::Side::Buy });
+                let terms = Terms {
+                    instrument: within(*account_id, contract_id),
+                    side: side.map(word),
+                    quantity: size.map(i64::from),
+                    limit: None,
+                };
+                Some(Self { tag: UNTAGGED_MARKET.into(), terms, is_close: true })
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Stands as the tag of an order that could be a close.
+const UNTAGGED_MARKET: &str = "";
+
+/// A futures tag is unique only in its account.
+fn within(account: AccountId, name: &str) -> String {
+    format!("{account} {name}")
+}
+
+impl From<Order> for Listed {
+    fn from(order: Order) -> Self {
+        let Order { order_id, key, quantity, filled_quantity, status, .. } = &order;
+        let (side, limit) = (word(order.transaction_type), order.price.map(|price| price.0));
+        Self {
+            words: format!(
+                "{order_id}: {side} {quantity} {key}{}, {status}, {filled_quantity} filled",
+                at(limit)
+            ),
+            terms: Terms { instrument: key.to_string(), side: Some(side), quantity: Some(*quantity), limit },
+            is_rejected: order.class() == StatusClass::Rejected,
+            id: order.order_id,
+            parent_id: order.parent_order_id,
+            tags: order.tags,
+        }
+    }
+}
+
+impl From<futures::Order> for Listed {
+    fn from(order: futures::Order) -> Self {
+        let futures::Order { id, account_id, contract_id, size, .. } = &order;
+        let (side, limit) = (word(order.side), order.limit_price.map(|price| price.0));
+        let tag = match order.custom_tag.as_deref().filter(|tag| !tag.is_empty()) {
+            Some(tag) => Some(within(*account_id, tag)),
+            None => (order.kind == Kind::Market).then(|| UNTAGGED_MARKET.into()),
+        };
+        Self {
+            id: id.to_string(),
+            parent_id: order.parent_order_id.map(|parent| parent.to_string()),
+            tags: tag.into_iter().collect(),
+            terms: Terms {
+                instrument: within(*account_id, contract_id),
+                side: Some(side),
+                quantity: Some((*size).into()),
+                limit,
+            },
+            is_rejected: order.status_name() == "rejected",
+            words: format!(
+                "{id}: {} {size} {contract_id}{} in account {account_id}, {}, {} filled",
+                side.to_uppercase(),
+                at(limit),
+                order.status_name(),
+                order.filled()
+            ),
+        }
+    }
+}
+
+fn at(limit: Option<Decimal>) -> String {
+    limit.map(|price| format!(" at {}", price.normalize())).unwrap_or_default()
+}

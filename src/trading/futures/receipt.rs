@@ -1,0 +1,64 @@
+//! What came of a write, as the interface tells it.
+
+use serde::Serialize;
+
+use super::Protection;
+use crate::domain::futures::write::Change;
+use crate::domain::write::WriteState;
+use crate::trading::ledger::Leg;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Receipt {
+    pub order_id: Option<i64>,
+    pub success: bool,
+    error_code: u8,
+    error_name: &'static str,
+    error_message: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    custom_tag: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub protection: Option<Protection>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) warning: Option<&'static str>,
+    #[serde(skip)]
+    pub request_id: String,
+    #[serde(skip)]
+    pub state: WriteState,
+    /// The broker gave no code for turning it away, or never heard of it.
+    #[serde(skip)]
+    pub plain_failure: Option<String>,
+}
+
+const UNKNOWN: &str = "The outcome is not known, and a position may be open. It is never sent again: read the \
+    orders and positions before acting.";
+
+impl Receipt {
+    /// A leg that has not ended reads as unknown.
+    pub(super) fn of(leg: &Leg, change: &Change) -> Self {
+        let (codes, success) = (change.codes(), leg.state == WriteState::Accepted);
+        let coded = if success { Some(0) } else { leg.broker_code.and_then(|code| u8::try_from(code).ok()) };
+        let named = coded.and_then(|code| Some((code, codes.name(code)?, leg.message.clone())));
+        let is_plain = named.is_none() && matches!(leg.state, WriteState::Refused | WriteState::NotSent);
+        let (error_code, error_name, error_message) =
+            named.unwrap_or_else(|| (codes.unknown(), "UnknownError", Some(UNKNOWN.into())));
+        Self {
+            order_id: leg.broker_id.as_ref().and_then(|id| id.parse().ok()),
+            success,
+            error_code,
+            error_name,
+            error_message,
+            custom_tag: if let Change::Place(ticket) = change {
+                Some(ticket.tag(&leg.tag).into())
+            } else {
+                None
+            },
+            protection: None,
+            warning: None,
+            request_id: leg.request_id.clone(),
+            state: leg.state,
+            plain_failure: is_plain
+                .then(|| format!("Nothing was changed. {}", leg.message.as_deref().unwrap_or_default())),
+        }
+    }
+}
