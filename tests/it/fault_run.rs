@@ -1,8 +1,9 @@
 //! Approvals through two real processes while the broker, the processes and the database fail.
 //!
 //! `FAULT_APPROVALS=1000` gives the long form. `FAULT_SEED=n` replays a seed's faults, though not the
-//! scheduling around them. Only `kite` and `projectx` know a broker's protocol.
+//! scheduling around them. Only `kite`, `changes` and `projectx` know a broker's protocol.
 
+mod changes;
 mod check;
 mod fleet;
 mod kite;
@@ -17,10 +18,10 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use self::check::Evidence;
+use self::check::{Booked, Evidence};
 use self::fleet::{ApprovalForm, Fleet};
 use self::schedule::{Answer, Blow, Moment, Trial, Upset, Wave};
-use self::witness::Witness;
+use self::witness::{TagReader, Witness};
 use crate::support::{App, Setup, User, eventually};
 
 const CONFIG: &str = "[limits]\ncalls_per_minute = 100000\nanonymous_per_minute = 100000\n\
@@ -46,11 +47,8 @@ struct Seat {
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn no_order_is_doubled_unapproved_or_untracked_whatever_fails() {
-    let setting = |name, usual| std::env::var(name).map_or(usual, |text: String| text.parse().unwrap());
-    let (seed, approvals): (u64, u64) = (setting("FAULT_SEED", 1), setting("FAULT_APPROVALS", 30));
-    println!("To replay: FAULT_SEED={seed} FAULT_APPROVALS={approvals}");
-
-    let mut run = Run::start().await;
+    let (seed, approvals) = settings();
+    let mut run = Run::start(kite::tag_of, schedule::TRIALS).await;
     for (number, wave) in schedule::waves(seed).enumerate() {
         let approved = run.app.rows("SELECT FROM order_requests WHERE state = 'approved'").await.len() as u64;
         if approved >= approvals && number >= schedule::OPENING.len() {
@@ -60,25 +58,29 @@ async fn no_order_is_doubled_unapproved_or_untracked_whatever_fails() {
         run.play(&wave).await;
     }
 
-    let evidence = run.settle().await;
-    println!("{} kills, {} database cuts, {} accounts, {evidence}", run.kills, run.cuts, run.accounts.len());
-    assert_eq!(evidence.violations(), [""; 0], "seed {seed}");
-    let recovered = "SELECT FROM order_writes w JOIN audit_log a USING (request_id) WHERE w.state = 'accepted'
-                     AND a.arguments LIKE '%' || w.tag || '%' AND a.arguments LIKE '%interrupted while sending%'";
-    assert!(!run.app.rows(recovered).await.is_empty(), "seed {seed}: no dead process's order was found");
+    let book = async || run.accounts.iter().flat_map(|account| kite::book(&run.app, account)).collect();
+    run.judge(seed, book).await;
+}
+
+/// The seed, and how many approvals to make.
+fn settings() -> (u64, u64) {
+    let setting = |name, usual| std::env::var(name).map_or(usual, |text: String| text.parse().unwrap());
+    let (seed, approvals) = (setting("FAULT_SEED", 1), setting("FAULT_APPROVALS", 30));
+    println!("To replay: FAULT_SEED={seed} FAULT_APPROVALS={approvals}");
+    (seed, approvals)
 }
 
 impl Run {
-    async fn start() -> Self {
+    async fn start(tag_of: TagReader, seat_count: usize) -> Self {
         let setup =
             Setup { replicas: 0, start_at: None, broker: "sandbox = true".into(), ..Setup::config(CONFIG) };
         let mut app = setup.start().await;
-        let witness = Witness::stand_before(&mut app, kite::tag_of);
+        let witness = Witness::stand_before(&mut app, tag_of);
         kite::pin_prices(&app);
         let fleet = Fleet::start(&app).await;
         let (seats, accounts, pressed, last_legs, kills, cuts) = Default::default();
         let mut run = Self { app, fleet, witness, seats, accounts, pressed, last_legs, kills, cuts };
-        for _ in 0..schedule::TRIALS {
+        for _ in 0..seat_count {
             let seat = run.new_seat().await;
             run.seats.push(seat);
         }
@@ -93,27 +95,33 @@ impl Run {
 
     async fn play(&mut self, wave: &Wave) {
         self.app.sandbox.clear_faults();
-        let asking = wave.trials.iter().zip(&self.seats).map(|(trial, seat)| self.ask(trial, seat));
+        let asking = wave
+            .trials
+            .iter()
+            .zip(&self.seats)
+            .map(|(trial, seat)| self.ask(trial, seat, kite::proposal(trial)));
         let mut forms = Vec::new();
         for (index, mut form) in join_all(asking).await.into_iter().enumerate() {
             let trial = &wave.trials[index];
             if form.is_none() {
                 self.seats[index] = self.new_seat().await;
-                form = self.ask(trial, &self.seats[index]).await;
+                form = self.ask(trial, &self.seats[index], kite::proposal(trial)).await;
             }
             let form = form.unwrap();
             kite::arrange(&self.app, &self.seats[index].account, trial);
-            if trial.answer.approves() {
-                self.pressed.insert(form.request_id.clone());
-            }
             if trial.mishap.ends_the_request() {
                 self.last_legs.push((form.request_id.clone(), trial.at_leg));
             }
             forms.push(form);
         }
+        self.answer_all(wave, &forms).await;
+    }
 
+    async fn answer_all(&mut self, wave: &Wave, forms: &[ApprovalForm]) {
+        let approved = wave.trials.iter().zip(forms).filter(|(trial, _)| trial.answer.approves());
+        self.pressed.extend(approved.map(|(_, form)| form.request_id.clone()));
         let answers =
-            || join_all(wave.trials.iter().zip(&forms).map(|(trial, form)| self.answer(trial, form)));
+            || join_all(wave.trials.iter().zip(forms).map(|(trial, form)| self.answer(trial, form)));
         let Some(upset) = wave.upset else {
             answers().await;
             return;
@@ -137,12 +145,17 @@ impl Run {
             Blow::Cut(_) => self.cuts += 1,
         }
         // People who saw an error press again.
-        join_all(wave.trials.iter().zip(&forms).map(|(trial, form)| self.answer(trial, form))).await;
+        join_all(wave.trials.iter().zip(forms).map(|(trial, form)| self.answer(trial, form))).await;
     }
 
     /// Proposes and opens the page. Nothing if the account is on hold.
-    async fn ask(&self, trial: &Trial, seat: &Seat) -> Option<ApprovalForm> {
-        let (user, (tool, arguments)) = (seat.user.at(self.fleet.url(trial.replica)), kite::proposal(trial));
+    async fn ask(
+        &self,
+        trial: &Trial,
+        seat: &Seat,
+        (tool, arguments): (&str, Value),
+    ) -> Option<ApprovalForm> {
+        let user = seat.user.at(self.fleet.url(trial.replica));
         let proposed = async || {
             let (_, reply) = user.rpc("tools/call", json!({"name": tool, "arguments": arguments})).await;
             let (data, text) = (&reply["result"]["structuredContent"]["data"], reply.to_string());
@@ -189,12 +202,12 @@ impl Run {
     }
 
     /// Gives the survivors time to close what was left open, and to find what can be found.
-    async fn settle(&self) -> Evidence {
+    async fn judge(&self, seed: u64, book: impl AsyncFn() -> Vec<Booked>) {
         self.app.sandbox.clear_faults();
         let gather = async || Evidence {
             arrivals: self.witness.arrivals(),
             ledger: check::ledger(&self.app).await,
-            book: self.accounts.iter().flat_map(|account| kite::book(&self.app, account)).collect(),
+            book: book().await,
             pressed: self.pressed.clone(),
             last_legs: self.last_legs.clone(),
         };
@@ -204,6 +217,16 @@ impl Run {
             }
             sleep(Duration::from_millis(500)).await;
         }
-        gather().await
+        let evidence = gather().await;
+        println!(
+            "{} kills, {} database cuts, {} accounts, {evidence}",
+            self.kills,
+            self.cuts,
+            self.accounts.len()
+        );
+        assert_eq!(evidence.violations(), [""; 0], "seed {seed}");
+        let recovered = "SELECT FROM order_writes w JOIN audit_log a USING (request_id) WHERE w.state = 'accepted'
+                         AND a.arguments LIKE '%' || w.tag || '%' AND a.arguments LIKE '%interrupted while sending%'";
+        assert!(!self.app.rows(recovered).await.is_empty(), "seed {seed}: no dead process's write was found");
     }
 }

@@ -39,7 +39,7 @@ pub struct Entry {
 pub async fn ledger(app: &App) -> Vec<Entry> {
     let query = sqlx::query_as(
         "SELECT w.request_id, leg, tag, state, broker_id, broker_user_id AS account,
-             jsonb_path_query_first(terms, '$.**.quantity')::bigint AS quantity,
+             coalesce(jsonb_path_query_first(terms, '$.**.quantity')::bigint, 0) AS quantity,
              state = ANY(told) AS outcome_is_audited, 'unknown' = ANY(told) AS was_unknown
          FROM order_writes w JOIN users ON users.id = w.user_id, LATERAL (
              SELECT ARRAY(SELECT arguments::jsonb ->> 'state' FROM audit_log a
@@ -118,12 +118,7 @@ impl fmt::Display for Evidence {
         let states = tally(self.ledger.iter().map(|entry| entry.state.as_str()));
         let found = self.ledger.iter().filter(|entry| entry.was_unknown && entry.state == "accepted").count();
         write!(out, "{approvals} approvals, {} legs {states:?}, ", self.ledger.len())?;
-        write!(
-            out,
-            "{} received, {} booked, {found} found by their tag",
-            self.arrivals.len(),
-            self.book.len()
-        )
+        write!(out, "{} received, {} booked, {found} found by reading", self.arrivals.len(), self.book.len())
     }
 }
 

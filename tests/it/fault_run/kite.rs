@@ -10,7 +10,7 @@ use crate::support::App;
 
 const SYMBOLS: [&str; 3] = ["INFY", "TCS", "RELIANCE"];
 /// So that no account runs out of funds.
-const PRICE: f64 = 20.0;
+pub const PRICE: f64 = 20.0;
 
 pub fn proposal(trial: &Trial) -> (&'static str, Value) {
     let order = |(quantity, symbol)| {

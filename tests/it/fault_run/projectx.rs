@@ -18,8 +18,7 @@ const PLACE: &str = "/api/Order/place";
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn no_futures_order_is_doubled_or_untracked_whatever_fails() {
-    let setting = |name, usual| std::env::var(name).map_or(usual, |text: String| text.parse().unwrap());
-    let (seed, orders): (u64, u64) = (setting("FAULT_SEED", 1), setting("FAULT_APPROVALS", 30));
+    let (seed, orders) = super::settings();
     let setup = Setup::futures("max_order_size = 1000\nmax_position_size = 1000");
     let mut app = Setup { replicas: 0, start_at: None, ..setup }.start().await;
     let witness = Witness::stand_before(&mut app, tag_of);

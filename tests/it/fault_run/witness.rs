@@ -12,7 +12,8 @@ use sqlx::PgPool;
 
 use crate::support::App;
 
-/// The tag of a request that places an order, which is empty if it has none.
+/// The tag of a request that writes, which is empty if it has none. For an account that makes only one write, its
+/// name will do.
 pub type TagReader = fn(&Parts, &[u8]) -> Option<String>;
 
 pub struct Witness {
@@ -39,8 +40,8 @@ impl Witness {
                 let (parts, body) = request.into_parts();
                 let body = to_bytes(body, usize::MAX).await.unwrap_or_default();
                 if let Some(tag) = tag_of(&parts, &body) {
-                    let on_record_as = record_of(&database, &tag).await;
-                    noted.lock().push(Arrival { tag, on_record_as });
+                    let arrival = arrival_of(&database, tag).await;
+                    noted.lock().push(arrival);
                 }
                 next.run(Request::from_parts(parts, Body::from(body))).await
             });
@@ -63,13 +64,17 @@ impl Witness {
     }
 }
 
-async fn record_of(database: &PgPool, tag: &str) -> Option<(String, i32)> {
+async fn arrival_of(database: &PgPool, tag: String) -> Arrival {
     let query = sqlx::query_as(
-        "SELECT r.id, w.leg FROM order_writes w JOIN order_requests r ON r.id = w.request_id
-         WHERE w.tag = $1 AND w.state IN ('sending', 'unknown') AND r.state = 'approved'
+        "SELECT w.tag, r.id, w.leg FROM order_writes w JOIN order_requests r ON r.id = w.request_id
+         WHERE (w.tag = $1 OR w.user_id = (SELECT id FROM users WHERE broker_user_id = $1))
+             AND w.state IN ('sending', 'unknown') AND r.state = 'approved'
              AND EXISTS (SELECT FROM audit_log a WHERE a.request_id = r.id AND a.tool = 'approve')
              AND EXISTS (SELECT FROM audit_log a WHERE a.request_id = r.id AND a.tool = 'send'
-                 AND a.arguments LIKE '%' || $1 || '%')",
+                 AND a.arguments LIKE '%' || w.tag || '%')",
     );
-    query.bind(tag).fetch_optional(database).await.unwrap()
+    match query.bind(&tag).fetch_optional(database).await.unwrap() {
+        Some((tag, request_id, leg)) => Arrival { tag, on_record_as: Some((request_id, leg)) },
+        None => Arrival { tag, on_record_as: None },
+    }
 }
