@@ -16,6 +16,7 @@ mod plan;
 mod propose;
 mod reconcile;
 mod restore;
+pub mod tags;
 mod view;
 
 use std::sync::Arc;

@@ -20,6 +20,7 @@ use crate::broker::{BrokerError, Session};
 use crate::domain::futures::{CLOCK_SLACK, trading_day_start};
 use crate::domain::write::{Write, WriteState, word};
 use crate::logins::{AccessError, Account, Visit};
+use crate::trading::tags;
 
 const BROKER_PATIENCE: Duration = Duration::from_secs(10);
 /// An order placed after the close stays in the book until the next session.
@@ -187,7 +188,11 @@ fn lines(ours: &[Ours], book: Option<&[Listed]>) -> Vec<Line> {
         });
     }
     lines.extend(others.into_iter().map(|order| Line {
-        finding: Finding::PlacedElsewhere,
+        // A restore can lose our record of an order.
+        finding: match order.tags.iter().any(|tag| tags::looks_like_ours(tag)) {
+            true => Finding::UnexpectedAtBroker,
+            false => Finding::PlacedElsewhere,
+        },
         order_id: Some(order.id.clone()),
         request_id: None,
         ours: None,

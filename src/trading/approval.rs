@@ -14,11 +14,10 @@ use super::execute::{Ready, Run};
 use super::facts::Facts;
 use super::guardrails::ready_to_send;
 use super::ledger::{LEASE, Leg, Request};
-use super::{Asker, Denial, Rule, TradeError, Trading};
+use super::{Asker, Denial, Rule, TradeError, Trading, tags};
 use crate::audit::{Origin, Record};
 use crate::domain::write::Write;
 use crate::telemetry::spans;
-use crate::vault::random_bytes;
 
 impl Trading {
     /// Checks everything again and starts sending. The work goes on even if the returned handle is dropped.
@@ -142,8 +141,7 @@ impl Trading {
         .bind(&request.id)
         .bind(number as i32)
         .bind(asker.account.user)
-        // Brokers take 20 letters and digits at most.
-        .bind(format!("bm{}", hex::encode(random_bytes::<9>())))
+        .bind(tags::new())
         .bind(Json(write))
         .bind(paise.to_i64())
         .bind(self.base.clock.now())

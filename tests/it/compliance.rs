@@ -103,9 +103,14 @@ async fn the_book_shows_each_difference_and_says_when_it_cannot_be_read() {
     .await
     .unwrap();
     let book = compare().await;
-    let expected =
-        json!(["agrees", "terms_differ", "unexpected_at_broker", "missing_at_broker", "placed_elsewhere"]);
-    assert_eq!((each(&book["orders"], "finding"), &book["discrepancies"]), (expected, &json!(3)));
+    let expected = json!([
+        "agrees",
+        "terms_differ",
+        "unexpected_at_broker",
+        "missing_at_broker",
+        "unexpected_at_broker"
+    ]);
+    assert_eq!((each(&book["orders"], "finding"), &book["discrepancies"]), (expected, &json!(4)));
 
     app.sandbox.inject(Fault::on("/orders", Effect::data(json!("not a list"))));
     let unread = compare().await;

@@ -121,7 +121,7 @@ def test_restore(stack: Stack, back_up: Callable[[Stack], Restore]) -> None:
     assert User(stack.url, late.id).call(MARGINS) == "ok"
     assert trader.call(buy(3)) == "guardrail_halted"
     book = admin(stack, "book", f"--user={trader.id}")["orders"]
-    assert [line["finding"] for line in book] == ["agrees", "placed_elsewhere"]
+    assert [line["finding"] for line in book] == ["agrees", "unexpected_at_broker"]
 
     admin(stack, "resume", f"--halt={halt}", "--reason=the books are compared")
     trader.browser.submit(page_left_open)
