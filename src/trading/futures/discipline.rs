@@ -37,7 +37,7 @@ pub async fn check_reviewed(
     account: AccountId,
 ) -> Result<(), TradeError> {
     let query = sqlx::query_scalar(
-        "SELECT EXISTS (SELECT FROM journal WHERE user_id = $1 AND kind = 'review' AND at >= entry.created_at)
+        "SELECT coalesce((SELECT max(at) FROM journal WHERE user_id = $1 AND kind = 'review') >= entry.created_at, false)
          FROM (
              SELECT writes.created_at FROM order_writes AS writes JOIN order_requests ON id = request_id
              WHERE writes.user_id = $1 AND terms ->> 'account_id' = $2 AND terms -> 'change' ? 'place'
