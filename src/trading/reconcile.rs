@@ -74,6 +74,8 @@ impl Trading {
 
         let book = self.read_book(&self.visit(&account), &leg).await;
         let finding = match book {
+            // After a restore, the list from before sending may be lost, and an older twin would pass for it.
+            Ok(_) if leg.terms.needs_ids_before() && leg.ids_before.is_none() => Some(Finding::Unseen),
             Ok(book) => Some(book.find(&leg.terms, &leg.tag, &self.ids_of_others(&request, &leg).await?)),
             Err(_) => None,
         };

@@ -151,6 +151,19 @@ async fn o16_a_lost_gtt_is_told_from_its_older_twin_and_refused_again_meanwhile(
 }
 
 #[tokio::test]
+async fn a_gtt_that_a_restore_left_in_doubt_is_not_taken_for_its_older_twin() {
+    let desk = Desk::open("").await;
+    let entry = || gtt("BUY", INFY, "CNC", &[(1400, 1)]);
+    desk.done("create_gtt", entry()).await;
+    desk.once("POST", "/gtt", bad_gateway());
+    let request = desk.user.trade("create_gtt", entry()).await;
+    let as_restored = "UPDATE order_writes SET ids_before = NULL, unseen_since = NULL WHERE holds";
+    desk.app.execute(as_restored).await.unwrap();
+    desk.outlast_the_hold().await;
+    assert_eq!(outcomes(&desk.user.request(&request).await), ["unknown"]);
+}
+
+#[tokio::test]
 async fn o12_with_the_proxy_down_nothing_goes_direct_and_the_outcome_is_not_sent() {
     let mut app = Setup { profile: "sandbox", ..Setup::trading("") }.start().await;
     let (listener, url) = loopback_listener().await;
