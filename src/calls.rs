@@ -4,7 +4,7 @@
 mod envelope;
 mod failure;
 mod hosting;
-mod input;
+pub mod input;
 pub mod page;
 mod schema;
 mod tool;

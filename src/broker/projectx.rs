@@ -1,6 +1,6 @@
 //! The ProjectX Gateway API: requests, their budget, and logging in with a key.
 
-mod hub;
+pub mod hub;
 mod login;
 mod reads;
 mod writes;

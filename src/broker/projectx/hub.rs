@@ -32,7 +32,7 @@ const MAX_MESSAGE_BYTES: usize = 1 << 20;
 
 type Socket = WebSocketStream<Upgraded>;
 /// Each subscribed contract, with its quote and when that last changed.
-type Board = HashMap<String, Option<(Quote, Instant)>>;
+pub type Board = HashMap<String, Option<(Quote, Instant)>>;
 type Slot = Arc<tokio::sync::Mutex<Option<Feed>>>;
 
 #[derive(Default)]
@@ -118,7 +118,8 @@ impl Session {
             .await
             .ok_or(BrokerError::ConnectionLost)?;
         let answer = socket.next().await.and_then(Result::ok).ok_or(BrokerError::ConnectionLost)?;
-        let is_agreed = records(&answer).next().is_some_and(|record| record.get("error").is_none());
+        let answer = answer.to_text().unwrap_or_default();
+        let is_agreed = records(answer).next().is_some_and(|record| record.get("error").is_none());
         if is_agreed {
             Ok(socket)
         } else {
@@ -147,13 +148,10 @@ async fn follow(
             }
             frame = socket.next() => {
                 heard = Instant::now();
-                for record in records(&frame?.ok()?) {
-                    if record["type"] == 7 || record["target"] == "GatewayLogout" {
-                        return None;
-                    }
-                    if record["target"] == "GatewayQuote" {
-                        board.send_modify(|board| merge(board, &record["arguments"]));
-                    }
+                let (frame, mut is_open) = (frame?.ok()?, true);
+                board.send_modify(|board| is_open = hear(board, frame.to_text().unwrap_or_default()));
+                if !is_open {
+                    return None;
                 }
             }
         }
@@ -165,13 +163,22 @@ async fn send(socket: &mut Socket, record: Value) -> Option<()> {
     timeout(PING_EVERY, socket.send(Message::text(format!("{record}{END_OF_RECORD}")))).await.ok()?.ok()
 }
 
+/// Puts a frame's quotes on the board, and says whether the hub goes on.
+pub fn hear(board: &mut Board, frame: &str) -> bool {
+    for record in records(frame) {
+        if record["type"] == 7 || record["target"] == "GatewayLogout" {
+            return false;
+        }
+        if record["target"] == "GatewayQuote" {
+            merge(board, &record["arguments"]);
+        }
+    }
+    true
+}
+
 /// A record that cannot be read is skipped.
-fn records(frame: &Message) -> impl Iterator<Item = Value> {
-    frame
-        .to_text()
-        .unwrap_or_default()
-        .split(END_OF_RECORD)
-        .filter_map(|record| serde_json::from_str(record).ok())
+fn records(frame: &str) -> impl Iterator<Item = Value> {
+    frame.split(END_OF_RECORD).filter_map(|record| serde_json::from_str(record).ok())
 }
 
 fn merge(board: &mut Board, arguments: &Value) {

@@ -2,11 +2,10 @@
 
 use std::num::{NonZeroU32, NonZeroU64};
 
-use rust_decimal::Decimal;
-use rust_decimal::prelude::ToPrimitive;
 use serde::Deserialize;
 
 use crate::config::Caps;
+use crate::domain::amount::whole_number;
 use crate::domain::money::{Figure, Money};
 use crate::domain::text::clip;
 use crate::domain::write::word;
@@ -93,45 +92,9 @@ impl LimitsForm {
     }
 }
 
-/// Reads `1,00,000`, `₹100,000.00` and `1.5 lakh`. A comma that may be a decimal point is refused.
-fn whole_number(typed: &str) -> Option<NonZeroU64> {
-    let text: String = typed.to_lowercase().split_whitespace().collect();
-    let text = ["₹", "rs.", "rs", "inr"].iter().find_map(|sign| text.strip_prefix(sign)).unwrap_or(&text);
-    let (digits, unit) =
-        text.split_at(text.find(|c: char| !matches!(c, '0'..='9' | ',' | '.')).unwrap_or(text.len()));
-    let scale = match unit {
-        "" | "%" | "/-" => 1,
-        "k" => 1000,
-        "l" | "lac" | "lacs" | "lakh" | "lakhs" => 100_000,
-        "cr" | "crore" | "crores" => 10_000_000,
-        _ => return None,
-    };
-    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-    let mut groups = whole.split(',').skip(1).collect::<Vec<_>>();
-    let is_grouped = groups.pop().is_none_or(|last| last.len() == 3)
-        && groups.iter().all(|group| matches!(group.len(), 2 | 3));
-    // `5.000` may mean five thousand.
-    let is_clear = is_grouped && !fraction.contains(',') && (scale > 1 || fraction.len() <= 2);
-    let number = Decimal::from_str_exact(&digits.replace(',', "")).ok()?.checked_mul(scale.into())?;
-    NonZeroU64::new(number.to_u64().filter(|_| is_clear && number.is_integer())?)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn an_amount_is_read_as_people_write_it_or_not_at_all() {
-        for typed in ["150000", "1,50,000", " ₹ 150,000.00", "Rs. 1,50,000/-", "1.5 Lakh", "150k", "0.015 cr"]
-        {
-            assert_eq!(whole_number(typed), NonZeroU64::new(150_000), "{typed}");
-        }
-        for typed in
-            ["0", "-5", "1,5", "1,50", "1.5", "5.000", "1.000,00", "1e5", "ten", "₹", &"9".repeat(40)]
-        {
-            assert_eq!(whole_number(typed), None, "{typed}");
-        }
-    }
 
     #[test]
     fn what_is_shown_reads_back_the_same() {
