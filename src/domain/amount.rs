@@ -18,14 +18,20 @@ pub fn whole_number(typed: &str) -> Option<NonZeroU64> {
         "cr" | "crore" | "crores" => 10_000_000,
         _ => return None,
     };
+    // `5.000` may mean five thousand.
+    let is_clear = scale > 1 || digits.split_once('.').is_none_or(|(_, fraction)| fraction.len() <= 2);
+    let number = grouped_number(digits)?.checked_mul(scale.into())?;
+    NonZeroU64::new(number.to_u64().filter(|_| is_clear && number.is_integer())?)
+}
+
+/// A comma groups thousands or lakhs, so `172,5` is not a number.
+pub fn grouped_number(digits: &str) -> Option<Decimal> {
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
     let mut groups = whole.split(',').skip(1).collect::<Vec<_>>();
     let is_grouped = groups.pop().is_none_or(|last| last.len() == 3)
         && groups.iter().all(|group| matches!(group.len(), 2 | 3));
-    // `5.000` may mean five thousand.
-    let is_clear = is_grouped && !fraction.contains(',') && (scale > 1 || fraction.len() <= 2);
-    let number = Decimal::from_str_exact(&digits.replace(',', "")).ok()?.checked_mul(scale.into())?;
-    NonZeroU64::new(number.to_u64().filter(|_| is_clear && number.is_integer())?)
+    let is_plain = is_grouped && !fraction.contains(',') && !digits.contains('_');
+    Decimal::from_str_exact(&digits.replace(',', "")).ok().filter(|_| is_plain)
 }
 
 #[cfg(test)]

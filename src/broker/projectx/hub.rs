@@ -192,3 +192,19 @@ fn merge(board: &mut Board, arguments: &Value) {
         *at = Instant::now();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_update_with_an_absurd_figure_is_skipped() {
+        let mut board = Board::from([("A".into(), None)]);
+        let updates = json!([{"lastPrice": 5}, {"lastPrice": 6, "bestBid": 1e13}]);
+        assert!(hear(
+            &mut board,
+            &json!({"target": "GatewayQuote", "arguments": ["A", updates]}).to_string()
+        ));
+        assert_eq!(json!(board["A"].as_ref().unwrap().0)["lastPrice"], 5);
+    }
+}

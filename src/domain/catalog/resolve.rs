@@ -91,6 +91,14 @@ impl Catalog {
     /// The one preference is between exchanges that list the same symbol, such as NSE over BSE.
     pub fn resolve(&self, query: &str, today: NaiveDate) -> Result<Resolution<'_>, QueryError> {
         let queries = Query::interpretations(query, self)?;
+        // Letter case is lost from here on, and may be all that tells two keys apart.
+        if let Some(exact) = self.get(query) {
+            return Ok(if exact.has_expired(today) {
+                Reason::Expired.offer([])
+            } else {
+                Resolution::One(exact)
+            });
+        }
         let named = queries.iter().find_map(|query| self.named(query, today));
         let understood = |query| Spoken::parse(query, self, today).filter(|spoken| spoken.is_clear);
         let spoken = || queries.iter().find_map(understood).map(|spoken| spoken.resolve(today));

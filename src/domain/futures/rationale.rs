@@ -3,6 +3,7 @@
 use rust_decimal::Decimal;
 
 use super::Side;
+use crate::domain::amount::grouped_number;
 
 pub const FORM: &str = "setup:<name> <long|short> <trigger>, stop <price>, target <price>, risk $<n>";
 
@@ -31,12 +32,13 @@ impl Rationale {
         };
         // From the end, since the trigger may use these words too.
         let after = |key: &str| {
-            (2..words.len()).rev().filter(|at| words[*at] == key).find_map(|at| {
-                let number =
-                    words.get(at + 1)?.trim_start_matches('$').replace(',', "").parse::<Decimal>().ok()?;
-                let is_distance = matches!(words.get(at + 2), Some(&"tick" | &"ticks"));
-                (number.abs() < Decimal::from(i32::MAX)).then_some((number, is_distance))
-            })
+            let figure = |at: usize| words.get(at + 1).copied().unwrap_or_default().trim_start_matches('$');
+            let is_numeric =
+                |word: &str| word.trim_start_matches(['+', '-', '.']).starts_with(char::is_numeric);
+            let at = (2..words.len()).rfind(|at| words[*at] == key && is_numeric(figure(*at)))?;
+            let number =
+                grouped_number(figure(at)).filter(|number| number.abs() < Decimal::from(i32::MAX))?;
+            Some((number, matches!(words.get(at + 2), Some(&"tick" | &"ticks"))))
         };
         let mark =
             |(number, is_distance)| if is_distance { Mark::Ticks(number) } else { Mark::Price(number) };
@@ -59,6 +61,14 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+
+    #[test]
+    fn an_unclear_figure_is_neither_guessed_nor_taken_from_the_trigger() {
+        for risk in ["$2,50", "19,95.205", "1_0", "1.5,0"] {
+            let text = format!("setup:orb long at risk 3, stop 8 ticks, target 16 ticks, risk {risk}");
+            assert_eq!(Rationale::parse(&text), None, "{risk}");
+        }
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]

@@ -1,9 +1,9 @@
 //! The vocabulary of a spoken contract.
 
 use chrono::Month;
-use rust_decimal::Decimal;
 
 use super::expiry::{Period, Position};
+use crate::domain::amount::grouped_number;
 use crate::domain::catalog::Kind;
 use crate::domain::catalog::instrument::to_millionths;
 
@@ -98,12 +98,7 @@ fn numeric_date(word: &str) -> Option<Token> {
 }
 
 fn number(digits: &str, suffix: Option<&str>, next: Option<Token>, is_year: bool) -> Option<Number> {
-    // A comma groups thousands or lakhs. `172,5` is not a number.
-    let last_group = digits.split('.').next()?.rsplit_once(',');
-    if last_group.is_some_and(|(_, group)| group.len() != 3) {
-        return None;
-    }
-    let millionths = to_millionths(Decimal::from_str_exact(&digits.replace(',', "")).ok()?)?;
+    let millionths = to_millionths(grouped_number(digits)?)?;
     let (factor, form) = match (suffix, next) {
         (Some("K"), _) => (1000, Form::Strike),
         (Some(_), _) => (1, Form::Day),

@@ -193,3 +193,14 @@ fn an_isin_is_known_by_its_form() {
     assert_eq!(["INE009A01021", " inf204kb14i2 ", "IN0020230085"].map(is_isin), [true; 3]);
     assert_eq!(["INFY", "INDIGOPAINT1", "INE009A0102", "US0378331005"].map(is_isin), [false; 4]);
 }
+
+#[test]
+fn a_key_never_resolves_to_one_that_differs_in_letter_case() {
+    let (mut builder, twins) = (CatalogBuilder::default(), ["NSE:ACME", "NSe:ACME", "NSE:Acme"]);
+    for key in twins {
+        builder.push(listing(key, "", Kind::Share)).unwrap();
+    }
+    let catalog = builder.finish();
+    let resolved = twins.map(|key| catalog.resolve(key, date(TODAY)).unwrap().one().unwrap().key());
+    assert_eq!(resolved, twins);
+}
