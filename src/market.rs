@@ -1,5 +1,6 @@
 //! Market data: the only data that users share, and only within one broker app.
 
+mod history;
 mod instrument_list;
 mod list_keeper;
 mod option_series;
@@ -13,6 +14,8 @@ use std::time::Duration;
 
 use futures_util::future::try_join_all;
 
+pub use self::history::History;
+use self::history::HistoryShelf;
 pub use self::instrument_list::{InstrumentList, Unresolved};
 use self::list_keeper::ListKeeper;
 pub use self::list_keeper::{Refresh, list_fetched_at};
@@ -23,7 +26,6 @@ pub use self::quote_sheet::QuoteSheet;
 use crate::broker::BrokerApp;
 use crate::config::MarketConfig;
 use crate::domain::calendar::Calendar;
-use crate::domain::candles::{Candle, CandleQuery};
 use crate::domain::clock::Clock;
 use crate::domain::instrument::InstrumentKey;
 use crate::domain::quote::Detail;
@@ -36,6 +38,7 @@ pub struct Market {
     interest_rate: f64,
     logins: Arc<Logins>,
     desks: HashMap<Arc<str>, QuoteDesk>,
+    histories: HistoryShelf,
     /// By broker, since its apps all have the same list.
     keepers: HashMap<String, Arc<ListKeeper>>,
 }
@@ -48,7 +51,8 @@ impl Market {
         let keeper = |app: &BrokerApp| ListKeeper::new(app.broker.clone(), base.clone(), Arc::clone(&logins));
         let keepers = logins.apps().iter().map(|app| (app.broker.clone(), Arc::new(keeper(app)))).collect();
         let interest_rate = config.interest_rate_percent / 100.0;
-        Self { calendar, clock: base.clock.clone(), interest_rate, logins, desks, keepers }
+        let (clock, histories) = (base.clock.clone(), HistoryShelf::new());
+        Self { calendar, clock, interest_rate, logins, desks, histories, keepers }
     }
 
     /// Today's list, or failing that the last good one.
@@ -70,11 +74,6 @@ impl Market {
         try_join_all(self.keepers.values().map(|keeper| keeper.follow())).await.map(drop)
     }
 
-    /// Oldest first.
-    pub async fn candles(&self, visit: &Visit, query: CandleQuery<'_>) -> Result<Vec<Candle>, AccessError> {
-        self.logins.read(visit, |session| async move { session.candles(query).await }).await
-    }
-
     /// One sighting for each key, in order. Only a user with a live login gets any.
     pub async fn quotes(
         &self,
@@ -83,7 +82,9 @@ impl Market {
         detail: Detail,
     ) -> Result<Vec<Sighting>, AccessError> {
         let desk = &self.desks[&visit.account.app.id];
-        let sightings = self.logins.read(visit, |session| desk.quotes(session, keys, detail)).await?;
+        let signed_in_at = async || Some(self.logins.current(&visit.account).await.ok()??.signed_in_at);
+        let sightings =
+            self.logins.read(visit, |session| desk.quotes(session, signed_in_at(), keys, detail)).await?;
         if let Some(sighting) = sightings.first() {
             visit.note_route(&sighting.route);
         }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::money::{Percent, Price};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub enum Interval {
     #[serde(rename = "minute")]
     Minute,
@@ -30,10 +30,13 @@ pub enum Interval {
 #[derive(Clone, Copy, Debug)]
 pub struct CandleQuery<'a> {
     pub token: &'a str,
+    pub is_index: bool,
     pub interval: Interval,
     /// Indian time. Both ends are included.
     pub from: NaiveDateTime,
     pub to: NaiveDateTime,
+    /// Whether `to` is the present.
+    pub ends_now: bool,
     pub with_open_interest: bool,
     /// Joins a future to those that expired before it.
     pub continuous: bool,

@@ -2,11 +2,16 @@
 //!
 //! Callers queue at the desk. Whenever the budget allows a request, it is filled from everyone then waiting,
 //! and sent with the token of one of them. Nobody waits for a batch to fill.
+//!
+//! Tokens die together, and a request sent with a dead one is a second lost to all. So once one has been refused,
+//! the token that was last known to work is lent. If that is dead too, others are tried on the budget for reads.
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use chrono::{DateTime, Utc};
 use futures_util::FutureExt;
 use futures_util::future::{Fuse, FusedFuture};
 use tokio::sync::{mpsc, oneshot};
@@ -30,6 +35,8 @@ const FAIR_SHARE: usize = 100;
 const FITS_ANY_DETAIL: usize = 500;
 /// After this many lenders were refused, the fault is not theirs alone.
 const MAX_SETBACKS: u8 = 2;
+/// Tokens tried at a time: about a second of the budget for reads.
+const MAX_TRIALS: usize = 8;
 
 pub struct QuoteDesk {
     cache: Arc<QuoteCache>,
@@ -39,6 +46,8 @@ pub struct QuoteDesk {
 
 struct Want {
     session: Session,
+    /// When the token was last known to work.
+    worked_at: Option<DateTime<Utc>>,
     detail: Detail,
     keys: Vec<InstrumentKey>,
     slots: Vec<Option<Sighting>>,
@@ -57,19 +66,31 @@ struct Clerk {
     clock: Clock,
     waiting: Vec<Want>,
     flights: JoinSet<Landing>,
+    /// Whether the last request to fail had a dead token.
+    is_wary: bool,
+    trials: JoinSet<(Session, Result<(), BrokerError>)>,
 }
 
 impl QuoteDesk {
     pub fn start(app: Arc<BrokerApp>, share_for: Duration, clock: Clock) -> Self {
         let cache = Arc::new(QuoteCache::new(share_for));
         let (queue, arrivals) = mpsc::channel(MAX_WAITING);
-        let clerk = Clerk { cache: Arc::clone(&cache), clock, waiting: Vec::new(), flights: JoinSet::new() };
+        let clerk = Clerk {
+            cache: Arc::clone(&cache),
+            clock,
+            waiting: Vec::new(),
+            flights: JoinSet::new(),
+            is_wary: false,
+            trials: JoinSet::new(),
+        };
         Self { cache, queue, _clerk: AbortOnDropHandle::new(tokio::spawn(clerk.run(app, arrivals))) }
     }
 
+    /// `signed_in_at` is awaited only if the broker has to be asked.
     pub async fn quotes(
         &self,
         session: Session,
+        signed_in_at: impl Future<Output = Option<DateTime<Utc>>>,
         keys: &[InstrumentKey],
         detail: Detail,
     ) -> Result<Vec<Sighting>, BrokerError> {
@@ -80,11 +101,13 @@ impl QuoteDesk {
         if shared == keys.len() {
             return Ok(slots.into_iter().flatten().collect());
         }
+        let worked_at = signed_in_at.await;
         let overloaded = || BrokerError::BudgetSpent { retry_after: Duration::from_secs(1) };
         let ask = || async {
             let (answer, answered) = oneshot::channel();
             let want = Want {
                 session: session.clone(),
+                worked_at,
                 detail,
                 keys: keys.to_vec(),
                 slots: slots.clone(),
@@ -101,6 +124,10 @@ impl QuoteDesk {
 impl Want {
     fn unfilled(&self) -> impl Iterator<Item = &InstrumentKey> {
         self.keys.iter().zip(&self.slots).filter(|(_, slot)| slot.is_none()).map(|(key, _)| key)
+    }
+
+    fn has_token_of(&self, session: &Session) -> bool {
+        Arc::ptr_eq(&self.session.token, &session.token)
     }
 
     fn fail(self, error: &BrokerError) {
@@ -121,6 +148,7 @@ impl Clerk {
             tokio::select! {
                 biased;
                 Some(landing) = self.flights.join_next() => landing.into_iter().for_each(|landing| self.land(landing)),
+                Some(trial) = self.trials.join_next() => if let Ok((session, tried)) = trial { self.judge(&session, tried) },
                 granted = &mut turn, if !turn.is_terminated() => match granted {
                     Ok(()) => {
                         self.waiting.extend(std::iter::from_fn(|| arrivals.try_recv().ok()).take(room));
@@ -154,7 +182,12 @@ impl Clerk {
             |key: &InstrumentKey| aboard.contains(key) || batch.try_add(key) && aboard.insert(key.clone());
         let travels =
             |want: &mut Want| want.detail <= detail && want.unfilled().filter(|key| boards(key)).count() > 0;
-        let wants: Vec<Want> = self.waiting.extract_if(.., travels).collect();
+        let mut wants: Vec<Want> = self.waiting.extract_if(.., travels).collect();
+        if self.is_wary
+            && let Some(likeliest) = (0..wants.len()).min_by_key(|index| Reverse(wants[*index].worked_at))
+        {
+            wants[..=likeliest].rotate_right(1);
+        }
         let Some(lender) = wants.first().map(|want| want.session.clone()) else { return };
         let (at, asked) = (self.clock.now(), Instant::now());
         self.flights.spawn(async move {
@@ -214,7 +247,7 @@ impl Clerk {
         let mut spared = Vec::new();
         for mut want in wants {
             let shares_fault = match error {
-                BrokerError::TokenDead => Arc::ptr_eq(&want.session.token, &lender.token),
+                BrokerError::TokenDead => want.has_token_of(&lender),
                 BrokerError::Unreachable => want.session.route.name == lender.route.name,
                 _ => {
                     want.setbacks += 1;
@@ -224,5 +257,36 @@ impl Clerk {
             if shares_fault { want.fail(error) } else { spared.push(want) }
         }
         self.waiting.splice(0..0, spared);
+        let is_dead = *error == BrokerError::TokenDead;
+        if is_dead && self.is_wary && self.trials.is_empty() {
+            self.try_tokens();
+        }
+        self.is_wary = is_dead;
+    }
+
+    fn try_tokens(&mut self) {
+        let mut users = HashSet::new();
+        for want in self.waiting.iter().filter(|want| users.insert(want.session.user)).take(MAX_TRIALS) {
+            let session = want.session.clone();
+            self.trials.spawn(async move {
+                let tried = session.profile().await.map(drop);
+                (session, tried)
+            });
+        }
+    }
+
+    fn judge(&mut self, session: &Session, tried: Result<(), BrokerError>) {
+        match tried {
+            Ok(()) => {
+                let own = self.waiting.iter_mut().filter(|want| want.has_token_of(session));
+                own.for_each(|want| want.worked_at = Some(self.clock.now()));
+            }
+            Err(error @ BrokerError::TokenDead) => {
+                let own = self.waiting.extract_if(.., |want| want.has_token_of(session));
+                own.for_each(|want| want.fail(&error));
+            }
+            // It says nothing of the token.
+            Err(_) => {}
+        }
     }
 }

@@ -103,6 +103,25 @@ async fn the_summary_covers_every_page_and_a_split_range_is_whole_or_an_error() 
 }
 
 #[tokio::test]
+async fn later_pages_continue_the_first_without_asking_the_broker_again() {
+    let (app, user) = App::with_user().await;
+    let asked = |name, cursor: &Value| json!({"tradingsymbol": name, "interval": "minute", "from": "today", "cursor": cursor});
+    let first = user.data("get_historical", asked("infy", &json!(""))).await;
+    app.clock.set(crate::support::ist("2026-08-18 10:05"));
+    let cursor = &first["next_cursor"];
+    let second = user.data("get_historical", asked("infy", cursor)).await;
+    assert_eq!(second["candles"][0]["time"], "2026-08-18T09:39:00+05:30");
+    assert!(["to", "summary", "total_count"].iter().all(|field| second[field] == first[field]), "{second}");
+    assert_eq!(app.broker_requests(PATH).len(), 1);
+
+    assert_ne!(user.data("get_historical", asked("tcs", cursor)).await["candles"], second["candles"]);
+    let afresh = user.data("get_historical", asked("infy", &json!(""))).await;
+    assert_eq!(afresh["candles"][0]["time"], "2026-08-18T10:04:00+05:30");
+    user.data("logout", json!({})).await;
+    assert_eq!(user.failure("get_historical", asked("infy", cursor)).await["code"], "login_required");
+}
+
+#[tokio::test]
 async fn a_future_has_open_interest_and_a_history_from_before_it_was_listed() {
     let (_app, user) = App::with_user().await;
     let of = |name| json!({"tradingsymbol": name, "from": "2025-01-02", "to": "2025-01-02", "oi": true, "continuous": true});

@@ -147,6 +147,41 @@ async fn a_dead_token_fails_nobody_else() {
     assert_eq!(symbols(&served.unwrap()["data"]), ["TCS"]);
 }
 
+/// A live user asks behind fourteen dead tokens: more than could be lent one by one before the deadline.
+async fn ask_behind_dead_tokens(live_signs_in_last: bool) {
+    let (app, mut live) = Setup { real_rates: true, ..Setup::default() }.with_user().await;
+    let mut dead = Vec::new();
+    for id in (0..14).map(|number| format!("DEAD{number}")) {
+        // Each sign-in spends one of the sandbox's ten reads a second.
+        tokio::time::sleep(Duration::from_millis(110)).await;
+        dead.push(app.sign_in(&id).await);
+        app.sandbox
+            .inject(Fault::on("/", Effect::error(403, "TokenException", "Incorrect token.")).user(&id));
+    }
+    if live_signs_in_last {
+        live = app.sign_in(App::USER).await;
+    }
+    ask_for_share(&live, "ITC").await.unwrap();
+    let behind = async {
+        tokio::time::sleep(Duration::from_millis(500)).await;
+        ask_for_share(&live, "TCS").await
+    };
+    let (_, served) = tokio::join!(join_all(dead.iter().map(|user| ask_for_share(user, "INFY"))), behind);
+    assert_eq!(symbols(&served.unwrap()["data"]), ["TCS"]);
+    let wasted = app.broker_requests("/quote").iter().filter(|request| request.status == Some(403)).count();
+    assert!(wasted <= if live_signs_in_last { 1 } else { 6 }, "{wasted} requests had a dead token");
+}
+
+#[tokio::test]
+async fn after_a_dead_token_the_latest_sign_in_is_lent() {
+    ask_behind_dead_tokens(true).await;
+}
+
+#[tokio::test]
+async fn an_older_token_that_works_is_found_among_many_dead_ones() {
+    ask_behind_dead_tokens(false).await;
+}
+
 #[tokio::test]
 async fn a_user_who_logged_out_gets_nothing_that_others_fetched() {
     let (app, live) = App::with_user().await;

@@ -16,6 +16,7 @@ use crate::domain::candles::{Candle, CandleQuery, CandlesSummary, Interval};
 use crate::domain::catalog::{Instrument, Kind};
 use crate::domain::clock::{IST, from_ist, to_ist};
 use crate::domain::money::Price;
+use crate::market;
 
 const END_OF_DAY: NaiveTime = NaiveTime::from_hms_opt(23, 59, 59).expect("a time of day");
 
@@ -75,37 +76,54 @@ struct Row {
 
 async fn run(call: Arc<Call>, input: Input) -> Result<History, Failure> {
     let interval = input.interval.unwrap_or_default();
-    let (from, to) =
-        input.range(interval, to_ist(call.services.clock.now()).naive_local().trunc_subsecs(0))?;
+    let now = to_ist(call.services.clock.now()).naive_local().trunc_subsecs(0);
+    let (from, to) = input.range(interval, now)?;
     let list = instrument_list(&call).await?;
     let instrument = input.name.find(&list, &call)?;
-    let (with_open_interest, continuous) = (input.oi == Some(true), input.continuous == Some(true));
-    let query = CandleQuery { token: instrument.token(), interval, from, to, with_open_interest, continuous };
+    let query = CandleQuery {
+        token: instrument.token(),
+        is_index: instrument.kind() == Kind::Index,
+        interval,
+        from,
+        to,
+        ends_now: to == now,
+        with_open_interest: input.oi == Some(true),
+        continuous: input.continuous == Some(true),
+    };
     check_flags(&query, instrument)?;
 
-    let mut all = call.services.market.candles(call.visit()?, query).await?;
-    if instrument.kind() == Kind::Index {
-        // An index is not traded, so the broker's 0 is no volume.
-        all.iter_mut().for_each(|candle| candle.volume = None);
-    }
-    if all.is_empty() {
+    let all = history_for(&call, query, &input.page).await?;
+    if all.candles.is_empty() {
         call.warn([
             "The broker has no candles in this range: the market was shut, or the instrument did not trade."
                 .into(),
         ]);
     }
-    let summary = CandlesSummary::of(&all);
-    all.reverse();
-    let (rows, page) = input.page.select(&all, |candle| candle.time.timestamp().to_string())?;
+    let (rows, page) = input.page.select(&all.candles, |candle| candle.time.timestamp().to_string())?;
     Ok(History {
         name: Named::from(&instrument.to_key()),
         interval,
         from: from_ist(from),
-        to: from_ist(to),
-        summary,
+        to: from_ist(all.to),
+        summary: all.summary,
         page,
         candles: rows.iter().map(|candle| row(candle, interval)).collect(),
     })
+}
+
+/// A first page is always fresh.
+async fn history_for(
+    call: &Call,
+    query: CandleQuery<'_>,
+    page: &PageRequest,
+) -> Result<Arc<market::History>, Failure> {
+    let (market, visit) = (&call.services.market, call.visit()?);
+    if page.cursor()?.is_some()
+        && let Some(kept) = market.kept_history(visit, query).await?
+    {
+        return Ok(kept);
+    }
+    Ok(market.fetch_history(visit, query, page.limit()).await?)
 }
 
 fn row(candle: &Candle, interval: Interval) -> Row {

@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use chrono::{DateTime, FixedOffset, SubsecRound};
+use chrono::{DateTime, FixedOffset, NaiveDate, SubsecRound};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
+use tokio::task::coop::consume_budget;
 
 use super::Named;
 use super::lookup::instrument_list;
@@ -16,7 +17,7 @@ use crate::domain::clock::to_ist;
 use crate::domain::instrument::InstrumentKey;
 use crate::domain::money::{Percent, Price};
 use crate::domain::quote::{DepthLevel, Detail, Quote};
-use crate::market::Sighting;
+use crate::market::{InstrumentList, Sighting, Unresolved};
 
 pub fn get_ltp() -> Tool {
     Tool::new(
@@ -140,10 +141,7 @@ async fn keys_of(call: &Call, names: Vec<String>) -> Result<(Vec<InstrumentKey>,
     for name in names {
         let key = match InstrumentKey::parse(&name) {
             Some(key) => Ok(key),
-            None => instrument_list(call)
-                .await?
-                .find(None, &name, call.services.clock.today())
-                .map(Instrument::to_key),
+            None => look_up(&*instrument_list(call).await?, &name, call.services.clock.today()).await,
         };
         match key {
             Ok(key) => keys.push(key),
@@ -157,6 +155,12 @@ async fn keys_of(call: &Call, names: Vec<String>) -> Result<(Vec<InstrumentKey>,
     Ok((keys, unresolved.into_iter().map(|(name, _)| name).collect()))
 }
 
+/// Lets other calls run now and then, since one call may bring thousands of names.
+async fn look_up(list: &InstrumentList, name: &str, today: NaiveDate) -> Result<InstrumentKey, Unresolved> {
+    consume_budget().await;
+    list.find(None, name, today).map(Instrument::to_key)
+}
+
 /// A name such as `NSE:nifty` looks like a key, but the broker knows it by another.
 async fn ask_again_by_proper_name(
     call: &Call,
@@ -165,12 +169,16 @@ async fn ask_again_by_proper_name(
     detail: Detail,
 ) -> Result<(), Failure> {
     let Ok(list) = instrument_list(call).await else { return Ok(()) };
-    let proper_name = |index: usize| {
-        let found = list.find(None, keys[index].as_str(), call.services.clock.today()).ok()?;
-        (found.key() != keys[index].as_str()).then(|| (index, found.to_key()))
-    };
-    let unknown = (0..keys.len()).filter(|index| sightings[*index].quote.is_none());
-    let (indices, renamed): (Vec<_>, Vec<_>) = unknown.filter_map(proper_name).unzip();
+    let (mut indices, mut renamed) = (Vec::new(), Vec::new());
+    for index in 0..keys.len() {
+        if sightings[index].quote.is_none()
+            && let Ok(proper) = look_up(&list, keys[index].as_str(), call.services.clock.today()).await
+            && proper != keys[index]
+        {
+            indices.push(index);
+            renamed.push(proper);
+        }
+    }
     let found = call.services.market.quotes(call.visit()?, &renamed, detail).await?;
     for ((index, key), sighting) in indices.into_iter().zip(renamed).zip(found) {
         (keys[index], sightings[index]) = (key, sighting);
@@ -213,4 +221,21 @@ fn full_quote(quote: &Quote) -> Option<FullQuote> {
         bids: quote.bids.clone(),
         asks: quote.asks.clone(),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::catalog::CatalogBuilder;
+
+    #[tokio::test]
+    async fn other_calls_run_while_a_long_list_of_names_is_looked_up() {
+        let list =
+            InstrumentList { catalog: CatalogBuilder::default().finish(), fetched_at: DateTime::UNIX_EPOCH };
+        let other_call = tokio::spawn(async {});
+        for _ in 0..300 {
+            assert!(look_up(&list, "infy", NaiveDate::default()).await.is_err());
+        }
+        assert!(other_call.is_finished());
+    }
 }

@@ -1,0 +1,90 @@
+//! A range of candles, kept briefly so that its later pages cost the broker nothing and agree with the first.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::NaiveDateTime;
+use moka::future::Cache;
+use moka::policy::EvictionPolicy;
+
+use super::Market;
+use crate::domain::candles::{Candle, CandleQuery, CandlesSummary, Interval};
+use crate::logins::{AccessError, Visit};
+
+const KEPT_FOR: Duration = Duration::from_secs(120);
+/// About 22 MB, and room for the longest range of a commodity's minutes.
+const MAX_KEPT_CANDLES: u64 = 200_000;
+
+pub struct History {
+    /// Where the range ended when it was fetched, in Indian time.
+    pub to: NaiveDateTime,
+    /// Newest first.
+    pub candles: Vec<Candle>,
+    pub summary: Option<CandlesSummary>,
+}
+
+pub(super) struct HistoryShelf(Cache<Label, Arc<History>>);
+
+#[derive(PartialEq, Eq, Hash)]
+struct Label {
+    app: Arc<str>,
+    token: String,
+    interval: Interval,
+    from: NaiveDateTime,
+    /// Absent for a range that runs up to now, which is later at each page.
+    to: Option<NaiveDateTime>,
+    with_open_interest: bool,
+    continuous: bool,
+}
+
+impl HistoryShelf {
+    pub fn new() -> Self {
+        let weight = |_: &Label, kept: &Arc<History>| kept.candles.len().try_into().unwrap_or(u32::MAX);
+        let bounded = Cache::builder().max_capacity(MAX_KEPT_CANDLES).weigher(weight);
+        Self(bounded.eviction_policy(EvictionPolicy::lru()).time_to_live(KEPT_FOR).build())
+    }
+}
+
+impl Label {
+    fn of(visit: &Visit, query: CandleQuery<'_>) -> Self {
+        let CandleQuery { token, interval, from, to, ends_now, with_open_interest, continuous, .. } = query;
+        let (app, to) = (Arc::clone(&visit.account.app.id), (!ends_now).then_some(to));
+        Self { app, token: token.into(), interval, from, to, with_open_interest, continuous }
+    }
+}
+
+impl Market {
+    /// Asks the broker, and keeps a range that has more than `page_size` candles.
+    pub async fn fetch_history(
+        &self,
+        visit: &Visit,
+        query: CandleQuery<'_>,
+        page_size: usize,
+    ) -> Result<Arc<History>, AccessError> {
+        let mut candles =
+            self.logins.read(visit, |session| async move { session.candles(query).await }).await?;
+        if query.is_index {
+            // An index is not traded, so the broker's 0 is no volume.
+            candles.iter_mut().for_each(|candle| candle.volume = None);
+        }
+        let summary = CandlesSummary::of(&candles);
+        candles.reverse();
+        let history = Arc::new(History { to: query.to, candles, summary });
+        if history.candles.len() > page_size {
+            self.histories.0.insert(Label::of(visit, query), Arc::clone(&history)).await;
+            // The cache evicts only when it tidies up.
+            self.histories.0.run_pending_tasks().await;
+        }
+        Ok(history)
+    }
+
+    /// The range as it was lately fetched. Only a user with a live login gets it.
+    pub async fn kept_history(
+        &self,
+        visit: &Visit,
+        query: CandleQuery<'_>,
+    ) -> Result<Option<Arc<History>>, AccessError> {
+        let label = Label::of(visit, query);
+        self.logins.read(visit, |_| async { Ok(self.histories.0.get(&label).await) }).await
+    }
+}
