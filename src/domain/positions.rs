@@ -85,5 +85,10 @@ pub fn warnings(positions: &[Position]) -> Vec<String> {
     let undated = warn("Left out of day_pnl, as the broker gave no figures for today", |row| {
         row.pnl().is_some() && row.day_pnl().is_none()
     });
-    unpriced.into_iter().chain(undated).collect()
+    // Nobody can be short for delivery, yet the broker lists a sale from holdings with a negative quantity.
+    let sold =
+        warn("Sold from holdings today, so not short, and P&L is only the move since the sale", |row| {
+            row.product == "CNC" && row.quantity < 0
+        });
+    unpriced.into_iter().chain(undated).chain(sold).collect()
 }

@@ -121,7 +121,11 @@ async fn an_isin_finds_a_share_that_the_user_holds() {
     let found = user.data("search_instruments", json!({"query": "ine009a01021"})).await;
     assert_eq!(key(&found["instruments"][0]), "NSE:CO3");
     let unknown = user.call("search_instruments", json!({"query": "INE062A01020"})).await.unwrap();
-    assert!(unknown["warnings"].to_string().contains("ISIN"), "{unknown}");
+    let resolved = user.data("resolve_symbol", json!({"query": "INE062A01020"})).await;
+    let quoted = user.failure("get_ltp", json!({"instruments": ["INE062A01020"]})).await;
+    for told in [&unknown["warnings"][0], &resolved["reason"], &quoted["message"]] {
+        assert!(told.as_str().unwrap().contains("has no ISINs, so this may well be listed"), "{told}");
+    }
 }
 
 #[tokio::test]

@@ -139,6 +139,8 @@ async fn filters_take_a_status_and_any_name_of_an_instrument() {
     assert_eq!(column(&all["data"]["orders"], "pending_quantity"), json!([390, 0, 0, 300]));
     let counts = json!({"open_count": 2, "complete_count": 1, "cancelled_count": 1, "rejected_count": 0});
     assert_eq!(all["data"]["summary"], counts);
+    let open = user.data("get_orders", json!({"status": "open"})).await;
+    assert_eq!((&open["summary"], &open["total_count"]), (&counts, &json!(2)));
     assert!(all["warnings"][0].as_str().unwrap().ends_with("do not know: 4"));
 
     for (filter, expected) in [

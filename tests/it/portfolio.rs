@@ -144,6 +144,15 @@ async fn n7_closed_rows_count_and_the_day_list_is_never_added() {
 }
 
 #[tokio::test]
+async fn a_sale_from_holdings_is_not_passed_off_as_a_short() {
+    let sale = |product| json!({"exchange": "NSE", "product": product, "quantity": -10});
+    let net = json!([position("HELD", sale("CNC")), position("SHORTED", sale("MIS"))]);
+    let answer = answer_to("get_positions", POSITIONS, json!({"net": net})).await;
+    let warning = answer["warnings"][0].as_str().unwrap();
+    assert!(warning.contains("not short") && warning.ends_with(": NSE:HELD"), "{warning}");
+}
+
+#[tokio::test]
 async fn an_unpriced_position_is_named_and_is_no_loss() {
     let net = json!([position("HALTED", json!({"last_price": 0})), position("LONG", json!({}))]);
     let answer = answer_to("get_positions", POSITIONS, json!({"net": net})).await;

@@ -4,7 +4,7 @@ use chrono::NaiveDate;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::query::{Query, pieces, squash};
+use super::query::{Query, is_isin, pieces, squash};
 use super::spoken::Spoken;
 use super::underlying::index_symbol;
 use super::{Catalog, Instrument, QueryError, Search, exchange};
@@ -35,6 +35,7 @@ pub enum Reason {
     NoSuchStrike,
     NoSuchExpiry,
     Expired,
+    Isin,
     NotFound,
 }
 
@@ -52,6 +53,11 @@ impl Reason {
             Self::NoSuchStrike => "That strike is not listed; these are the nearest.",
             Self::NoSuchExpiry => "No such contract expires then.",
             Self::Expired => "That contract has expired.",
+            Self::Isin => {
+                "The broker's instrument list has no ISINs, so this may well be listed: give the company's name or \
+                 symbol. Only resolve_symbol and search_instruments take an ISIN, and only of a share that the user \
+                 holds."
+            }
             Self::NotFound => "No instrument matches.",
         }
     }
@@ -100,6 +106,9 @@ impl Catalog {
             });
         }
         let named = queries.iter().find_map(|query| self.named(query, today));
+        if named.is_none() && is_isin(query) {
+            return Ok(Reason::Isin.offer([]));
+        }
         let understood = |query| Spoken::parse(query, self, today).filter(|spoken| spoken.is_clear);
         let spoken = || queries.iter().find_map(understood).map(|spoken| spoken.resolve(today));
         Ok(named.or_else(spoken).unwrap_or_else(|| self.suggest(&queries, today)))

@@ -10,7 +10,7 @@ use serde_with::skip_serializing_none;
 use super::lookup::instrument_list;
 use crate::calls::page::{Cursor, PageInfo, PageRequest};
 use crate::calls::{Call, Failure, NoInput, Tool};
-use crate::domain::catalog::{Instrument, Kind, QueryError, Resolution, Search, is_isin};
+use crate::domain::catalog::{Instrument, Kind, QueryError, Reason, Resolution, Search, is_isin};
 use crate::domain::clock::to_ist;
 use crate::domain::money::Price;
 use crate::market::Refresh;
@@ -148,6 +148,7 @@ async fn search(call: Arc<Call>, input: SearchInput) -> Result<Found, Failure> {
     if cursor.is_some_and(|cursor| matches.rows.first().is_none_or(|first| first.key() != cursor.last_row)) {
         return Err(Failure::list_changed());
     }
+    call.warn(is_isin(&query).then(|| Reason::Isin.explanation().to_owned()));
     if matches.approximate && matches.total > 0 {
         call.warn(["Nothing matches as typed. These are only spelt alike.".to_owned()]);
     }
@@ -167,11 +168,6 @@ async fn symbol_for_isin(call: &Call, query: String) -> Result<String, Failure> 
     let held = holdings
         .iter()
         .find(|holding| holding.isin.as_ref().is_some_and(|isin| isin.eq_ignore_ascii_case(&query)));
-    if held.is_none() {
-        call.warn([
-            "An ISIN is known only for a share that the user holds. Try the company's name.".to_owned()
-        ]);
-    }
     Ok(held.map_or(query, |holding| holding.key.tradingsymbol().to_owned()))
 }
 

@@ -61,6 +61,7 @@ struct OneInput {
 #[derive(Serialize, JsonSchema)]
 struct Orders {
     covers: &'static str,
+    /// Counts every status, whichever `status` was asked for.
     summary: StatusCounts,
     #[serde(flatten)]
     page: PageInfo,
@@ -158,10 +159,10 @@ impl StatusCounts {
 async fn list(call: Arc<Call>, input: ListInput) -> Result<Orders, Failure> {
     let all = call.services.portfolio.orders(call.visit()?).await?;
     let mut kept = input.book.narrow(&call, all, |order| &order.key).await?;
+    let summary = StatusCounts::of(kept.iter().map(Order::class));
+    warn_of_unknown_statuses(&call, &kept);
     kept.retain(|order| input.status.is_none_or(|wanted| wanted == order.class().into()));
     let (rows, page) = input.book.page.select(&kept, |order| order.order_id.clone())?;
-    warn_of_unknown_statuses(&call, &kept);
-    let summary = StatusCounts::of(kept.iter().map(Order::class));
     Ok(Orders { covers: TODAY_ONLY, summary, page, orders: rows.iter().map(row).collect() })
 }
 
