@@ -5,6 +5,7 @@ mod burst;
 mod memory;
 mod sizes;
 mod speed;
+mod wide;
 
 use anyhow::Result;
 use futures_util::future::LocalBoxFuture;
@@ -23,6 +24,7 @@ pub const SCENARIOS: &[(&str, Scenario)] = &[
     ("burst", |rig| Box::pin(burst::run(rig))),
     ("memory", |rig| Box::pin(memory::run(rig))),
     ("sizes", |rig| Box::pin(sizes::run(rig))),
+    ("wide", |rig| Box::pin(wide::run(rig))),
     // Last, since the rows that it adds stay.
     ("audit", |rig| Box::pin(audit::run(rig))),
 ];

@@ -36,10 +36,7 @@ struct Ran {
 pub async fn run(rig: &Rig) -> Result<()> {
     let mut owner = rig.as_owner().await?;
     let added = rig.options.audit_rows;
-    let months =
-        "SELECT audit_ensure_partition(make_date(2026, month, 15)) FROM generate_series(1, 3) AS month";
-    sqlx::query(months).execute(&mut owner).await?;
-    sqlx::query(LOAD).bind(i64::from(added)).execute(&mut owner).await?;
+    add_calls(&mut owner, added).await?;
     sqlx::raw_sql("VACUUM ANALYZE audit_log").execute(&mut owner).await?;
     let sealing = time(rig.command(&["audit", "checkpoint"])).await?;
     let rows: i64 = sqlx::query_scalar("SELECT count(*) FROM audit_log").fetch_one(&mut owner).await?;
@@ -67,6 +64,13 @@ pub async fn run(rig: &Rig) -> Result<()> {
     each("export's peak memory, MB", &|(_, export, _)| export.megabytes, Target::None);
     each("verify's peak memory, MB", &|(.., verify)| verify.megabytes, Target::None);
     one_users_month(rig, &mut owner, &key).await
+}
+
+pub async fn add_calls(owner: &mut PgConnection, count: u32) -> Result<()> {
+    let months =
+        "SELECT audit_ensure_partition(make_date(2026, month, 15)) FROM generate_series(1, 3) AS month";
+    sqlx::query(months).execute(&mut *owner).await?;
+    Ok(sqlx::query(LOAD).bind(i64::from(count)).execute(owner).await.map(drop)?)
 }
 
 async fn one_users_month(rig: &Rig, owner: &mut PgConnection, key: &str) -> Result<()> {

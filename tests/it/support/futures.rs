@@ -46,14 +46,19 @@ impl Desk {
 
     pub async fn sign_in(app: &App, replicas: Vec<String>, user_name: &str) -> Self {
         let client = Client::register(&app.public_url, replicas).await;
-        let (mut browser, resource) = (client.browser(), format!("{}/mcp/futures", app.public_url));
+        let mut browser = client.browser();
+        let token = Self::token(&client, &mut browser, user_name).await;
+        Self { client, token, account: app.sandbox.futures_account_id(user_name), cookies: browser.cookies }
+    }
+
+    pub async fn token(client: &Client, browser: &mut Browser, user_name: &str) -> String {
+        let resource = format!("{}/mcp/futures", client.public_url);
         let consent = browser.open(&client.authorize_url(&[("resource", &resource)])).await;
         let page = browser.submit(&consent, &[("trade", "yes")]).await;
         let back = browser.submit(&page, &[("user_name", user_name), ("api_key", FUTURES_API_KEY)]).await;
         let code =
             back.location().and_then(|url| query_value(&url, "code")).unwrap_or_else(|| panic!("{back:?}"));
-        let token = client.redeem(&code, &[]).await.1["access_token"].as_str().unwrap().to_owned();
-        Self { client, token, account: app.sandbox.futures_account_id(user_name), cookies: browser.cookies }
+        client.redeem(&code, &[]).await.1["access_token"].as_str().unwrap().to_owned()
     }
 
     /// The browser in which the user signed in.

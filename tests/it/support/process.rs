@@ -8,8 +8,10 @@ use tempfile::NamedTempFile;
 
 use super::eventually;
 
+/// The binary that was built with this target, unless `BROKER_MCP_BINARY` names another.
 pub fn command(arguments: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_broker-mcp"));
+    let binary = std::env::var_os("BROKER_MCP_BINARY").unwrap_or(env!("CARGO_BIN_EXE_broker-mcp").into());
+    let mut command = Command::new(std::fs::canonicalize(binary).expect("the binary under test exists"));
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("BROKER_MCP_"))
     {
         if name != "BROKER_MCP_POSTGRES_BIN" {

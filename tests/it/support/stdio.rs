@@ -61,11 +61,13 @@ impl StdioClient {
         Self { meta: Some(meta), ..Self::spawn(command) }
     }
 
-    /// Has said nothing yet.
-    pub fn spawn(command: Command) -> Self {
+    /// Has said nothing yet. Logs all that it can, unless the command sets a level.
+    pub fn spawn(mut command: Command) -> Self {
+        if command.get_envs().all(|(name, level)| name != "BROKER_MCP_LOG" || level.is_none()) {
+            command.env("BROKER_MCP_LOG", "trace");
+        }
         let log = NamedTempFile::new().unwrap();
         let mut child = tokio::process::Command::from(command)
-            .env("BROKER_MCP_LOG", "trace")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(log.as_file().try_clone().unwrap())
@@ -127,8 +129,12 @@ impl StdioClient {
         self.child.stdin.take();
     }
 
+    pub fn id(&self) -> u32 {
+        self.child.id().unwrap()
+    }
+
     pub fn signal(&self, signal: Signal) {
-        kill(Pid::from_raw(self.child.id().unwrap() as i32), signal).unwrap();
+        kill(Pid::from_raw(self.id() as i32), signal).unwrap();
     }
 
     /// Waits for the exit, before which nothing more may be printed.
@@ -142,8 +148,12 @@ impl StdioClient {
         assert!(self.wait().await.success(), "{}", self.log());
     }
 
+    pub async fn next_line(&mut self) -> Option<String> {
+        timeout(PATIENCE, self.output.next_line()).await.unwrap().unwrap()
+    }
+
     async fn next_message(&mut self) -> Option<Value> {
-        let line = timeout(PATIENCE, self.output.next_line()).await.unwrap().unwrap()?;
+        let line = self.next_line().await?;
         let message: Value = serde_json::from_str(&line).unwrap_or_else(|_| panic!("not protocol: {line}"));
         assert_eq!(message["jsonrpc"], "2.0");
         Some(message)
