@@ -1,5 +1,6 @@
 //! Postgres: connections, migrations, and what replicas learn of each other through it.
 
+pub mod batch;
 pub mod changes;
 pub mod data_dir;
 pub mod durable;
@@ -32,11 +33,17 @@ pub async fn connect_once(options: &PgConnectOptions) -> Result<PgConnection> {
 }
 
 pub fn pool(options: PgConnectOptions) -> PgPool {
+    pool_of(MAX_CONNECTIONS, options)
+}
+
+fn pool_of(connections: u32, options: PgConnectOptions) -> PgPool {
     PgPoolOptions::new()
-        .max_connections(MAX_CONNECTIONS)
+        .max_connections(connections)
         .acquire_timeout(PATIENCE)
-        // sqlx would wait for ever on a connection that went silent mid-query, and never free its place.
         .after_release(|connection, _| {
+            // Or it would keep room for the largest value that it ever carried, such as an instrument list.
+            connection.shrink_buffers();
+            // sqlx would wait for ever on a connection that went silent mid-query, and never free its place.
             Box::pin(async { within(PATIENCE, connection.ping()).await.map(|()| true) })
         })
         .connect_lazy_with(options.application_name("broker-mcp").disable_statement_logging())

@@ -1,5 +1,6 @@
 //! Group commit: whatever has queued up goes into Postgres as one statement.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::time::Instant;
 
@@ -8,6 +9,7 @@ use sqlx::{ConnectOptions, PgConnection, PgPool};
 use tokio::sync::{mpsc, oneshot};
 
 use super::{Record, streams};
+use crate::db::batch::gather;
 use crate::db::{PATIENCE, durable, within};
 use crate::telemetry::metrics;
 use crate::vault::fill_random;
@@ -43,7 +45,7 @@ impl Writer {
 
     pub async fn run(mut self, mut queue: mpsc::Receiver<Pending>) {
         let mut batch = Vec::new();
-        while queue.recv_many(&mut batch, MAX_BATCH).await > 0 {
+        while gather(&mut queue, &mut batch, MAX_BATCH).await {
             let started = Instant::now();
             let committed = within(PATIENCE, self.commit(&batch)).await;
             metrics::get().audit_commit.record(started.elapsed().as_secs_f64(), &[]);
@@ -136,10 +138,13 @@ async fn insert_rows(connection: &mut PgConnection, stream: Stream, batch: &[Pen
     }
     let mut salts = vec![[0; 16]; batch.len()];
     fill_random(salts.as_flattened_mut());
+    // In a FROM clause, Postgres would first copy each array into a table of its own.
     sqlx::query(
         "INSERT INTO audit_log (stream, seq, at, latency_us, count, user_id, grant_id, correlation_id, kind, salt,
              client_id, source, tool, arguments, outcome, result_digest, egress, request_id, order_id)
-         SELECT $1, * FROM unnest($2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)",
+         SELECT $1, unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7), unnest($8), unnest($9),
+             unnest($10), unnest($11), unnest($12), unnest($13), unnest($14), unnest($15), unnest($16), unnest($17),
+             unnest($18), unnest($19)",
     )
     .bind(stream.id)
     .bind((stream.written + 1..).take(batch.len()).collect::<Vec<_>>())
@@ -166,6 +171,6 @@ async fn insert_rows(connection: &mut PgConnection, stream: Stream, batch: &[Pen
 }
 
 /// Postgres refuses a NUL in text, and one caller's text must not fail everyone's batch.
-fn storable(text: &str) -> String {
-    text.replace('\0', "\u{fffd}")
+fn storable(text: &str) -> Cow<'_, str> {
+    if text.contains('\0') { text.replace('\0', "\u{fffd}").into() } else { text.into() }
 }

@@ -4,29 +4,38 @@
 //! A cached value counts only while its epoch stands and the last poll is recent, so a replica that has lost
 //! Postgres stops trusting its caches.
 
-use std::borrow::Borrow;
 use std::hash::Hash;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use moka::future::Cache;
+use arc_swap::ArcSwapOption;
 use parking_lot::Mutex;
+use quick_cache::Equivalent;
+use quick_cache::sync::Cache;
 use sqlx::PgPool;
+use tokio::sync::Notify;
 
-use super::{PATIENCE, within};
+use super::sweep::Expired;
+use super::{PATIENCE, pool_of, within};
 use crate::domain::ids::UserId;
 
 pub const POLL_INTERVAL: Duration = Duration::from_millis(200);
 const TRUSTED_FOR: Duration = Duration::from_millis(800);
 /// Users share epochs, which costs only a needless reload.
 const EPOCHS: usize = 1 << 14;
+const MAX_CACHED: usize = 50_000;
+/// Bounds how long a broker token lies in memory unencrypted.
+const CACHED_FOR: Duration = Duration::from_secs(600);
 
 pub struct Changes {
     pool: PgPool,
+    /// One connection, apart from the others, so that a crowd of queries cannot hold up the poll.
+    poller: PgPool,
     epochs: Box<[AtomicU64]>,
-    last_poll: Mutex<Option<Poll>>,
+    last_poll: ArcSwapOption<Poll>,
     is_cut_off: AtomicBool,
+    poll_ended: Notify,
 }
 
 struct Poll {
@@ -44,7 +53,14 @@ pub struct Stamp {
 impl Changes {
     pub fn new(pool: PgPool) -> Arc<Self> {
         let epochs = std::iter::repeat_with(AtomicU64::default).take(EPOCHS).collect();
-        Arc::new(Self { pool, epochs, last_poll: Mutex::default(), is_cut_off: AtomicBool::new(false) })
+        Arc::new(Self {
+            poller: pool_of(1, pool.connect_options().as_ref().clone()),
+            pool,
+            epochs,
+            last_poll: ArcSwapOption::empty(),
+            is_cut_off: AtomicBool::new(false),
+            poll_ended: Notify::new(),
+        })
     }
 
     pub fn stamp(&self, user: UserId) -> Stamp {
@@ -57,24 +73,30 @@ impl Changes {
     }
 
     pub async fn poll(&self) -> sqlx::Result<()> {
+        let polled = self.read_changes().await;
+        self.is_cut_off.store(matches!(polled, Err(sqlx::Error::PoolTimedOut)), Ordering::Relaxed);
+        self.poll_ended.notify_waiters();
+        polled
+    }
+
+    async fn read_changes(&self) -> sqlx::Result<()> {
         let started = Instant::now();
         // After a long gap, the rows that we missed may have been swept.
-        let recent = |poll: &&Poll| poll.started.elapsed() < Duration::from_secs(30);
-        let previous = self.last_poll.lock().as_ref().filter(recent).map(|poll| poll.snapshot.clone());
+        let recent = |poll: &Arc<Poll>| poll.started.elapsed() < Duration::from_secs(30);
+        let previous = self.last_poll.load_full().filter(recent).map(|poll| poll.snapshot.clone());
         // Comparing snapshots finds a transaction that began early and committed late.
         let query = sqlx::query_as(
             "SELECT pg_current_snapshot()::text, ARRAY(
                  SELECT user_id FROM changes WHERE xid >= pg_snapshot_xmin($1::pg_snapshot)
                      AND NOT pg_visible_in_snapshot(xid, $1::pg_snapshot))",
         );
-        let polled = within(PATIENCE, query.bind(&previous).fetch_one(&self.pool)).await;
-        self.is_cut_off.store(matches!(polled, Err(sqlx::Error::PoolTimedOut)), Ordering::Relaxed);
-        let (snapshot, users): (String, Vec<UserId>) = polled?;
+        let (snapshot, users): (String, Vec<UserId>) =
+            within(PATIENCE, query.bind(&previous).fetch_one(&self.poller)).await?;
         if previous.is_none() {
             self.epochs.iter().for_each(|epoch| _ = epoch.fetch_add(1, Ordering::SeqCst));
         }
         users.into_iter().for_each(|user| self.forget(user));
-        *self.last_poll.lock() = Some(Poll { started, snapshot });
+        self.last_poll.store(Some(Arc::new(Poll { started, snapshot })));
         Ok(())
     }
 
@@ -84,13 +106,38 @@ impl Changes {
     }
 
     pub async fn sweep(&self) -> sqlx::Result<()> {
-        let query = sqlx::query("DELETE FROM changes WHERE at < now() - interval '10 minutes'");
-        within(PATIENCE, query.execute(&self.pool)).await.map(drop)
+        // By the clock that stamped the rows.
+        let before = sqlx::query_scalar("SELECT now() - interval '10 minutes'").fetch_one(&self.pool);
+        let old = Expired { time: "at", ..Expired::rows_of("changes") };
+        old.delete(&self.pool, within(PATIENCE, before).await?).await
     }
 
-    fn still_holds(&self, stamp: Stamp) -> bool {
-        self.last_poll.lock().as_ref().is_some_and(|poll| poll.started.elapsed() < TRUSTED_FOR)
-            && self.stamp(stamp.user).epoch == stamp.epoch
+    async fn still_holds(&self, stamp: Stamp, now: Instant) -> bool {
+        let is_informed = match self.is_informed_at(now) {
+            Some(false) => Box::pin(self.wait_for_poll(now)).await,
+            known => known == Some(true),
+        };
+        is_informed && self.stamp(stamp.user).epoch == stamp.epoch
+    }
+
+    /// Nothing in a process that does not poll.
+    fn is_informed_at(&self, moment: Instant) -> Option<bool> {
+        self.last_poll.load().as_ref().map(|poll| moment < poll.started + TRUSTED_FOR)
+    }
+
+    /// On a busy replica the poll runs late. If every caller then asked Postgres instead, it would run later still.
+    async fn wait_for_poll(&self, asked: Instant) -> bool {
+        let waiting = async {
+            loop {
+                let poll_ended = self.poll_ended.notified();
+                let is_informed = self.is_informed_at(asked) == Some(true);
+                if is_informed || self.check_reachable().is_err() {
+                    return is_informed;
+                }
+                poll_ended.await;
+            }
+        };
+        tokio::time::timeout(PATIENCE, waiting).await.unwrap_or(false)
     }
 
     fn epoch(&self, user: UserId) -> &AtomicU64 {
@@ -101,24 +148,34 @@ impl Changes {
 /// A bounded cache of per-user rows that drops a value once its user has changed.
 pub struct Watched<K, V> {
     changes: Arc<Changes>,
-    entries: Cache<K, (Stamp, V)>,
+    entries: Cache<K, Entry<V>>,
+    swept: Mutex<Instant>,
 }
 
-impl<K: Hash + Eq + Send + Sync + 'static, V: Clone + Send + Sync + 'static> Watched<K, V> {
+#[derive(Clone)]
+struct Entry<V> {
+    value: V,
+    stamp: Stamp,
+    expires: Instant,
+}
+
+impl<K: Hash + Eq, V: Clone> Watched<K, V> {
     pub fn new(changes: Arc<Changes>) -> Self {
-        let entries = Cache::builder().max_capacity(50_000).time_to_live(Duration::from_secs(600)).build();
-        Self { changes, entries }
+        Self { changes, entries: Cache::new(MAX_CACHED), swept: Mutex::new(Instant::now()) }
     }
 
-    pub async fn get<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> Option<V>
-    where
-        K: Borrow<Q>,
-    {
-        let (stamp, value) = self.entries.get(key).await?;
-        self.changes.still_holds(stamp).then_some(value)
+    pub async fn get<Q: Hash + Equivalent<K> + ?Sized>(&self, key: &Q) -> Option<V> {
+        let now = Instant::now();
+        let Entry { value, stamp, .. } = self.entries.get(key).filter(|entry| now < entry.expires)?;
+        self.changes.still_holds(stamp, now).await.then_some(value)
     }
 
-    pub async fn insert(&self, key: K, stamp: Stamp, value: V) {
-        self.entries.insert(key, (stamp, value)).await;
+    pub fn insert(&self, key: K, stamp: Stamp, value: V) {
+        let now = Instant::now();
+        self.entries.insert(key, Entry { value, stamp, expires: now + CACHED_FOR });
+        if let Some(mut swept) = self.swept.try_lock().filter(|swept| now > **swept + CACHED_FOR / 10) {
+            *swept = now;
+            self.entries.retain(|_, entry| now < entry.expires);
+        }
     }
 }

@@ -64,7 +64,7 @@ impl Logins {
         let route = self.route_of(account, stored_route).await?;
         let login = Login { version, token: token.map(Arc::new), signed_in_at, expires_at, route };
         if login.token.is_some() && expires_at > self.base.clock.now() {
-            self.cache.insert((account.user, Arc::clone(&account.app.id)), stamp, login.clone()).await;
+            self.cache.insert((account.user, Arc::clone(&account.app.id)), stamp, login.clone());
         }
         Ok(Some(login))
     }

@@ -70,7 +70,7 @@ impl Oauth {
         if row.awaits_receipt && claims.n == row.rotations {
             Box::pin(self.note_receipt(&row)).await;
         }
-        self.verified.insert(access_token.to_owned(), stamp, (claims.exp, Arc::clone(&grant))).await;
+        self.verified.insert(access_token.to_owned(), stamp, (claims.exp, Arc::clone(&grant)));
         Ok(Some(grant))
     }
 

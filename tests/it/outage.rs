@@ -1,6 +1,10 @@
 //! Without Postgres no data leaves, and the gateway comes back by itself.
 
+use std::time::Duration;
+
+use broker_mcp::db::changes::{Changes, Watched};
 use broker_mcp::db::{self, PATIENCE, within};
+use futures_util::FutureExt;
 use futures_util::future::join_all;
 use reqwest::StatusCode;
 use serde_json::json;
@@ -67,4 +71,23 @@ async fn connections_that_went_silent_mid_query_give_up_their_places() {
     join_all(all.into_iter().map(query)).await;
     app.database_link.restore();
     eventually("the pool has room again", async || pool.acquire().await.ok()).await;
+}
+
+#[tokio::test]
+async fn a_cached_value_waits_for_a_late_poll_that_a_full_pool_cannot_hold_up() {
+    let app = Setup::replicas(0).start().await;
+    let url =
+        format!("postgres://broker_mcp@{}/{}?sslmode=disable", app.database_link.address, app.database.name);
+    let pool = db::pool(url.parse().unwrap());
+    let _all = join_all((0..pool.options().get_max_connections()).map(|_| pool.acquire())).await;
+    let changes = Changes::new(pool.clone());
+    let cache = Watched::new(changes.clone());
+    changes.poll().await.unwrap();
+    cache.insert("key", changes.stamp(uuid::Uuid::nil()), "value");
+
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    let mut waiting = std::pin::pin!(cache.get(&"key"));
+    assert_eq!(waiting.as_mut().now_or_never(), None);
+    changes.poll().await.unwrap();
+    assert_eq!(waiting.await, Some("value"));
 }
