@@ -1,5 +1,6 @@
 //! Listening, serving and stopping.
 
+mod admission;
 mod connections;
 
 use std::net::SocketAddr;

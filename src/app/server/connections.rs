@@ -19,11 +19,12 @@ use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use serde_json::json;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio_io_timeout::TimeoutStream;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tower::ServiceExt;
 
+use super::admission::Admission;
 use crate::config::LimitsConfig;
 use crate::telemetry::metrics;
 
@@ -35,15 +36,10 @@ const TOO_MANY_CONNECTIONS: &[u8] =
 pub struct Connections {
     routes: Router,
     /// Only the public port counts its requests.
-    places: Option<Semaphore>,
+    admission: Option<Arc<Admission>>,
     max_connections: usize,
     idle: Duration,
     pub winding_down: AtomicBool,
-}
-
-/// One request's share of `max_concurrent_requests`.
-struct Place<'a> {
-    _permit: SemaphorePermit<'a>,
 }
 
 impl Connections {
@@ -52,7 +48,8 @@ impl Connections {
         Self {
             // Builds each route once, and not for every request.
             routes: routes.with_state(()),
-            places: public_limits.map(|limits| Semaphore::new(limits.max_concurrent_requests.get() as usize)),
+            admission: public_limits
+                .map(|limits| Admission::start(limits.max_concurrent_requests.get() as usize)),
             max_connections: limits.max_connections.get() as usize,
             idle: Duration::from_secs(limits.idle_seconds.get().into()),
             winding_down: AtomicBool::new(false),
@@ -77,12 +74,17 @@ impl Connections {
 
     async fn serve(self: Arc<Self>, stream: TcpStream, peer: SocketAddr, stop: CancellationToken) {
         _ = stream.set_nodelay(true);
+        let mut stream = TimeoutStream::new(stream);
+        stream.set_write_timeout(Some(self.idle));
         let mut settings = http1::Builder::new();
         // This timer runs from the last reply, so it ends an idle connection and a slow header alike.
         settings.timer(TokioTimer::new()).header_read_timeout(self.idle).max_buf_size(MAX_BUFFER_BYTES);
+        // A request whose client hangs up runs to its end: it must reach the audit log, and it keeps its place.
+        settings.half_close(true);
         let service = service_fn(move |request| Arc::clone(&self).answer(request, peer));
-        let mut connection =
-            std::pin::pin!(settings.serve_connection(TokioIo::new(stream), service).with_upgrades());
+        let mut connection = std::pin::pin!(
+            settings.serve_connection(TokioIo::new(Box::pin(stream)), service).with_upgrades()
+        );
         if stop.run_until_cancelled(connection.as_mut()).await.is_none() {
             connection.as_mut().graceful_shutdown();
             _ = connection.await;
@@ -94,29 +96,16 @@ impl Connections {
         mut request: Request<Incoming>,
         peer: SocketAddr,
     ) -> Result<Response, Infallible> {
-        let Ok(permit) = self.places.as_ref().map(Semaphore::try_acquire).transpose() else {
+        let place = self.admission.as_deref().map(Admission::enter);
+        if matches!(place, Some(None)) {
             return Ok(shed());
-        };
-        let _place = permit.map(Place::new);
+        }
         request.extensions_mut().insert(ConnectInfo(peer));
         let mut response = self.routes.clone().oneshot(request).await?;
         if self.winding_down.load(Ordering::Relaxed) {
             response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
         }
         Ok(response)
-    }
-}
-
-impl<'a> Place<'a> {
-    fn new(permit: SemaphorePermit<'a>) -> Self {
-        metrics::get().requests_in_flight.add(1, &[]);
-        Self { _permit: permit }
-    }
-}
-
-impl Drop for Place<'_> {
-    fn drop(&mut self) {
-        metrics::get().requests_in_flight.add(-1, &[]);
     }
 }
 

@@ -87,3 +87,17 @@ async fn connections_are_capped_and_slow_or_idle_ones_are_closed() {
     assert_eq!(read_until_closed(slow).await, "");
     assert!(read_until_closed(idle).await.starts_with("HTTP/1.1 200"));
 }
+
+#[tokio::test]
+async fn a_client_that_stops_reading_loses_its_connection() {
+    let app = app("[limits]\nmax_connections = 1\nidle_seconds = 1").await;
+    let replica = Replica::start(&app).await;
+    let mut deaf = connect(&replica).await;
+    // Asks until every buffer between us is full, and so is never idle.
+    let requests = "GET /assets/style.css HTTP/1.1\r\nhost: localhost\r\n\r\n".repeat(100);
+    let asking = async { while deaf.write_all(requests.as_bytes()).await.is_ok() {} };
+    tokio::time::timeout(std::time::Duration::from_secs(60), asking).await.unwrap();
+    let mut next = connect(&replica).await;
+    next.write_all(b"GET / HTTP/1.1\r\nhost: localhost\r\n\r\n").await.unwrap();
+    assert!(read_until_closed(next).await.starts_with("HTTP/1.1 200"));
+}
