@@ -5,7 +5,7 @@ mod elicitation;
 mod guide;
 mod handler;
 mod http;
-mod preflight;
+mod message;
 mod splice;
 mod stdio;
 pub mod tools;

@@ -42,8 +42,10 @@ impl InstrumentKey {
         self.parts().1
     }
 
-    fn parts(&self) -> (&str, &str) {
-        self.0.split_once(':').expect("built around a colon")
+    /// The exchange and the tradingsymbol.
+    pub fn parts(&self) -> (&str, &str) {
+        let colon = self.0.bytes().position(|byte| byte == b':').expect("built around a colon");
+        (&self.0[..colon], &self.0[colon + 1..])
     }
 }
 

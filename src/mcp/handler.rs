@@ -3,15 +3,13 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use anyhow::Context;
-use axum::http::request::Parts;
 use futures_util::future::BoxFuture;
 use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
-    GetPromptRequestParams, GetPromptResponse, Implementation, ListPromptsResult,
-    ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, MetaObject, PaginatedRequestParams,
-    ProtocolVersion, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ServerCapabilities,
-    ServerConfig, ToolAnnotations,
+    GetPromptRequestParams, GetPromptResponse, Implementation, InitializeRequestParams, InitializeResult,
+    ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, MetaObject,
+    PaginatedRequestParams, ProtocolVersion, ReadResourceRequestParams, ReadResourceResponse,
+    ReadResourceResult, ServerCapabilities, ServerConfig, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -23,7 +21,7 @@ use super::{charts, elicitation, guide, tools};
 use crate::calls::{Answer, Caller, Effect, Failure, Services, Tool};
 use crate::config::Surface;
 use crate::domain::text::clip;
-use crate::telemetry::spans;
+use crate::telemetry::spans::{self, Authenticated};
 
 const INSTRUCTIONS: &str = "\
 You are an assistant with access to the user's own brokerage account. You are not their broker or adviser, and \
@@ -48,10 +46,19 @@ const CHART_LIFETIME_MS: u64 = 86_400_000;
 pub type FindCaller =
     Arc<dyn Fn() -> BoxFuture<'static, anyhow::Result<(Arc<Services>, Caller)>> + Send + Sync>;
 
-#[derive(Clone)]
 pub enum Handler {
-    Hosted(Arc<Services>, Surface),
+    /// Serves one request.
+    Hosted(Box<Exchange>, Surface),
     Local(FindCaller, Surface),
+}
+
+/// What HTTP knows of a request.
+pub struct Exchange {
+    pub services: Arc<Services>,
+    pub caller: Caller,
+    pub authenticated: Option<Authenticated>,
+    pub traceparent: Option<String>,
+    pub splice: Splice,
 }
 
 impl Handler {
@@ -64,17 +71,25 @@ impl Handler {
         self.surface() == Surface::Futures
     }
 
-    async fn caller(
-        &self,
-        context: &RequestContext<RoleServer>,
-    ) -> Result<(Arc<Services>, Caller), ErrorData> {
-        let found = match self {
-            Self::Hosted(services, _) => from_request::<Caller>(context)
-                .map(|caller| (Arc::clone(services), caller.clone()))
-                .context("the request was not authenticated"),
-            Self::Local(find_caller, _) => find_caller().await,
-        };
-        found.map_err(|error| ErrorData::internal_error(error.to_string(), None))
+    fn exchange(&self) -> Option<&Exchange> {
+        if let Self::Hosted(exchange, _) = self { Some(exchange) } else { None }
+    }
+
+    async fn caller(&self) -> Result<(Arc<Services>, Caller), ErrorData> {
+        match self {
+            Self::Hosted(exchange, _) => Ok((Arc::clone(&exchange.services), exchange.caller.clone())),
+            Self::Local(find_caller, _) => {
+                find_caller().await.map_err(|error| ErrorData::internal_error(error.to_string(), None))
+            }
+        }
+    }
+
+    /// The bytes of a reply, with the result that was held back from it.
+    pub fn complete(&self, reply: String) -> Vec<u8> {
+        match self.exchange() {
+            Some(exchange) => exchange.splice.complete(reply),
+            None => reply.into(),
+        }
     }
 }
 
@@ -97,12 +112,24 @@ impl ServerHandler for Handler {
         Cow::Borrowed(VERSIONS)
     }
 
+    async fn initialize(
+        &self,
+        request: InitializeRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<InitializeResult, ErrorData> {
+        // Over HTTP one peer stands for every client.
+        if self.exchange().is_none() {
+            context.peer.set_peer_info(request.clone());
+        }
+        self.negotiate_initialize(&request)
+    }
+
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        context: RequestContext<RoleServer>,
+        _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let (services, caller) = self.caller(&context).await?;
+        let (services, caller) = self.caller().await?;
         let listed = tools::of(self.surface())
             .iter()
             .filter(|tool| tool.is_offered(&services, &caller))
@@ -183,7 +210,7 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (services, caller) = self.caller(&context).await?;
+        let (services, caller) = self.caller().await?;
         let tool = tools::of(self.surface())
             .iter()
             .find(|tool| tool.name == request.name && tool.is_offered(&services, &caller));
@@ -191,13 +218,17 @@ impl ServerHandler for Handler {
             request.request_state.is_none() && tool.is_some_and(|tool| tool.effect == Effect::Proposes);
         let caller = Caller { resumes: request.request_state, ..caller };
         let arguments = request.arguments.unwrap_or_default();
-        let span = spans::call(|| (traceparent(&context), from_request(&context)));
+        let exchange = self.exchange();
+        let span = spans::call(|| {
+            let traceparent = context.meta.get_traceparent().or_else(|| exchange?.traceparent.as_deref());
+            (traceparent, exchange.and_then(|exchange| exchange.authenticated.as_ref()))
+        });
         // Boxed, because rmcp would copy this large future several times for every request.
         let answer = Box::pin(services.call(caller, &request.name, tool, arguments)).instrument(span).await;
         if answer.outcome == Failure::UNKNOWN_TOOL {
             return Err(ErrorData::invalid_params(answer.text, None));
         }
-        let splice = from_request::<Splice>(&context).filter(|_| !may_offer_link);
+        let splice = exchange.map(|exchange| &exchange.splice).filter(|_| !may_offer_link);
         let mut result = match self.is_futures() && !answer.is_error() {
             true => CallToolResult::success(vec![ContentBlock::text(answer.text)]),
             false => to_result(answer, splice),
@@ -211,15 +242,6 @@ impl ServerHandler for Handler {
         }
         Ok(result.into())
     }
-}
-
-fn from_request<T: Send + Sync + 'static>(context: &RequestContext<RoleServer>) -> Option<&T> {
-    context.extensions.get::<Parts>()?.extensions.get()
-}
-
-fn traceparent(context: &RequestContext<RoleServer>) -> Option<&str> {
-    let header = || context.extensions.get::<Parts>()?.headers.get("traceparent")?.to_str().ok();
-    context.meta.get_traceparent().or_else(header)
 }
 
 fn implementation() -> Implementation {

@@ -1,26 +1,30 @@
 //! `/mcp` and `/mcp/futures` over Streamable HTTP: stateless, with JSON replies, behind a bearer token.
 
+mod dispatch;
+mod headers;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::{Body, to_bytes};
+use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::{Request, State};
-use axum::http::header::{ACCEPT, AUTHORIZATION, CONTENT_LENGTH, ORIGIN, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::header::{
+    ALLOW, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HOST, ORIGIN, RETRY_AFTER, WWW_AUTHENTICATE,
+};
 use axum::http::request::Parts;
+use axum::http::uri::Authority;
 use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Json, Response};
 use axum::routing::any;
-use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
-use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use rmcp::model::JsonRpcMessage;
 use serde_json::json;
 use tokio::time::timeout;
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 use url::Url;
 
-use super::handler::Handler;
-use super::preflight::{self, MAX_BODY_BYTES, Rejection};
-use super::splice::Splice;
+use super::handler::{Exchange, Handler};
+use super::message::{self, Message, Refusal, invalid};
 use crate::calls::{Caller, Services};
 use crate::config::{Config, Surface, is_loopback};
 use crate::telemetry::spans::{self, Authenticated};
@@ -32,8 +36,9 @@ const VENDOR_ORIGINS: [&str; 3] = ["https://claude.ai", "https://claude.com", "h
 struct Endpoint {
     services: Arc<Services>,
     surface: Surface,
-    transport: StreamableHttpService<Handler, NeverSessionManager>,
 }
+
+struct Rejection(StatusCode, Refusal);
 
 pub fn router(services: Arc<Services>) -> Router {
     let served =
@@ -42,13 +47,6 @@ pub fn router(services: Arc<Services>) -> Router {
 }
 
 fn endpoint(services: Arc<Services>, surface: Surface) -> Router {
-    let public_host = services.config.public_url.url().host_str().unwrap_or_default();
-    let settings = StreamableHttpServerConfig::default()
-        .with_legacy_session_mode(false)
-        .with_json_response(true)
-        .with_allowed_hosts([public_host, "localhost", "127.0.0.1", "::1"]);
-    let handler = Handler::Hosted(Arc::clone(&services), surface);
-    let transport = StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), settings);
     let for_cors = Arc::clone(&services);
     let cors = CorsLayer::new()
         .allow_origin(AllowOrigin::predicate(move |origin, _| accepts_origin(&for_cors.config, origin)))
@@ -58,38 +56,49 @@ fn endpoint(services: Arc<Services>, surface: Surface) -> Router {
     // A redirect would turn a POST into a GET, so both spellings are served.
     let routes =
         Router::new().route(surface.path(), any(serve)).route(&format!("{}/", surface.path()), any(serve));
-    routes.layer(cors).with_state(Arc::new(Endpoint { services, surface, transport }))
+    routes.layer(cors).with_state(Arc::new(Endpoint { services, surface }))
 }
 
-async fn serve(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Response {
-    let (mut parts, body) = request.into_parts();
-    if parts.headers.get(ORIGIN).is_some_and(|origin| !accepts_origin(&endpoint.services.config, origin)) {
-        return Rejection::new(
-            StatusCode::FORBIDDEN,
-            "this Origin is not in the gateway's `allowed_origins`",
-        )
-        .into_response();
+async fn serve(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Result<Response, Rejection> {
+    let (Endpoint { services, surface }, (parts, body)) = (&*endpoint, request.into_parts());
+    if parts.headers.get(ORIGIN).is_some_and(|origin| !accepts_origin(&services.config, origin)) {
+        return Err(reject(StatusCode::FORBIDDEN, "this Origin is not in the gateway's `allowed_origins`"));
     }
     // First of all else, because clients probe with an empty POST and expect the challenge.
     let started = spans::now();
-    match authenticate(&endpoint.services, endpoint.surface, &parts).await {
-        Ok(caller) => parts.extensions.insert(caller),
-        Err(refusal) => return refusal.into_response(&endpoint.services, endpoint.surface),
+    let caller = match authenticate(services, *surface, &parts).await {
+        Ok(caller) => caller,
+        Err(refusal) => return Ok(refusal.into_response(services, *surface)),
     };
-    if let Some(started) = started {
-        parts.extensions.insert(Authenticated::since(started));
+    let authenticated = started.map(Authenticated::since);
+    if parts.method != Method::POST {
+        let rejection = reject(StatusCode::METHOD_NOT_ALLOWED, "only POST is served: there is no stream");
+        return Ok(([(ALLOW, "POST")], rejection).into_response());
     }
-    let body = match read_message(&mut parts, body, endpoint.services.config.limits.call_deadline()).await {
-        Ok(body) => body,
-        Err(rejection) => return rejection.into_response(),
+    let bytes = read_body(&parts, body, services.config.limits.call_deadline()).await?;
+    if !accepts_host(&services.config, &parts) {
+        return Err(reject(StatusCode::FORBIDDEN, "this Host is not the one in the gateway's `public_url`"));
+    }
+    let message = Message::read(&bytes).map_err(|refusal| Rejection(StatusCode::BAD_REQUEST, refusal))?;
+    if !is_json(&parts) {
+        return Err(reject(StatusCode::UNSUPPORTED_MEDIA_TYPE, "the Content-Type must be application/json"));
+    }
+    let agreement = headers::check(&parts.headers, &message);
+    let request = if let JsonRpcMessage::Request(request) = message.content { Some(request) } else { None };
+    if let Err(error) = agreement {
+        let refusal = Refusal { error: error.into(), id: request.map(|request| request.id) };
+        return Err(Rejection(StatusCode::BAD_REQUEST, refusal));
+    }
+    let Some(request) = request else { return Ok(StatusCode::ACCEPTED.into_response()) };
+    let traceparent = authenticated.and_then(|_| parts.headers.get("traceparent")?.to_str().ok());
+    let exchange = Exchange {
+        services: Arc::clone(services),
+        caller,
+        authenticated,
+        traceparent: traceparent.map(String::from),
+        splice: Default::default(),
     };
-    // Every reply is JSON, so a client need not also accept a stream, as rmcp would demand.
-    parts.headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-    let splice = Splice::default();
-    parts.extensions.insert(splice.clone());
-    // Boxed, because this future is large and would otherwise be copied by every layer above it.
-    let reply = Box::pin(endpoint.transport.handle(Request::from_parts(parts, body))).await;
-    splice.complete(reply.into_response()).await
+    Ok(dispatch::answer(Handler::Hosted(Box::new(exchange), *surface), request).await)
 }
 
 enum AuthRefusal {
@@ -120,7 +129,7 @@ impl AuthRefusal {
                 (r#"error="invalid_token", "#, "The access token is expired, revoked or not ours.")
             }
             Self::CannotTell => {
-                let rejection = Rejection::new(
+                let rejection = reject(
                     StatusCode::SERVICE_UNAVAILABLE,
                     "the gateway cannot reach its database; try again shortly",
                 );
@@ -140,24 +149,30 @@ impl AuthRefusal {
     }
 }
 
-async fn read_message(parts: &mut Parts, body: Body, patience: Duration) -> Result<Body, Rejection> {
-    if parts.method != Method::POST {
-        return Ok(Body::empty());
-    }
-    let too_large =
-        || Rejection::new(StatusCode::PAYLOAD_TOO_LARGE, "the request body is over the limit of 1 MiB");
+async fn read_body(parts: &Parts, body: Body, patience: Duration) -> Result<Bytes, Rejection> {
+    let too_large = || reject(StatusCode::PAYLOAD_TOO_LARGE, "the request body is over the limit of 1 MiB");
     let declared =
         parts.headers.get(CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
     // A little too much is read and dropped, so that the client gets our answer and not a reset connection.
-    if declared.is_some_and(|length| length > 8 * MAX_BODY_BYTES) {
+    if declared.is_some_and(|length| length > 8 * message::MAX_BYTES) {
         return Err(too_large());
     }
-    let limit = declared.unwrap_or(MAX_BODY_BYTES);
-    let too_slow = |_| Rejection::new(StatusCode::REQUEST_TIMEOUT, "the request body did not arrive in time");
+    let limit = declared.unwrap_or(message::MAX_BYTES);
+    let too_slow = |_| reject(StatusCode::REQUEST_TIMEOUT, "the request body did not arrive in time");
     let read = timeout(patience, to_bytes(body, limit)).await.map_err(too_slow)?;
-    let bytes = read.ok().filter(|bytes| bytes.len() <= MAX_BODY_BYTES).ok_or_else(too_large)?;
-    preflight::check(&bytes, &mut parts.headers)?;
-    Ok(bytes.into())
+    read.ok().filter(|bytes| bytes.len() <= message::MAX_BYTES).ok_or_else(too_large)
+}
+
+fn is_json(parts: &Parts) -> bool {
+    let media_type = parts.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
+    media_type.is_some_and(|media_type| media_type.trim().eq_ignore_ascii_case("application/json"))
+}
+
+/// Another site's name may have been pointed at our address (DNS rebinding).
+fn accepts_host(config: &Config, parts: &Parts) -> bool {
+    let given = parts.headers.get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    let ours = [config.public_url.url().host_str().unwrap_or_default(), "localhost", "127.0.0.1", "[::1]"];
+    given.is_some_and(|given| ours.iter().any(|host| host.eq_ignore_ascii_case(given.host())))
 }
 
 fn accepts_origin(config: &Config, origin: &HeaderValue) -> bool {
@@ -168,4 +183,15 @@ fn accepts_origin(config: &Config, origin: &HeaderValue) -> bool {
         || VENDOR_ORIGINS.contains(&origin)
         || config.allowed_origins.iter().any(|allowed| allowed.as_str() == origin)
         || is_local_tool()
+}
+
+fn reject(status: StatusCode, message: &'static str) -> Rejection {
+    Rejection(status, invalid(message).into())
+}
+
+impl IntoResponse for Rejection {
+    fn into_response(self) -> Response {
+        let Self(status, Refusal { error, id }) = self;
+        (status, Json(json!({"jsonrpc": "2.0", "id": id, "error": error}))).into_response()
+    }
 }

@@ -21,8 +21,9 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use self::lines::{Line, Refusal};
+use self::lines::Line;
 use super::handler::{FindCaller, Handler};
+use super::message::Refusal;
 use crate::config::Surface;
 use crate::domain::text::clip;
 

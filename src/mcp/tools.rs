@@ -25,7 +25,7 @@ mod trading;
 use std::sync::LazyLock;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use crate::calls::Tool;
 use crate::config::Surface;
@@ -91,14 +91,25 @@ pub fn of(surface: Surface) -> &'static [Tool] {
 }
 
 // How every row names its instrument, so that it can be passed straight to another tool.
+#[derive(JsonSchema)]
+#[schemars(with = "Names<'static>")]
+struct Named(InstrumentKey);
+
 #[derive(Serialize, JsonSchema)]
-struct Named {
-    exchange: String,
-    tradingsymbol: String,
+struct Names<'a> {
+    exchange: &'a str,
+    tradingsymbol: &'a str,
+}
+
+impl Serialize for Named {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (exchange, tradingsymbol) = self.0.parts();
+        Names { exchange, tradingsymbol }.serialize(serializer)
+    }
 }
 
 impl From<&InstrumentKey> for Named {
     fn from(key: &InstrumentKey) -> Self {
-        Self { exchange: key.exchange().to_owned(), tradingsymbol: key.tradingsymbol().to_owned() }
+        Self(key.clone())
     }
 }

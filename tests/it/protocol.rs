@@ -1,5 +1,7 @@
 //! MCP on the wire: every revision at one URL, and what a bad request is told.
 
+mod headers;
+
 use reqwest::{Method, RequestBuilder, StatusCode};
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};

@@ -2,25 +2,12 @@
 
 use std::io::{self, BufRead, Read};
 
-use axum::http::HeaderMap;
-use rmcp::ErrorData;
-use rmcp::model::{ClientJsonRpcMessage, RequestId};
-use serde::Deserialize;
+use rmcp::model::ClientJsonRpcMessage;
 use tokio::sync::mpsc;
 
-use crate::mcp::preflight::{self, MAX_BODY_BYTES};
+use crate::mcp::message::{MAX_BYTES, Message, Refusal, invalid};
 
 pub type Line = Result<ClientJsonRpcMessage, Refusal>;
-
-pub struct Refusal {
-    pub error: Box<ErrorData>,
-    pub id: Option<RequestId>,
-}
-
-#[derive(Deserialize)]
-struct Addressed {
-    id: RequestId,
-}
 
 /// Has a thread of its own, since a blocked read in the runtime's pool would keep the process from exiting.
 pub fn read_in_background() -> mpsc::Receiver<Line> {
@@ -38,26 +25,15 @@ pub fn read_in_background() -> mpsc::Receiver<Line> {
 fn next(input: &mut impl BufRead) -> io::Result<Option<Line>> {
     loop {
         let mut line = Vec::new();
-        if input.take(MAX_BODY_BYTES as u64 + 1).read_until(b'\n', &mut line)? == 0 {
+        if input.take(MAX_BYTES as u64 + 1).read_until(b'\n', &mut line)? == 0 {
             return Ok(None);
         }
-        if line.len() > MAX_BODY_BYTES && !line.ends_with(b"\n") {
+        if line.len() > MAX_BYTES && !line.ends_with(b"\n") {
             input.skip_until(b'\n')?;
-            let error = ErrorData::invalid_request("the line is longer than 1 MiB", None);
-            return Ok(Some(Err(Refusal { error: error.into(), id: None })));
+            return Ok(Some(Err(invalid("the line is longer than 1 MiB").into())));
         }
         if !line.trim_ascii().is_empty() {
-            let id = || serde_json::from_slice(&line).ok().map(|Addressed { id }| id);
-            let is_object = line.trim_ascii_start().starts_with(b"{");
-            return Ok(Some(
-                parse(&line).map_err(|error| Refusal { error: error.into(), id: id().filter(|_| is_object) }),
-            ));
+            return Ok(Some(Message::read(&line).map(|message| message.content)));
         }
     }
-}
-
-fn parse(line: &[u8]) -> Result<ClientJsonRpcMessage, ErrorData> {
-    preflight::check(line, &mut HeaderMap::new())?;
-    serde_json::from_slice(line)
-        .map_err(|error| ErrorData::invalid_request(format!("the line is not an MCP message: {error}"), None))
 }

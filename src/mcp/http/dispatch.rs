@@ -1,0 +1,57 @@
+//! Hands a request to rmcp, and turns its answer into an HTTP reply.
+//!
+//! rmcp's own HTTP service starts a whole session for each request, with four tasks and their channels, which
+//! cost as much as all the rest of a call. A test holds our replies to the ones that it gives.
+
+use axum::http::header::CONTENT_TYPE;
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use rmcp::model::{ClientRequest, ErrorCode, GetMeta, JsonRpcRequest, ProtocolVersion, ServerJsonRpcMessage};
+use rmcp::service::{RequestContext, serve_directly};
+use rmcp::{Peer, RoleServer, ServerHandler, Service};
+
+use crate::mcp::handler::Handler;
+
+thread_local! {
+    /// Stands for the client, to which we send nothing but the reply. It must learn nothing of any one client.
+    static NOBODY: Peer<RoleServer> =
+        serve_directly(Silent, (tokio::io::empty(), tokio::io::sink()), None).peer().clone();
+}
+
+struct Silent;
+
+impl ServerHandler for Silent {}
+
+pub async fn answer(handler: Handler, request: JsonRpcRequest<ClientRequest>) -> Response {
+    let JsonRpcRequest { id, mut request, .. } = request;
+    let mut context = RequestContext::new(id.clone(), NOBODY.with(Peer::clone));
+    let is_modern = request.get_meta().protocol_version().is_some();
+    let lacks_meta =
+        is_modern && !request.get_meta().missing_required_keys(&ProtocolVersion::V_2026_07_28).is_empty();
+    if !request.get_meta().is_empty() {
+        context.meta = std::mem::take(request.get_meta_mut());
+    }
+    // Boxed, because this future is large and would otherwise be copied by every layer above it.
+    let (status, reply) = match Box::pin(handler.handle_request(request, context)).await {
+        Ok(result) => (StatusCode::OK, ServerJsonRpcMessage::response(result, id)),
+        Err(error) => {
+            let status = if is_modern { status_of(error.code, lacks_meta) } else { StatusCode::OK };
+            (status, ServerJsonRpcMessage::error(error, Some(id)))
+        }
+    };
+    let body = handler.complete(serde_json::to_string(&reply).expect("a message is JSON"));
+    (status, [(CONTENT_TYPE, HeaderValue::from_static("application/json"))], axum::body::Body::from(body))
+        .into_response()
+}
+
+/// The revisions with a handshake answer every error with 200.
+fn status_of(code: ErrorCode, lacks_meta: bool) -> StatusCode {
+    match code {
+        ErrorCode::UNSUPPORTED_PROTOCOL_VERSION | ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY => {
+            StatusCode::BAD_REQUEST
+        }
+        ErrorCode::INVALID_PARAMS if lacks_meta => StatusCode::BAD_REQUEST,
+        ErrorCode::METHOD_NOT_FOUND => StatusCode::NOT_FOUND,
+        _ => StatusCode::OK,
+    }
+}

@@ -1,0 +1,115 @@
+//! What Streamable HTTP asks of a request's headers: they must agree with its body, since proxies route by them.
+
+use axum::http::{HeaderMap, HeaderName};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use rmcp::ErrorData;
+use rmcp::model::{ClientRequest, GetMeta, JsonRpcMessage, ProtocolVersion};
+
+use crate::domain::text::clip;
+use crate::mcp::message::{Message, invalid};
+
+const VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
+const METHOD: HeaderName = HeaderName::from_static("mcp-method");
+const NAME: HeaderName = HeaderName::from_static("mcp-name");
+
+/// The first revision with no handshake. Revisions are dates, so they compare as text.
+const MODERN: &str = "2026-07-28";
+
+pub fn check(headers: &HeaderMap, Message { method, content }: &Message) -> Result<(), ErrorData> {
+    let request = if let JsonRpcMessage::Request(request) = content { Some(&request.request) } else { None };
+    let in_body = request.and_then(|request| request.get_meta().protocol_version());
+    let in_body = in_body.as_ref().map(ProtocolVersion::as_str);
+    let in_header = match (sole(headers, &VERSION)?, in_body) {
+        // Some Claude connectors send this one mismatched pair.
+        (Some("2025-11-25"), Some(MODERN)) => in_body,
+        (in_header, _) => in_header,
+    };
+    let hello = request.and_then(|request| match request {
+        ClientRequest::InitializeRequest(hello) => Some(hello.params.protocol_version.as_str()),
+        _ => None,
+    });
+    match (in_header, hello) {
+        (Some(in_header), Some(hello)) if in_header != hello => {
+            return Err(invalid(format!("the {VERSION} header differs from `params.protocolVersion`")));
+        }
+        // If the body names it too, rmcp answers with the versions that it serves.
+        (Some(unknown), None) if in_body.is_none() && !is_known(unknown) => {
+            return Err(invalid(format!(
+                "the {VERSION} header names no known revision: {:?}",
+                clip(unknown, 40)
+            )));
+        }
+        _ => {}
+    }
+    let (request, is_modern) = (request.filter(|_| hello.is_none()), in_header >= Some(MODERN));
+    if is_modern {
+        check_routing(headers, method, request)?;
+    }
+    match (request, in_body) {
+        (Some(_), Some(in_body)) => agree(&VERSION, in_header, in_body),
+        (Some(request), None) if is_modern || matches!(request, ClientRequest::DiscoverRequest(_)) => {
+            let missing = request.get_meta().missing_required_keys(&ProtocolVersion::V_2026_07_28);
+            Err(ErrorData::invalid_params(format!("`_meta` needs {}", missing.join(", ")), None))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// `request` is absent for a handshake or a notification, which may leave these headers out.
+fn check_routing(
+    headers: &HeaderMap,
+    method: &str,
+    request: Option<&ClientRequest>,
+) -> Result<(), ErrorData> {
+    let given = sole(headers, &METHOD)?;
+    if given.is_some() || request.is_some() {
+        agree(&METHOD, given, method)?;
+    }
+    match request.and_then(name_in) {
+        Some(name) => agree(&NAME, sole(headers, &NAME)?.map(unwrapped).transpose()?.as_deref(), name),
+        None => Ok(()),
+    }
+}
+
+fn is_known(version: &str) -> bool {
+    ProtocolVersion::KNOWN_VERSIONS.iter().any(|known| known.as_str() == version)
+}
+
+fn name_in(request: &ClientRequest) -> Option<&str> {
+    match request {
+        ClientRequest::CallToolRequest(call) => Some(&call.params.name),
+        ClientRequest::GetPromptRequest(get) => Some(&get.params.name),
+        ClientRequest::ReadResourceRequest(read) => Some(&read.params.uri),
+        _ => None,
+    }
+}
+
+/// A proxy might have gone by another of several values than we would.
+fn sole<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Result<Option<&'a str>, ErrorData> {
+    let mut values = headers.get_all(name).iter();
+    match (values.next().map(|value| value.to_str()).transpose(), values.next()) {
+        (Ok(value), None) => Ok(value),
+        _ => Err(mismatch(format!("the {name} header must be given once, in ASCII"))),
+    }
+}
+
+/// Text that a header cannot carry travels as `=?base64?...?=`.
+fn unwrapped(value: &str) -> Result<String, ErrorData> {
+    let Some(wrapped) = value.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")) else {
+        return Ok(value.to_owned());
+    };
+    let text = BASE64_STANDARD.decode(wrapped).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+    text.ok_or_else(|| mismatch(format!("the {NAME} header is not valid Base64")))
+}
+
+fn agree(name: &HeaderName, in_header: Option<&str>, in_body: &str) -> Result<(), ErrorData> {
+    match in_header == Some(in_body) {
+        true => Ok(()),
+        false => Err(mismatch(format!("the {name} header must be {:?}, as in the body", clip(in_body, 120)))),
+    }
+}
+
+fn mismatch(message: String) -> ErrorData {
+    ErrorData::header_mismatch(message, None)
+}

@@ -1,0 +1,186 @@
+//! Reads one JSON-RPC message into rmcp's types, and refuses a bad one with its cause named.
+
+use std::borrow::Cow;
+
+use rmcp::ErrorData;
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, GetMeta, JsonRpcMessage,
+    RequestId, RequestMetaObject,
+};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+pub const MAX_BYTES: usize = 1 << 20;
+const MAX_DEPTH: usize = 32;
+
+pub struct Message {
+    pub method: String,
+    pub content: ClientJsonRpcMessage,
+}
+
+pub struct Refusal {
+    pub error: Box<ErrorData>,
+    pub id: Option<RequestId>,
+}
+
+#[derive(Deserialize)]
+struct Outline<'a> {
+    jsonrpc: Option<Value>,
+    #[serde(default, deserialize_with = "even_if_null")]
+    id: Option<Value>,
+    method: Option<Value>,
+    #[serde(borrow)]
+    params: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Params {
+    name: Option<Value>,
+    arguments: Option<Value>,
+    request_state: Option<Value>,
+    #[serde(rename = "_meta")]
+    meta: Option<RequestMetaObject>,
+}
+
+/// A request with a null id would pass for a notification, and be dropped without an answer.
+fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(deserializer).map(Some)
+}
+
+impl Message {
+    pub fn read(bytes: &[u8]) -> Result<Self, Refusal> {
+        let mut outline =
+            Outline::read(bytes).map_err(|error| Refusal { error: error.into(), id: id_in(bytes) })?;
+        let id = outline.id.take().map(|id| match id {
+            Value::String(text) => Some(RequestId::String(text.into())),
+            other => other.as_i64().map(RequestId::Number),
+        });
+        let id =
+            id.map(|id| id.ok_or_else(|| invalid("`id` must be a string or a whole number"))).transpose()?;
+        outline.into_message(id.clone(), bytes).map_err(|error| Refusal { error: error.into(), id })
+    }
+}
+
+impl<'a> Outline<'a> {
+    fn read(bytes: &'a [u8]) -> Result<Self, ErrorData> {
+        if nests_too_deeply(bytes) {
+            return Err(invalid("the JSON is nested more than 32 levels deep"));
+        }
+        if bytes.trim_ascii_start().starts_with(b"[") {
+            return Err(invalid("JSON-RPC batches are not served: send one message in each request"));
+        }
+        let misshapen = || invalid("the body must be one JSON-RPC object, with each key once");
+        serde_json::from_slice(bytes).map_err(|error| unless_bad_json(&error, misshapen()))
+    }
+
+    fn into_message(self, id: Option<RequestId>, bytes: &[u8]) -> Result<Message, ErrorData> {
+        if self.jsonrpc.is_none_or(|version| version != "2.0") {
+            return Err(invalid(r#"`jsonrpc` must be "2.0""#));
+        }
+        let Some(Value::String(method)) = self.method else {
+            return Err(invalid("`method` must be a string"));
+        };
+        if id.is_none() && !method.starts_with("notifications/") {
+            return Err(invalid("a request needs an `id`: only a notification has none"));
+        }
+        let params = self.params.map_or_else(|| Ok(Params::default()), Params::read)?;
+        let content = match id {
+            // rmcp finds a message's type by trying each in turn, which is too slow for the commonest.
+            Some(id) if method == "tools/call" => JsonRpcMessage::request(params.into_tool_call()?, id),
+            _ => serde_json::from_slice(bytes)
+                .map_err(|error| unless_bad_json(&error, invalid("this is not an MCP message")))?,
+        };
+        // rmcp would report a handshake that it cannot read as an unknown method, which it is only in the
+        // revisions that put their version in `_meta`.
+        if let JsonRpcMessage::Request(request) = &content
+            && method == "initialize"
+            && !matches!(request.request, ClientRequest::InitializeRequest(_))
+            && request.request.get_meta().protocol_version().is_none()
+        {
+            return Err(bad_params(
+                "`params` needs `protocolVersion`, `capabilities`, and `clientInfo` with a name and version",
+            ));
+        }
+        Ok(Message { method, content })
+    }
+}
+
+impl Params {
+    fn read(params: &RawValue) -> Result<Self, ErrorData> {
+        let misshapen = || bad_params("`params` and its `_meta` must be objects, with each key once");
+        if !params.get().starts_with('{') {
+            return Err(misshapen());
+        }
+        serde_json::from_str(params.get()).map_err(|error| unless_bad_json(&error, misshapen()))
+    }
+
+    fn into_tool_call(self) -> Result<ClientRequest, ErrorData> {
+        let Some(Value::String(name)) = self.name else {
+            return Err(bad_params("`params.name` must be the name of a tool"));
+        };
+        let mut call = CallToolRequestParams::new(name);
+        call.arguments = match self.arguments {
+            None => None,
+            Some(Value::Object(arguments)) => Some(arguments),
+            Some(_) => return Err(bad_params("`params.arguments` must be an object")),
+        };
+        call.request_state = match self.request_state {
+            None => None,
+            Some(Value::String(state)) => Some(state),
+            Some(_) => return Err(bad_params("`params.requestState` must be a string")),
+        };
+        let mut request = ClientRequest::CallToolRequest(CallToolRequest::new(call));
+        if let Some(meta) = self.meta {
+            *request.get_meta_mut() = meta;
+        }
+        Ok(request)
+    }
+}
+
+impl From<ErrorData> for Refusal {
+    fn from(error: ErrorData) -> Self {
+        Self { error: error.into(), id: None }
+    }
+}
+
+/// A client drops an error that has no id, and goes on waiting.
+fn id_in(bytes: &[u8]) -> Option<RequestId> {
+    #[derive(Deserialize)]
+    struct Addressed {
+        id: RequestId,
+    }
+    let addressed = serde_json::from_slice::<Addressed>(bytes).ok();
+    addressed.filter(|_| bytes.trim_ascii_start().starts_with(b"{")).map(|addressed| addressed.id)
+}
+
+pub fn invalid(message: impl Into<Cow<'static, str>>) -> ErrorData {
+    ErrorData::invalid_request(message, None)
+}
+
+fn bad_params(message: &'static str) -> ErrorData {
+    ErrorData::invalid_params(message, None)
+}
+
+fn unless_bad_json(error: &serde_json::Error, misshapen: ErrorData) -> ErrorData {
+    match error.is_data() {
+        true => misshapen,
+        false => ErrorData::parse_error(format!("the body is not valid JSON: {error}"), None),
+    }
+}
+
+fn nests_too_deeply(json: &[u8]) -> bool {
+    let (mut depth, mut in_string, mut escaped) = (0usize, false, false);
+    json.iter().any(|byte| {
+        match (in_string, byte) {
+            _ if escaped => escaped = false,
+            (true, b'\\') => escaped = true,
+            (_, b'"') => in_string = !in_string,
+            (false, b'[' | b'{') => depth += 1,
+            (false, b']' | b'}') => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth > MAX_DEPTH
+    })
+}
