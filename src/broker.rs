@@ -1,6 +1,7 @@
 //! Brokers' APIs. Wire types stay in here; domain types come out.
 
 mod app;
+mod body;
 mod error;
 mod health;
 pub mod kite;

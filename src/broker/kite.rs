@@ -9,7 +9,7 @@ mod order_book;
 mod portfolio;
 mod quotes;
 mod reply;
-pub(super) mod transport;
+mod transport;
 mod user;
 mod wire;
 mod writes;

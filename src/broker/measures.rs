@@ -20,7 +20,7 @@ impl BrokerApp {
         result
     }
 
-    pub(super) fn note_request(&self, route: &Route, took: Duration, error: Option<&BrokerError>) {
+    fn note_request(&self, route: &Route, took: Duration, error: Option<&BrokerError>) {
         use BrokerError::*;
         self.recent_requests.note(error);
         let outcome = match error {

@@ -18,7 +18,7 @@ use self::hub::Feeds;
 use self::login::KeyLogin;
 pub use self::login::key_credentials;
 pub use self::reads::BarQuery;
-use super::kite::transport::{REPLY_PATIENCE, read_body};
+use super::body::{REPLY_PATIENCE, read_body};
 use super::{BrokerApp, BrokerError, Budget, Session};
 use crate::config::{BrokerConfig, positive};
 use crate::domain::text::clip;

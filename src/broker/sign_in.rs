@@ -13,7 +13,7 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::time::Instant;
 use url::Url;
 
-use super::kite::transport::{REPLY_PATIENCE, read_body};
+use super::body::{REPLY_PATIENCE, read_body};
 use super::login::is_plain;
 use super::{BrokerApp, BrokerError, BrokerLogin, Budget, LoginStyle, Session};
 use crate::domain::ids::UserId;
@@ -120,7 +120,7 @@ impl BrokerApp {
                 let mut response = HttpResponse::default();
                 *response.status_mut() = reply.status();
                 *response.headers_mut() = reply.headers().clone();
-                *response.body_mut() = read_body(reply).await?;
+                *response.body_mut() = read_body(reply).await?.into();
                 Ok(response)
             }
         };

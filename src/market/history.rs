@@ -1,11 +1,12 @@
 //! A range of candles, kept briefly so that its later pages cost the broker nothing and agree with the first.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use chrono::NaiveDateTime;
-use moka::future::Cache;
-use moka::policy::EvictionPolicy;
+use parking_lot::Mutex;
+use quick_cache::Weighter;
+use quick_cache::unsync::Cache;
 
 use super::Market;
 use crate::domain::candles::{Candle, CandleQuery, CandlesSummary, Interval};
@@ -23,7 +24,10 @@ pub struct History {
     pub summary: Option<CandlesSummary>,
 }
 
-pub(super) struct HistoryShelf(Cache<Label, Arc<History>>);
+/// Each range with the moment that it was fetched.
+pub(super) struct HistoryShelf(Mutex<Cache<Label, (Instant, Arc<History>), ByCandles>>);
+
+struct ByCandles;
 
 #[derive(PartialEq, Eq, Hash)]
 struct Label {
@@ -39,9 +43,24 @@ struct Label {
 
 impl HistoryShelf {
     pub fn new() -> Self {
-        let weight = |_: &Label, kept: &Arc<History>| kept.candles.len().try_into().unwrap_or(u32::MAX);
-        let bounded = Cache::builder().max_capacity(MAX_KEPT_CANDLES).weigher(weight);
-        Self(bounded.eviction_policy(EvictionPolicy::lru()).time_to_live(KEPT_FOR).build())
+        Self(Mutex::new(Cache::with_weighter(1000, MAX_KEPT_CANDLES, ByCandles)))
+    }
+
+    fn put(&self, label: Label, history: Arc<History>) {
+        let mut kept = self.0.lock();
+        kept.retain(|_, (fetched, _)| fetched.elapsed() < KEPT_FOR);
+        kept.insert(label, (Instant::now(), history));
+    }
+
+    fn get(&self, label: &Label) -> Option<Arc<History>> {
+        let (fetched, history) = self.0.lock().get(label)?.clone();
+        (fetched.elapsed() < KEPT_FOR).then_some(history)
+    }
+}
+
+impl Weighter<Label, (Instant, Arc<History>)> for ByCandles {
+    fn weight(&self, _: &Label, (_, history): &(Instant, Arc<History>)) -> u64 {
+        history.candles.len() as u64
     }
 }
 
@@ -71,9 +90,7 @@ impl Market {
         candles.reverse();
         let history = Arc::new(History { to: query.to, candles, summary });
         if history.candles.len() > page_size {
-            self.histories.0.insert(Label::of(visit, query), Arc::clone(&history)).await;
-            // The cache evicts only when it tidies up.
-            self.histories.0.run_pending_tasks().await;
+            self.histories.put(Label::of(visit, query), Arc::clone(&history));
         }
         Ok(history)
     }
@@ -85,6 +102,6 @@ impl Market {
         query: CandleQuery<'_>,
     ) -> Result<Option<Arc<History>>, AccessError> {
         let label = Label::of(visit, query);
-        self.logins.read(visit, |_| async { Ok(self.histories.0.get(&label).await) }).await
+        self.logins.read(visit, |_| async { Ok(self.histories.get(&label)) }).await
     }
 }

@@ -120,10 +120,12 @@ impl Metrics {
         self.note_quotes(0, 0);
     }
 
-    /// `key` starts with the limiter's name. The rest of it, which may name a user, is left out.
+    /// `key` starts with the limiter's name. The rest of it, which may name a user, is left out. A caller
+    /// that waits and asks again has not been refused, and uses none of these names.
     pub fn note_refusal(&self, key: &str) {
-        let limiter = LIMITERS.into_iter().find(|limiter| key.starts_with(limiter)).unwrap_or("other");
-        self.limiter_refusals.add(1, &[KeyValue::new("limiter", limiter)]);
+        if let Some(limiter) = LIMITERS.into_iter().find(|limiter| key.starts_with(limiter)) {
+            self.limiter_refusals.add(1, &[KeyValue::new("limiter", limiter)]);
+        }
     }
 
     pub fn note_quotes(&self, shared: usize, fetched: usize) {

@@ -47,7 +47,7 @@ impl Session {
         let patience = self.deadline.duration_since(tokio::time::Instant::now());
         let request =
             || self.request(reqwest::Method::GET, self.app.endpoint(&["instruments"])).timeout(patience);
-        Ok(self.read(Budget::Reads, request).await?.body)
+        Ok(self.read(Budget::Reads, request).await?.body.into())
     }
 }
 

@@ -1,5 +1,7 @@
 //! Holdings and positions.
 
+use std::borrow::Cow;
+
 use serde::Deserialize;
 
 use super::wire::{Count, Number, count, known_price};
@@ -10,9 +12,11 @@ use crate::domain::money::Figure;
 use crate::domain::positions::Position;
 
 #[derive(Deserialize)]
-struct WireHolding {
-    exchange: String,
-    tradingsymbol: String,
+struct WireHolding<'a> {
+    #[serde(borrow)]
+    exchange: Cow<'a, str>,
+    #[serde(borrow)]
+    tradingsymbol: Cow<'a, str>,
     isin: Option<String>,
     quantity: Count,
     t1_quantity: Option<Count>,
@@ -56,8 +60,8 @@ struct WirePosition {
 
 impl Session {
     pub async fn holdings(&self) -> Result<Vec<Holding>, BrokerError> {
-        let rows: Vec<WireHolding> = self.get(&["portfolio", "holdings"]).await?;
-        rows.into_iter().map(holding).collect()
+        let reply = self.get_reply(&["portfolio", "holdings"]).await?;
+        reply.data::<Vec<WireHolding>>()?.into_iter().map(holding).collect()
     }
 
     pub async fn positions(&self) -> Result<Vec<Position>, BrokerError> {

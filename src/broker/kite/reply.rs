@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use bytes::Bytes;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
 use crate::broker::{BrokerError, Profile};
 use crate::domain::text::clip;
@@ -14,7 +14,7 @@ const MAX_ERROR_BYTES: usize = 2048;
 pub struct Reply {
     pub status: u16,
     pub retry_after: Option<Duration>,
-    pub body: Vec<u8>,
+    pub body: Bytes,
 }
 
 #[derive(Deserialize)]
@@ -33,7 +33,7 @@ struct Failure {
 
 impl Reply {
     /// Missing data is an error, never an empty list.
-    pub fn data<T: DeserializeOwned>(&self) -> Result<T, BrokerError> {
+    pub fn data<'a, T: Deserialize<'a>>(&'a self) -> Result<T, BrokerError> {
         let malformed = |why: String| BrokerError::Malformed(why);
         let text = str::from_utf8(&self.body).map_err(|_| malformed("it is not JSON".into()))?;
         match serde_json::from_str::<Success<T>>(text) {

@@ -4,24 +4,22 @@ use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
 use reqwest::header::{AUTHORIZATION, HeaderValue, RETRY_AFTER};
-use reqwest::{Method, RequestBuilder, Response, Url};
+use reqwest::{Method, RequestBuilder, Url};
 use secrecy::ExposeSecret;
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, timeout_at};
 
 use super::reply::Reply;
+use crate::broker::body::{REPLY_PATIENCE, read_body};
 use crate::broker::{BrokerApp, BrokerError, Budget, Session};
 use crate::domain::ids::UserId;
 use crate::egress::Route;
 use crate::telemetry::BrokerWait;
 
-pub const REPLY_PATIENCE: Duration = Duration::from_secs(7);
 /// A longer queue for the budget is refused at once, with the time to wait.
 const QUEUE_PATIENCE: Duration = Duration::from_secs(6);
 /// Kept back from the queue, for the broker to answer in.
 const REPLY_ALLOWANCE: Duration = Duration::from_millis(500);
-/// Several times the instrument list, which is the largest reply.
-const MAX_REPLY_BYTES: usize = 48 << 20;
 
 impl BrokerApp {
     pub(crate) async fn wait_for_budget(
@@ -55,10 +53,7 @@ impl BrokerApp {
         request: RequestBuilder,
         secret: &str,
     ) -> Result<Reply, BrokerError> {
-        let started = Instant::now();
-        let result = self.round_trip(request, secret).await;
-        self.note_request(route, started.elapsed(), result.as_ref().err());
-        result
+        self.measured(route, self.round_trip(request, secret)).await
     }
 
     async fn round_trip(&self, request: RequestBuilder, secret: &str) -> Result<Reply, BrokerError> {
@@ -84,7 +79,11 @@ impl Session {
     }
 
     pub(super) async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T, BrokerError> {
-        self.read(Budget::Reads, || self.request(Method::GET, self.app.endpoint(path))).await?.data()
+        self.get_reply(path).await?.data()
+    }
+
+    pub(super) async fn get_reply(&self, path: &[&str]) -> Result<Reply, BrokerError> {
+        self.read(Budget::Reads, || self.request(Method::GET, self.app.endpoint(path))).await
     }
 
     pub(super) async fn get_rows<Wire: DeserializeOwned, Row>(
@@ -138,15 +137,4 @@ impl Session {
     pub(super) async fn send(&self, request: RequestBuilder) -> Result<Reply, BrokerError> {
         self.app.send(&self.route, request, self.token.expose_secret()).await
     }
-}
-
-pub async fn read_body(mut response: Response) -> Result<Vec<u8>, BrokerError> {
-    let mut body = Vec::with_capacity(response.content_length().unwrap_or(0).min(1 << 20) as usize);
-    while let Some(chunk) = response.chunk().await? {
-        if body.len() + chunk.len() > MAX_REPLY_BYTES {
-            return Err(BrokerError::Malformed(format!("it is over {} MiB", MAX_REPLY_BYTES >> 20)));
-        }
-        body.extend_from_slice(&chunk);
-    }
-    Ok(body)
 }

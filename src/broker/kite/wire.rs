@@ -1,9 +1,9 @@
-//! Kite's numbers and times, read without passing through a float.
+//! Kite's numbers and times. No amount passes through a float.
 
 use chrono::{DateTime, Datelike, FixedOffset, NaiveDate, NaiveDateTime};
 use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
-use serde::de::Error;
+use serde::de::{Error, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
@@ -75,10 +75,35 @@ impl<'de> Deserialize<'de> for Number {
 
 impl<'de> Deserialize<'de> for Count {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text = <&RawValue>::deserialize(deserializer)?.get();
-        let spelt_otherwise = || Number::parse(text).filter(|number| number.0.is_integer())?.0.to_i64();
-        let whole = text.parse::<i32>().ok().map(i64::from).or_else(spelt_otherwise);
-        whole.map(Self).ok_or_else(|| D::Error::custom("not a whole number"))
+        deserializer.deserialize_any(CountVisitor)
+    }
+}
+
+struct CountVisitor;
+
+impl Visitor<'_> for CountVisitor {
+    type Value = Count;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("a whole number")
+    }
+
+    fn visit_u64<E: Error>(self, whole: u64) -> Result<Count, E> {
+        self.visit_i64(whole.try_into().unwrap_or(i64::MAX))
+    }
+
+    fn visit_i64<E: Error>(self, whole: i64) -> Result<Count, E> {
+        if i32::try_from(whole).is_ok() { Ok(Count(whole)) } else { self.visit_str(&whole.to_string()) }
+    }
+
+    fn visit_f64<E: Error>(self, number: f64) -> Result<Count, E> {
+        self.visit_str(&number.to_string())
+    }
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<Count, E> {
+        let whole =
+            Number::parse(text).filter(|number| number.0.is_integer()).and_then(|number| number.0.to_i64());
+        whole.map(Count).ok_or_else(|| E::custom("not a whole number"))
     }
 }
 
@@ -115,7 +140,11 @@ mod tests {
             assert_eq!(number(text), None, "{text}");
         }
         assert_eq!(serde_json::from_str::<Count>("1.0").unwrap().0, 1);
-        assert!(serde_json::from_str::<Count>("1.5").is_err());
+        assert_eq!(serde_json::from_str::<Count>("-3000000000").unwrap().0, -3_000_000_000);
+        assert_eq!(serde_json::from_str::<Count>(r#""7""#).unwrap().0, 7);
+        for text in ["1.5", "null", "18446744073709551615", "1e300"] {
+            assert!(serde_json::from_str::<Count>(text).is_err(), "{text}");
+        }
     }
 
     proptest! {
