@@ -43,7 +43,7 @@ struct Label {
 
 impl HistoryShelf {
     pub fn new() -> Self {
-        Self(Mutex::new(Cache::with_weighter(1000, MAX_KEPT_CANDLES, ByCandles)))
+        Self(Mutex::new(Cache::with_weighter(MAX_KEPT_CANDLES, ByCandles)))
     }
 
     fn put(&self, label: Label, history: Arc<History>) {
