@@ -122,3 +122,13 @@ async fn an_empty_account_is_worth_its_cash() {
         json!([0, 0, null])
     );
 }
+
+#[tokio::test]
+async fn a_sale_today_casts_doubt_on_the_total() {
+    let (app, user) = App::with_user().await;
+    let mut sold = holding("SOLD", 5, 0, 100);
+    sold["used_quantity"] = json!(5);
+    app.broker_answers("/portfolio/holdings", json!([sold, holding("KEPT", 5, 0, 100)]));
+    let warnings = user.call(TOOL, json!({})).await.unwrap()["warnings"].to_string();
+    assert!(warnings.contains(r#"until they settle: NSE:SOLD""#), "{warnings}");
+}

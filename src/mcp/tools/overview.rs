@@ -102,6 +102,9 @@ async fn run(call: Arc<Call>, _: NoInput) -> Result<Overview, Failure> {
 
     call.warn(warning_about("Could not be read, and is unknown", unread.iter().map(|unread| unread.part)));
     call.warn(holdings::warnings(stocks.as_deref().unwrap_or_default()));
+    let sold = stocks.iter().flatten().filter(|holding| holding.sold_today_quantity.is_some());
+    let doubt = "Sold today, and total_value may not hold the proceeds until they settle";
+    call.warn(warning_about(doubt, sold.map(|holding| holding.key.as_str())));
     call.warn(mutual_funds::warnings(units.as_deref().unwrap_or_default()));
     call.warn(positions::warnings(positions.as_deref().unwrap_or_default()));
     warn_of_unknown_statuses(&call, orders.as_deref().unwrap_or_default());
