@@ -1,12 +1,11 @@
 //! A range of candles, kept briefly so that its later pages cost the broker nothing and agree with the first.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use chrono::NaiveDateTime;
 use parking_lot::Mutex;
-use quick_cache::Weighter;
-use quick_cache::unsync::Cache;
 
 use super::Market;
 use crate::domain::candles::{Candle, CandleQuery, CandlesSummary, Interval};
@@ -14,7 +13,7 @@ use crate::logins::{AccessError, Visit};
 
 const KEPT_FOR: Duration = Duration::from_secs(120);
 /// About 22 MB, and room for the longest range of a commodity's minutes.
-const MAX_KEPT_CANDLES: u64 = 200_000;
+const MAX_KEPT_CANDLES: usize = 200_000;
 
 pub struct History {
     /// Where the range ended when it was fetched, in Indian time.
@@ -24,12 +23,16 @@ pub struct History {
     pub summary: Option<CandlesSummary>,
 }
 
-/// Each range with the moment that it was fetched.
-pub(super) struct HistoryShelf(Mutex<Cache<Label, (Instant, Arc<History>), ByCandles>>);
+/// Newest first. The broker's budget lets only a few hundred ranges arrive in the time that one is kept.
+pub(super) struct HistoryShelf(Mutex<VecDeque<Kept>>);
 
-struct ByCandles;
+struct Kept {
+    label: Label,
+    fetched: Instant,
+    history: Arc<History>,
+}
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(PartialEq)]
 struct Label {
     app: Arc<str>,
     token: String,
@@ -43,24 +46,23 @@ struct Label {
 
 impl HistoryShelf {
     pub fn new() -> Self {
-        Self(Mutex::new(Cache::with_weighter(MAX_KEPT_CANDLES, ByCandles)))
+        Self(Mutex::default())
     }
 
     fn put(&self, label: Label, history: Arc<History>) {
-        let mut kept = self.0.lock();
-        kept.retain(|_, (fetched, _)| fetched.elapsed() < KEPT_FOR);
-        kept.insert(label, (Instant::now(), history));
+        let (mut shelf, mut candles) = (self.0.lock(), 0);
+        shelf.retain(|kept| kept.label != label && kept.fetched.elapsed() < KEPT_FOR);
+        shelf.push_front(Kept { label, fetched: Instant::now(), history });
+        shelf.retain(|kept| {
+            candles += kept.history.candles.len();
+            candles <= MAX_KEPT_CANDLES
+        });
     }
 
     fn get(&self, label: &Label) -> Option<Arc<History>> {
-        let (fetched, history) = self.0.lock().get(label)?.clone();
-        (fetched.elapsed() < KEPT_FOR).then_some(history)
-    }
-}
-
-impl Weighter<Label, (Instant, Arc<History>)> for ByCandles {
-    fn weight(&self, _: &Label, (_, history): &(Instant, Arc<History>)) -> u64 {
-        history.candles.len() as u64
+        let shelf = self.0.lock();
+        let kept = shelf.iter().find(|kept| kept.label == *label && kept.fetched.elapsed() < KEPT_FOR)?;
+        Some(Arc::clone(&kept.history))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Historical candles, in as many requests as the range needs.
 
-use chrono::{DateTime, Days, NaiveDateTime, NaiveTime, TimeDelta};
+use chrono::{DateTime, Days, FixedOffset, NaiveDateTime, NaiveTime, TimeDelta};
 use futures_util::future::try_join_all;
 use reqwest::Method;
 use serde::Deserialize;
@@ -75,7 +75,8 @@ impl Session {
 
 fn candle(wire: WireCandle) -> Result<Candle, BrokerError> {
     let WireCandle(time, open, high, low, close, volume, open_interest) = wire;
-    let time = DateTime::parse_from_str(&time, "%Y-%m-%dT%H:%M:%S%z")
+    let time = time
+        .parse::<DateTime<FixedOffset>>()
         .map_err(|_| BrokerError::Malformed("a candle's time is not as documented".into()))?;
     Ok(Candle {
         time: time.with_timezone(&IST),
