@@ -116,6 +116,7 @@ impl Logins {
 
     /// Erases what has expired.
     pub async fn sweep(&self) -> sqlx::Result<()> {
+        self.cache.sweep();
         let (pool, now) = (&self.base.pool, self.base.clock.now());
         Expired::rows_of("sign_ins").delete(pool, now).await?;
         Expired::rows_of("logins").clear("sealed_token", pool, now).await?;

@@ -78,13 +78,13 @@ fn with_own_pages(others: Router<Arc<Services>>, services: Arc<Services>) -> Rou
         .fallback(page::not_found)
         .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
         .layer(TimeoutLayer::with_status_code(StatusCode::SERVICE_UNAVAILABLE, PATIENCE))
-        .layer(from_fn_with_state(Arc::clone(&services), run_to_the_end))
+        .layer(from_fn_with_state(Arc::clone(&services), hold_up_shutdown))
         .with_state(services)
 }
 
-/// A caller who hangs up must not stop a sign-in between the broker ending the old token and our storing the
-/// new one, or part any change from its audit row.
-async fn run_to_the_end(State(services): State<Arc<Services>>, request: Request, next: Next) -> Response {
+/// A shutdown must not stop a sign-in between the broker ending the old token and our storing the new one, even
+/// if its caller has hung up.
+async fn hold_up_shutdown(State(services): State<Arc<Services>>, request: Request, next: Next) -> Response {
     let finished = services.in_flight.spawn(next.run(request).in_current_span()).await;
     finished.unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response())
 }

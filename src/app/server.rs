@@ -2,6 +2,7 @@
 
 mod admission;
 mod connections;
+mod to_the_end;
 
 use std::net::SocketAddr;
 use std::sync::Arc;

@@ -10,7 +10,6 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwapOption;
-use parking_lot::Mutex;
 use quick_cache::Equivalent;
 use quick_cache::sync::Cache;
 use sqlx::PgPool;
@@ -35,6 +34,7 @@ pub struct Changes {
     epochs: Box<[AtomicU64]>,
     last_poll: ArcSwapOption<Poll>,
     is_cut_off: AtomicBool,
+    is_failing: AtomicBool,
     poll_ended: Notify,
 }
 
@@ -59,6 +59,7 @@ impl Changes {
             epochs,
             last_poll: ArcSwapOption::empty(),
             is_cut_off: AtomicBool::new(false),
+            is_failing: AtomicBool::new(false),
             poll_ended: Notify::new(),
         })
     }
@@ -75,6 +76,7 @@ impl Changes {
     pub async fn poll(&self) -> sqlx::Result<()> {
         let polled = self.read_changes().await;
         self.is_cut_off.store(matches!(polled, Err(sqlx::Error::PoolTimedOut)), Ordering::Relaxed);
+        self.is_failing.store(polled.is_err(), Ordering::Relaxed);
         self.poll_ended.notify_waiters();
         polled
     }
@@ -117,7 +119,11 @@ impl Changes {
             Some(false) => Box::pin(self.wait_for_poll(now)).await,
             known => known == Some(true),
         };
-        is_informed && self.stamp(stamp.user).epoch == stamp.epoch
+        is_informed && self.is_unchanged(stamp)
+    }
+
+    fn is_unchanged(&self, stamp: Stamp) -> bool {
+        self.stamp(stamp.user).epoch == stamp.epoch
     }
 
     /// Nothing in a process that does not poll.
@@ -131,7 +137,7 @@ impl Changes {
             loop {
                 let poll_ended = self.poll_ended.notified();
                 let is_informed = self.is_informed_at(asked) == Some(true);
-                if is_informed || self.check_reachable().is_err() {
+                if is_informed || self.is_failing.load(Ordering::Relaxed) {
                     return is_informed;
                 }
                 poll_ended.await;
@@ -149,7 +155,6 @@ impl Changes {
 pub struct Watched<K, V> {
     changes: Arc<Changes>,
     entries: Cache<K, Entry<V>>,
-    swept: Mutex<Instant>,
 }
 
 #[derive(Clone)]
@@ -161,7 +166,7 @@ struct Entry<V> {
 
 impl<K: Hash + Eq, V: Clone> Watched<K, V> {
     pub fn new(changes: Arc<Changes>) -> Self {
-        Self { changes, entries: Cache::new(MAX_CACHED), swept: Mutex::new(Instant::now()) }
+        Self { changes, entries: Cache::new(MAX_CACHED) }
     }
 
     pub async fn get<Q: Hash + Equivalent<K> + ?Sized>(&self, key: &Q) -> Option<V> {
@@ -171,11 +176,12 @@ impl<K: Hash + Eq, V: Clone> Watched<K, V> {
     }
 
     pub fn insert(&self, key: K, stamp: Stamp, value: V) {
+        self.entries.insert(key, Entry { value, stamp, expires: Instant::now() + CACHED_FOR });
+    }
+
+    /// Drops what has expired, and what a change such as a logout has spoiled.
+    pub fn sweep(&self) {
         let now = Instant::now();
-        self.entries.insert(key, Entry { value, stamp, expires: now + CACHED_FOR });
-        if let Some(mut swept) = self.swept.try_lock().filter(|swept| now > **swept + CACHED_FOR / 10) {
-            *swept = now;
-            self.entries.retain(|_, entry| now < entry.expires);
-        }
+        self.entries.retain(|_, entry| now < entry.expires && self.changes.is_unchanged(entry.stamp));
     }
 }

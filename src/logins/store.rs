@@ -36,7 +36,7 @@ impl Logins {
         Ok(())
     }
 
-    /// At most a second old. Nothing if the user has logged out.
+    /// At most a second old when asked for. Nothing if the user has logged out.
     pub async fn current(&self, account: &Account) -> sqlx::Result<Option<Login>> {
         match self.cache.get(&(account.user, Arc::clone(&account.app.id))).await {
             Some(login) if login.expires_at > self.base.clock.now() => Ok(Some(login)),

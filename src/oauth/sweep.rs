@@ -13,6 +13,7 @@ const MAX_UNUSED_CLIENTS: i64 = 100_000;
 
 impl Oauth {
     pub async fn sweep(&self) -> sqlx::Result<()> {
+        self.verified.sweep();
         let (pool, now) = (&self.base.pool, self.base.clock.now());
         let clients_before = self.oldest_client_that_fits().await?.unwrap_or_default().max(now - AFTERLIFE);
         Expired::rows_of("clients").delete(pool, clients_before).await?;

@@ -90,4 +90,9 @@ async fn a_cached_value_waits_for_a_late_poll_that_a_full_pool_cannot_hold_up() 
     assert_eq!(waiting.as_mut().now_or_never(), None);
     changes.poll().await.unwrap();
     assert_eq!(waiting.await, Some("value"));
+
+    app.execute("REVOKE SELECT ON changes FROM broker_mcp").await.unwrap();
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    changes.poll().await.unwrap_err();
+    assert_eq!(cache.get(&"key").now_or_never(), Some(None), "a poll that fails is not waited for");
 }

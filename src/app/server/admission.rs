@@ -15,6 +15,8 @@ const PROBE_INTERVAL: Duration = Duration::from_millis(100);
 const MAX_DELAY: Duration = Duration::from_millis(50);
 /// A burst or a pause makes a probe or two late. A queue that does not drain makes them all late.
 const LATE_PROBES: u32 = 4;
+/// After this many probes on time, the trouble is over.
+const CALM_PROBES: u32 = 10;
 /// Enough to keep the CPU busy while some wait for Postgres or the broker.
 const FEWEST_PLACES: usize = 32;
 
@@ -24,6 +26,13 @@ pub struct Admission {
     taken: AtomicUsize,
 }
 
+/// How the latest probes went, and how many in a row.
+#[derive(Clone, Copy)]
+enum Streak {
+    OnTime(u32),
+    Late(u32),
+}
+
 pub struct Place<'a>(&'a Admission);
 
 impl Admission {
@@ -31,12 +40,12 @@ impl Admission {
         let admission = Arc::new(Self::new(most));
         let watched = Arc::downgrade(&admission);
         tokio::spawn(async move {
-            let mut late_probes = 0;
+            let mut streak = Streak::OnTime(0);
             while let Some(admission) = watched.upgrade() {
                 let due = Instant::now() + PROBE_INTERVAL;
                 sleep_until(due).await;
-                late_probes = if due.elapsed() > MAX_DELAY { late_probes + 1 } else { 0 };
-                admission.adapt(late_probes);
+                streak = streak.after(due.elapsed());
+                admission.adapt(streak);
             }
         });
         admission
@@ -54,15 +63,29 @@ impl Admission {
         Some(Place(self))
     }
 
-    /// Shrinks quickly and grows slowly, so that it settles near what the CPU can serve.
-    fn adapt(&self, late_probes: u32) {
-        let places = self.places.load(Ordering::Relaxed);
-        let wanted = match late_probes {
-            0 => places + places.div_ceil(16),
-            1..LATE_PROBES => places,
-            _ => (places.min(self.taken.load(Ordering::Relaxed)) / 2).max(FEWEST_PLACES),
+    /// Shrinks quickly and at first grows slowly, so that it settles near what the CPU can serve.
+    fn adapt(&self, streak: Streak) {
+        let (places, taken) = (self.places.load(Ordering::Relaxed), self.taken.load(Ordering::Relaxed));
+        // Requests that only wait for the broker may hold more places than there now are.
+        let in_use = places.max(taken);
+        let wanted = match streak {
+            Streak::OnTime(CALM_PROBES..) => in_use * 2,
+            Streak::OnTime(_) => in_use + in_use.div_ceil(16),
+            Streak::Late(LATE_PROBES..) => (places.min(taken) / 2).max(FEWEST_PLACES),
+            Streak::Late(_) => places,
         };
         self.places.store(wanted.min(self.most), Ordering::Relaxed);
+    }
+}
+
+impl Streak {
+    fn after(self, delay: Duration) -> Self {
+        match (self, delay > MAX_DELAY) {
+            (Self::Late(probes), true) => Self::Late(probes.saturating_add(1)),
+            (Self::OnTime(probes), false) => Self::OnTime(probes.saturating_add(1)),
+            (_, true) => Self::Late(1),
+            (_, false) => Self::OnTime(1),
+        }
     }
 }
 
@@ -84,7 +107,7 @@ mod tests {
     #[test]
     fn a_short_delay_costs_no_place() {
         let admission = Admission::new(500);
-        (1..LATE_PROBES).for_each(|late_probes| admission.adapt(late_probes));
+        (1..LATE_PROBES).for_each(|late_probes| admission.adapt(Streak::Late(late_probes)));
         assert_eq!(fill(&admission).len(), 500);
     }
 
@@ -95,11 +118,21 @@ mod tests {
         for late_probes in LATE_PROBES..LATE_PROBES + 6 {
             let taken = fill(&admission);
             counts.push(taken.len());
-            admission.adapt(late_probes);
+            admission.adapt(Streak::Late(late_probes));
         }
         assert_eq!(counts, [500, 250, 125, 62, FEWEST_PLACES, FEWEST_PLACES]);
-        (0..60).for_each(|_| admission.adapt(0));
+        (1..CALM_PROBES + 4).for_each(|probes| admission.adapt(Streak::OnTime(probes)));
         assert_eq!(fill(&admission).len(), 500);
+    }
+
+    #[test]
+    fn requests_that_only_wait_keep_nobody_out_once_the_delay_is_over() {
+        let admission = Admission::new(500);
+        let _waiting: Vec<_> = (0..100).map(|_| admission.enter()).collect();
+        admission.adapt(Streak::Late(LATE_PROBES));
+        assert!(admission.enter().is_none());
+        admission.adapt(Streak::OnTime(1));
+        assert!(admission.enter().is_some());
     }
 
     #[tokio::test]

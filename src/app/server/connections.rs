@@ -25,6 +25,7 @@ use tokio_util::task::TaskTracker;
 use tower::ServiceExt;
 
 use super::admission::Admission;
+use super::to_the_end::ToTheEnd;
 use crate::config::LimitsConfig;
 use crate::telemetry::metrics;
 
@@ -79,9 +80,7 @@ impl Connections {
         let mut settings = http1::Builder::new();
         // This timer runs from the last reply, so it ends an idle connection and a slow header alike.
         settings.timer(TokioTimer::new()).header_read_timeout(self.idle).max_buf_size(MAX_BUFFER_BYTES);
-        // A request whose client hangs up runs to its end: it must reach the audit log, and it keeps its place.
-        settings.half_close(true);
-        let service = service_fn(move |request| Arc::clone(&self).answer(request, peer));
+        let service = service_fn(move |request| ToTheEnd::new(Arc::clone(&self).answer(request, peer)));
         let mut connection = std::pin::pin!(
             settings.serve_connection(TokioIo::new(Box::pin(stream)), service).with_upgrades()
         );
