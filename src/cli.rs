@@ -12,7 +12,7 @@ mod stdio;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::{Args, Parser, Subcommand};
 
 use crate::config::Config;
@@ -68,8 +68,17 @@ impl Cli {
         telemetry::start(matches!(self.command, Command::Serve(_) | Command::Demo(_)))?;
         let ended = self.command.run().await;
         telemetry::finish();
-        ended
+        ended.map_err(|error| anyhow!(with_causes(&error)))
     }
+}
+
+/// Some errors, such as the database driver's, already end with their cause. It is not said again.
+fn with_causes(error: &anyhow::Error) -> String {
+    let causes = error.chain().skip(1).map(ToString::to_string);
+    causes.fold(
+        error.to_string(),
+        |said, cause| if said.ends_with(&cause) { said } else { format!("{said}: {cause}") },
+    )
 }
 
 impl Command {

@@ -3,17 +3,16 @@
 mod futures;
 mod live;
 
-use std::fmt::Display;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
-use chrono::{DateTime, Days, Utc};
+use anyhow::{Context, Error, Result, ensure};
+use chrono::{DateTime, Datelike, Days, Utc};
 use clap::Args;
 use sqlx::PgPool;
 
 use super::admin::Actor;
-use super::{ConfigFile, stdio};
+use super::{ConfigFile, stdio, with_causes};
 use crate::app::storage::Storage;
 use crate::app::{local, read_calendar};
 use crate::broker::BrokerApp;
@@ -27,6 +26,8 @@ use crate::market::list_fetched_at;
 use crate::vault::holders;
 
 const MAX_SKEW_MS: i64 = 2000;
+/// As for the alert `BrokerSlow`.
+const SLOW_REPLY: Duration = Duration::from_secs(2);
 const MAX_SEAL_LAG: Duration = Duration::from_secs(60);
 /// Longer than a weekend with a holiday.
 const MAX_LIST_AGE: Duration = Duration::from_secs(4 * 86_400);
@@ -51,21 +52,22 @@ struct Report {
 }
 
 impl Report {
-    fn check<T>(&mut self, name: &str, result: Result<T, impl Display>, mend: &str) -> Option<T> {
+    fn check<T>(&mut self, name: &str, result: Result<T, impl Into<Error>>, mend: &str) -> Option<T> {
         self.faults += usize::from(result.is_err());
         print("FAIL", name, result, mend)
     }
 
     /// For what the gateway can serve without.
-    fn advise<T>(&self, name: &str, result: Result<T, impl Display>, mend: &str) {
+    fn advise<T>(&self, name: &str, result: Result<T, impl Into<Error>>, mend: &str) {
         print("warn", name, result, mend);
     }
 }
 
-fn print<T>(severity: &str, name: &str, result: Result<T, impl Display>, mend: &str) -> Option<T> {
+fn print<T>(severity: &str, name: &str, result: Result<T, impl Into<Error>>, mend: &str) -> Option<T> {
+    let result = result.map_err(|error| with_causes(&error.into()));
     match &result {
         Ok(_) => println!("ok    {name}"),
-        Err(error) => println!("{severity}  {name}: {error:#}\n      To mend: {mend}."),
+        Err(error) => println!("{severity}  {name}: {error}\n      To mend: {mend}."),
     }
     result.ok()
 }
@@ -153,19 +155,32 @@ impl Report {
         let known = calendar.knows_holidays("NSE", soon).then_some(());
         let mend =
             "add the exchange's holiday list to a copy of the calendar, and name it in `calendar_file`";
-        self.advise("holidays", known.with_context(|| format!("they are not known up to {soon}")), mend);
+        self.advise(
+            "holidays",
+            known.with_context(|| format!("the list for {} is not complete", soon.year())),
+            mend,
+        );
     }
 
     async fn check_broker(&mut self, app: &BrokerApp, egress: &Egress, pool: &PgPool) {
         for route in egress.routes().iter().filter(|route| app.uses(route)) {
             let mend = "check the route's proxy or source address, the firewall, and `api_url`";
-            self.check(&format!("broker {} by route {}", app.id, route.name), app.probe(route).await, mend);
+            let (name, started) = (format!("broker {} by route {}", app.id, route.name), Instant::now());
+            if self.check(&name, app.probe(route).await, mend).is_some() {
+                let mend = "check the broker's status page, and the route's proxy if only that route is slow";
+                self.advise(&format!("speed of {name}"), check_speed(started.elapsed()), mend);
+            }
         }
         if app.profile.surface == Surface::Brokerage {
             let mend = "sign in and call `refresh_instruments`";
             self.advise(&format!("instruments of {}", app.id), check_list(pool, app).await, mend);
         }
     }
+}
+
+fn check_speed(took: Duration) -> Result<()> {
+    ensure!(took <= SLOW_REPLY, "one request took {:.1} seconds", took.as_secs_f64());
+    Ok(())
 }
 
 async fn check_clock(pool: &PgPool) -> Result<()> {

@@ -48,6 +48,12 @@ impl fmt::Display for Halt {
     }
 }
 
+impl Halt {
+    pub fn stops(&self, reduces_risk: bool) -> bool {
+        !self.reduce_only || !reduces_risk
+    }
+}
+
 /// The halts that hold for this user through this client, full ones first.
 pub async fn holding(
     connection: &mut PgConnection,

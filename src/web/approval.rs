@@ -24,7 +24,7 @@ use crate::calls::Services;
 use crate::domain::money::Price;
 use crate::logins::{AccessError, Account, Visit};
 use crate::oauth::{Client, Trust};
-use crate::trading::{Request, RequestStatus, RequestView, TradeError};
+use crate::trading::{Halt, Request, RequestStatus, RequestView, TradeError};
 
 const READ_PATIENCE: Duration = Duration::from_secs(4);
 /// After this the page shows the request as being sent.
@@ -42,6 +42,7 @@ struct ApprovalPage<'a> {
     view: RequestView,
     verdict: Verdict,
     live_prices: Vec<Option<Price>>,
+    halts: Vec<Halt>,
     is_sandbox: bool,
 }
 
@@ -94,6 +95,7 @@ pub async fn show(
         } else {
             Vec::new()
         },
+        halts: trading.halts_on(account.user, &request.client_id).await?,
         request: &request,
         verdict: wording::verdict(&view),
         view,
@@ -156,6 +158,11 @@ fn ask_to_sign_in(services: &Services, browser: &Browser, other_account: Option<
 impl ApprovalPage<'_> {
     fn live_price(&self, index: &usize) -> Option<Price> {
         self.live_prices.get(*index).copied().flatten()
+    }
+
+    fn is_halted(&self) -> bool {
+        let stops = |halt: &Halt| self.view.preview.orders.iter().any(|order| halt.stops(order.reduces_risk));
+        self.view.status == RequestStatus::Pending && self.halts.iter().any(stops)
     }
 
     fn heading(&self) -> String {

@@ -61,6 +61,23 @@ async fn a_user_lifts_their_own_halt_and_not_the_operators() {
 }
 
 #[tokio::test]
+async fn the_approval_page_warns_of_a_halt_that_would_deny_its_request() {
+    let (_app, user) = Setup::trading("").with_trader().await;
+    let mut sale = buy_infy(1);
+    sale["transaction_type"] = json!("SELL");
+    let proposals = [user.data("place_order", buy_infy(1)).await, user.data("place_order", sale).await];
+    for (extent, expected) in
+        [("reduce_only", [true, false]), ("full", [true, true]), ("lifted", [false, false])]
+    {
+        submit(&user, HALT, &[("extent", extent)]).await;
+        for (proposal, warns) in proposals.iter().zip(expected) {
+            let page = user.browser().open(proposal["approval_url"].as_str().unwrap()).await.text();
+            assert_eq!(page.contains("A halt is in force"), warns, "{extent}: {page}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_form_from_elsewhere_changes_nothing() {
     let (app, user) = Setup::trading("").with_trader().await;
     for form in [LIMITS, HALT] {

@@ -95,7 +95,7 @@ impl Standing {
     pub fn check_gate(&self, reduces_risk: bool) -> Result<(), Denial> {
         let ended = || "The user has logged out, or this assistant's access to trading has ended.".to_owned();
         Rule::AccessEnded.require(self.has_access, ended)?;
-        if let Some(halt) = self.halts.iter().find(|halt| !halt.reduce_only || !reduces_risk) {
+        if let Some(halt) = self.halts.iter().find(|halt| halt.stops(reduces_risk)) {
             return Err(Rule::Halted.deny(halt.to_string()));
         }
         match self.recent.iter().find(|leg| leg.holds && !reduces_risk) {

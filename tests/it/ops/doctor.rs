@@ -25,6 +25,24 @@ async fn each_fault_is_named_with_its_mend() {
 }
 
 #[tokio::test]
+async fn a_slow_broker_gets_a_warning() {
+    let app = app("").await;
+    app.sandbox.inject(Fault::on("/user/profile", Effect::Delay { millis: 2100 }));
+    let printed = run(&app, &["doctor"]).await.unwrap();
+    assert!(printed.contains("warn  speed of broker test by route direct: one request took"), "{printed}");
+}
+
+#[tokio::test]
+async fn a_database_error_gives_its_cause_once() {
+    let app = app("").await;
+    app.execute("ALTER TABLE _sqlx_migrations RENAME TO elsewhere").await.unwrap();
+    for words in [&["doctor"][..], &["admin", "halts"]] {
+        let printed = run(&app, words).await.unwrap_err();
+        assert_eq!(printed.matches("does not exist").count(), 1, "{printed}");
+    }
+}
+
+#[tokio::test]
 async fn the_live_check_only_reads_and_notices_a_strange_reply() {
     let app = app("").await;
     assert!(run(&app, &["doctor", "--live"]).await.unwrap_err().contains("FAIL  a login at test"));
