@@ -149,18 +149,32 @@ impl Rig {
 
     /// Runs `work`, which says how many replies it got, and fails unless each has its own audit row.
     pub async fn audited(&self, work: impl Future<Output = Result<usize>>) -> Result<()> {
-        let before = self.calls_on_record().await?;
+        let before = self.stored().await?;
         let replies = work.await?;
-        let rows = self.calls_on_record().await? - before;
+        let after = self.stored().await?;
+        let rows = after.calls - before.calls;
         ensure!(rows == replies as i64, "{replies} replies have {rows} audit rows");
-        println!("  {replies} replies checked, and as many audit rows");
+        let (kept, logged) =
+            ((after.bytes - before.bytes) / rows, (after.wal_bytes - before.wal_bytes) / rows);
+        println!(
+            "  {replies} replies checked, and as many audit rows: {kept} B stored and {logged} B of WAL each"
+        );
         Ok(())
     }
 
-    async fn calls_on_record(&self) -> Result<i64> {
-        let mut connection = self.as_owner().await?;
-        let count =
-            sqlx::query_scalar("SELECT count(*) FROM audit_log WHERE kind = 'call' AND outcome = 'ok'");
-        Ok(count.fetch_one(&mut connection).await?)
+    async fn stored(&self) -> Result<Stored> {
+        let query = sqlx::query_as(
+            "SELECT count(*) AS calls, pg_database_size(current_database()) AS bytes,
+                 (pg_current_wal_insert_lsn() - '0/0')::bigint AS wal_bytes
+             FROM audit_log WHERE kind = 'call' AND outcome = 'ok'",
+        );
+        Ok(query.fetch_one(&mut self.as_owner().await?).await?)
     }
+}
+
+#[derive(sqlx::FromRow)]
+struct Stored {
+    calls: i64,
+    bytes: i64,
+    wal_bytes: i64,
 }
