@@ -65,7 +65,8 @@ impl CatalogBuilder {
     }
 
     pub fn finish(mut self) -> Catalog {
-        self.text.shrink_to_fit();
+        // A copy has no spare room. Shrinking would keep it, unless it were half of the whole.
+        self.text = self.text.clone();
         self.sort_by_symbol();
         let order = self.display_order();
         let mut by_symbol = vec![0; order.len()];

@@ -6,12 +6,13 @@ use super::Rows;
 const SHORTEST_CORRECTED: usize = 3;
 const SHORTEST_WITH_TWO_SLIPS: usize = 8;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Terms {
     text: String,
     terms: Vec<Term>,
 }
 
+#[derive(Clone)]
 struct Term {
     start: u32,
     end: u32,
@@ -28,9 +29,8 @@ impl Terms {
 
     pub fn sorted(mut self) -> Self {
         self.terms.sort_by_cached_key(|term| &self.text[term.start as usize..term.end as usize]);
-        self.terms.shrink_to_fit();
-        self.text.shrink_to_fit();
-        self
+        // A copy has no spare room.
+        self.clone()
     }
 
     fn text_of(&self, term: &Term) -> &str {
@@ -90,8 +90,7 @@ impl Spellings {
         texts.dedup_by_key(|(text, _)| *text);
         let mut outlines: Vec<_> = texts.into_iter().filter_map(|(text, at)| Outline::of(text, at)).collect();
         outlines.sort_by_key(|outline| outline.len);
-        outlines.shrink_to_fit();
-        Self(outlines)
+        Self(outlines.clone())
     }
 
     /// The terms that are the fewest slips away from `typed`, if any is close.
