@@ -26,7 +26,6 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use sqlx::PgPool;
 use tokio::sync::{mpsc, oneshot};
-use tokio_util::task::AbortOnDropHandle;
 
 pub use self::archive::Archive;
 pub use self::export::{ExportPart, Exported};
@@ -51,7 +50,6 @@ pub struct Audit {
     queue: mpsc::Sender<Pending>,
     floods: Floods,
     clock: Clock,
-    _writer: AbortOnDropHandle<()>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -147,8 +145,8 @@ impl Record {
 impl Audit {
     pub fn start(pool: PgPool, clock: Clock) -> Self {
         let (queue, pending) = mpsc::channel(MAX_QUEUED);
-        let writer = AbortOnDropHandle::new(tokio::spawn(Writer::new(pool.clone()).run(pending)));
-        Self { pool, queue, floods: Floods::default(), clock, _writer: writer }
+        Writer::start(pool.clone(), pending);
+        Self { pool, queue, floods: Floods::default(), clock }
     }
 
     /// Returns once the row is committed. Concurrent callers share a commit.

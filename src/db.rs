@@ -1,6 +1,5 @@
 //! Postgres: connections, migrations, and what replicas learn of each other through it.
 
-pub mod batch;
 pub mod changes;
 pub mod data_dir;
 pub mod durable;

@@ -9,7 +9,6 @@ use sqlx::{ConnectOptions, PgConnection, PgPool};
 use tokio::sync::{mpsc, oneshot};
 
 use super::{Record, streams};
-use crate::db::batch::gather;
 use crate::db::{PATIENCE, durable, within};
 use crate::telemetry::metrics;
 use crate::vault::fill_random;
@@ -39,13 +38,20 @@ struct Stream {
 }
 
 impl Writer {
-    pub fn new(pool: PgPool) -> Self {
+    /// Writes until the queue closes. It has its own thread, since every call waits for it and it must wait for none.
+    pub fn start(pool: PgPool, queue: mpsc::Receiver<Pending>) {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let runtime = runtime.expect("the system has room for a runtime");
+        std::thread::spawn(move || runtime.block_on(Self::new(pool).run(queue)));
+    }
+
+    fn new(pool: PgPool) -> Self {
         Self { pool, connection: None, stream: None, open_since: None, months_ready: HashSet::new() }
     }
 
-    pub async fn run(mut self, mut queue: mpsc::Receiver<Pending>) {
+    async fn run(mut self, mut queue: mpsc::Receiver<Pending>) {
         let mut batch = Vec::new();
-        while gather(&mut queue, &mut batch, MAX_BATCH).await {
+        while queue.recv_many(&mut batch, MAX_BATCH).await > 0 {
             let started = Instant::now();
             let committed = within(PATIENCE, self.commit(&batch)).await;
             metrics::get().audit_commit.record(started.elapsed().as_secs_f64(), &[]);

@@ -10,7 +10,6 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Turn;
-use crate::db::batch::gather;
 
 const MAX_QUEUED: usize = 10_000;
 const MAX_BATCH: usize = 256;
@@ -66,7 +65,11 @@ async fn serve(client: Client, mut bookings: mpsc::Receiver<Booking>) {
     let script = Script::new(BOOK);
     let (mut batch, mut connection) = (Vec::new(), None);
     let mut failed_at: Option<Instant> = None;
-    while gather(&mut bookings, &mut batch, MAX_BATCH).await {
+    while bookings.recv_many(&mut batch, MAX_BATCH).await > 0 {
+        // Calls that are ready to run get to join this round trip. A lone call loses no time by it.
+        tokio::task::yield_now().await;
+        let room = MAX_BATCH - batch.len();
+        batch.extend(std::iter::from_fn(|| bookings.try_recv().ok()).take(room));
         if failed_at.is_none_or(|failed_at| failed_at.elapsed() > REST) {
             match book_all(&script, &client, &mut connection, &batch).await {
                 Ok(waits) => {
