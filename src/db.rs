@@ -13,7 +13,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{ConnectOptions, Connection, PgConnection, PgPool};
+use sqlx::{ConnectOptions, Connection, PgConnection, PgPool, PgTransaction};
 
 pub use self::migrate::{check_grants, check_schema, grant_reader, migrate};
 
@@ -50,6 +50,15 @@ fn pool_of(connections: u32, options: PgConnectOptions) -> PgPool {
 
 pub async fn answers(pool: &PgPool) -> bool {
     within(PATIENCE, sqlx::query("SELECT 1").execute(pool)).await.is_ok()
+}
+
+/// For a query that may be long. Postgres gives it up when we do, and spends no time compiling it.
+pub async fn begin_report(pool: &PgPool, limit: Duration) -> sqlx::Result<PgTransaction<'static>> {
+    let mut transaction = pool.begin().await?;
+    let limits =
+        sqlx::query("SELECT set_config('statement_timeout', $1, true), set_config('jit', 'off', true)");
+    limits.bind(limit.as_millis().to_string()).execute(&mut *transaction).await?;
+    Ok(transaction)
 }
 
 /// Bounds a query, since a connection that was cut without notice never answers.

@@ -21,4 +21,5 @@ pub mod positions;
 pub mod profile;
 pub mod quote;
 pub mod text;
+pub mod word;
 pub mod write;

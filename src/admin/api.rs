@@ -20,7 +20,7 @@ use tokio::time::timeout;
 use tower_http::set_header::SetResponseHeaderLayer;
 use utoipa::ToSchema;
 
-use super::openapi::{Document, JSON};
+use super::openapi::{Document, JSON, Problem};
 use crate::audit::ExportPart;
 use crate::calls::Services;
 use crate::compliance::book::CompareBook;
@@ -33,12 +33,6 @@ use crate::compliance::{Refusal, Staff, Task, perform};
 const MAX_BODY_BYTES: usize = 16 << 10;
 const BODY_PATIENCE: Duration = Duration::from_secs(10);
 const JSON_LINES: &str = "application/x-ndjson";
-
-#[derive(Serialize, ToSchema)]
-pub(super) struct Problem {
-    code: &'static str,
-    message: String,
-}
 
 /// One line of an export: text to append to one of its files. `manifest.txt` comes last.
 #[derive(Serialize, ToSchema)]

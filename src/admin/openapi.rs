@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 use utoipa::openapi::{RefOr, Schema};
 use utoipa::{PartialSchema, ToSchema};
 
-use super::api::Problem;
 use crate::compliance::Task;
 
 pub const JSON: &str = "application/json";
@@ -17,6 +17,12 @@ const REFUSALS: [(&str, &str); 5] = [
     ("404", "What the body names does not exist"),
     ("503", "The database or the audit log did not answer. A change may have been made"),
 ];
+
+#[derive(Serialize, ToSchema)]
+pub struct Problem {
+    pub code: &'static str,
+    pub message: String,
+}
 
 #[derive(Default)]
 pub struct Document {

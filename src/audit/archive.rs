@@ -15,8 +15,8 @@ use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt, PutMode, PutPayload};
 use sqlx::PgPool;
 
-use super::ledger::patiently;
 use super::note::{Checkpoint, LogId, PublicKey};
+use super::patience::patiently;
 use super::proof::Step;
 use super::sealed::{self, Reading};
 use super::stored_tree;

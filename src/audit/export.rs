@@ -15,8 +15,8 @@ use sqlx::postgres::PgRow;
 use sqlx::{Postgres, QueryBuilder, Row as _};
 use tokio::sync::mpsc;
 
-use super::ledger::patiently;
 use super::note::{self, Checkpoint};
+use super::patience::patiently;
 use super::proof::{Proven, Replay};
 use super::row::{COLUMNS, CSV_HEADER};
 use super::sealed::{self, BATCH_BYTES, Batch, Reading};

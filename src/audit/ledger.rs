@@ -1,5 +1,7 @@
 //! The log as a whole: sealing and archiving it, its keys, and starting it anew.
 
+mod sealer;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -10,9 +12,10 @@ use serde_json::json;
 use sqlx::PgPool;
 use tokio::sync::Mutex;
 
+use self::sealer::{Sealer, resume};
 use super::archive::Archive;
 use super::note::{Checkpoint, LogId, PublicKey};
-use super::sealer::{Sealer, resume};
+use super::patience::patiently;
 use super::{Audit, Kind, Origin, Record, stored_tree, streams};
 use crate::config::ArchiveConfig;
 use crate::domain::clock::Clock;
@@ -20,7 +23,6 @@ use crate::vault::{Vault, stored_keys};
 
 /// Every key stored for this purpose signs every checkpoint, so a new key overlaps with the old one.
 pub const KEY_PURPOSE: &str = "checkpoints";
-const STEP_PATIENCE: Duration = Duration::from_secs(15);
 const CATCH_UP_PATIENCE: Duration = Duration::from_secs(20);
 
 pub struct Ledger {
@@ -183,12 +185,4 @@ impl Ledger {
         inserted.context("cannot start a new log while this one is being sealed")?;
         Ok(checkpoint)
     }
-}
-
-/// Bounds work on a connection that may have been cut without notice.
-pub(super) async fn patiently<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    tokio::time::timeout(STEP_PATIENCE, work)
-        .await
-        .ok()
-        .context("the database or the archive did not answer in time")?
 }

@@ -9,8 +9,8 @@ use sqlx::postgres::PgRow;
 use sqlx::{AssertSqlSafe, PgConnection, PgPool, Postgres, Row as _, Transaction};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::ledger::patiently;
 use super::merkle::{Hash, Subtree, cover, leaf_hash};
+use super::patience::patiently;
 use super::proof::Step;
 use super::row::{COLUMN_COUNT, COLUMNS, Row, csv_writer};
 use super::stored_tree;

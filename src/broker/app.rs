@@ -11,7 +11,7 @@ use url::{Position, Url};
 use super::Profile;
 use super::health::RecentRequests;
 use super::login::canonical_user_id;
-use super::projectx::Venue;
+use super::projectx::venue::Venue;
 use crate::config::{BrokerConfig, ProfileName, PublicUrl, positive};
 use crate::egress::{Egress, Route};
 use crate::limits::{Limits, Pacer};

@@ -3,35 +3,22 @@
 pub mod hub;
 mod login;
 mod reads;
+pub(super) mod venue;
 mod writes;
-
-use std::num::NonZeroU32;
-use std::sync::Arc;
 
 use reqwest::Method;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
-use url::Url;
 
-use self::hub::Feeds;
 use self::login::KeyLogin;
 pub use self::login::key_credentials;
 pub use self::reads::BarQuery;
+use self::venue::{Allowance, KEPT_FOR_ORDERS, KEPT_FOR_STOPS};
 use super::body::{REPLY_PATIENCE, read_body};
 use super::{BrokerApp, BrokerError, Budget, Session};
-use crate::config::{BrokerConfig, positive};
 use crate::domain::text::clip;
 use crate::egress::Route;
-use crate::limits::Limits;
-
-/// A burst, and a rate a minute after it. The broker allows a login 50 bar requests in 30 seconds, and 200
-/// others in a minute. These leave 20 of the 200 for closes and cancels, which never wait.
-type Allowance = (NonZeroU32, NonZeroU32);
-const BARS: Allowance = (positive(20), positive(56));
-const GENERAL: Allowance = (positive(46), positive(90));
-const KEPT_FOR_ORDERS: Allowance = (positive(15), positive(15));
-const KEPT_FOR_STOPS: Allowance = (positive(2), positive(12));
 
 /// Which allowance a request is paid from.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,32 +27,6 @@ enum Purse {
     General,
     /// The watch over resting entries, which neither starves a client nor is starved by one.
     Stops,
-}
-
-/// What an app keeps for this protocol.
-pub(super) struct Venue {
-    limits: Arc<Limits>,
-    bars: Allowance,
-    general: Allowance,
-    hub_url: Url,
-    feeds: Feeds,
-}
-
-impl Venue {
-    pub fn new(config: &BrokerConfig, limits: &Arc<Limits>) -> Self {
-        let allowance = |rate: NonZeroU32| (rate, rate.saturating_mul(positive(60)));
-        // A token goes to TopstepX's hub only if it came from TopstepX.
-        let host = config.api_url.as_ref().map_or("https://rtc.topstepx.com", Url::as_str);
-        let host = host.replace("//api.topstepx.com/", "//rtc.topstepx.com/");
-        let usual_hub = format!("{}/hubs/market", host.trim_end_matches('/'));
-        Self {
-            limits: Arc::clone(limits),
-            bars: config.limits.candles_per_second.map_or(BARS, allowance),
-            general: config.limits.reads_per_second.map_or(GENERAL, allowance),
-            hub_url: config.hub_url.clone().unwrap_or_else(|| usual_hub.parse().expect("made from a URL")),
-            feeds: Feeds::default(),
-        }
-    }
 }
 
 impl BrokerApp {

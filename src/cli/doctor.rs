@@ -25,6 +25,7 @@ use crate::limits::Limits;
 use crate::market::list_fetched_at;
 use crate::vault::holders;
 
+const DIFFERS: &str = "check `profile`, `api_url` and the app's plan. If they are right, report this line";
 const MAX_SKEW_MS: i64 = 2000;
 /// As for the alert `BrokerSlow`.
 const SLOW_REPLY: Duration = Duration::from_secs(2);

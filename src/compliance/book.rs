@@ -18,7 +18,8 @@ use super::reports::start_of;
 use super::{Desk, Refusal, Role, Task};
 use crate::broker::{BrokerError, Session};
 use crate::domain::futures::{CLOCK_SLACK, trading_day_start};
-use crate::domain::write::{Write, WriteState, word};
+use crate::domain::word::word;
+use crate::domain::write::{Write, WriteState};
 use crate::logins::{AccessError, Account, Visit};
 use crate::trading::tags;
 

@@ -217,13 +217,7 @@ impl Desk {
             query.push(" AND user_id = ").push_bind(user);
         }
         query.push(format!(" ORDER BY {order} LIMIT {}", MAX_ROWS + 1));
-        let mut transaction = self.pool().begin().await?;
-        // Postgres must give up when we do. Compiling would take longer than most of these queries.
-        let limits = "SELECT set_config('statement_timeout', $1, true), set_config('jit', 'off', true)";
-        sqlx::query(limits)
-            .bind(super::READ_PATIENCE.as_millis().to_string())
-            .execute(&mut *transaction)
-            .await?;
+        let mut transaction = crate::db::begin_report(self.pool(), super::READ_PATIENCE).await?;
         let rows = query.build_query_as().fetch_all(&mut *transaction).await?;
         transaction.commit().await?;
         if rows.len() > MAX_ROWS {

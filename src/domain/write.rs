@@ -15,6 +15,7 @@ use super::instrument::InstrumentKey;
 use super::money::{Figure, Money, Percent, Price};
 use super::order::{OrderType, Product, TransactionType};
 use super::order_book::Order;
+use super::word::from_word;
 
 /// Stored in the ledger, so a name here may be added but never changed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -295,14 +296,4 @@ impl GttTerms {
     pub fn is_same_as(&self, other: &Self) -> bool {
         Self { last_price: other.last_price, ..self.clone() } == *other
     }
-}
-
-/// Reads one of the enums here from its name on the wire.
-pub fn from_word<T: serde::de::DeserializeOwned>(word: &str) -> Option<T> {
-    serde_json::from_value(word.into()).ok()
-}
-
-/// The name that one of the enums here has on the wire.
-pub fn word(value: impl Serialize) -> &'static str {
-    serde_variant::to_variant_name(&value).expect("only enums are named")
 }

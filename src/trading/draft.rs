@@ -16,9 +16,9 @@ use crate::domain::money::{Figure, Percent};
 use crate::domain::order::{Product, TransactionType};
 use crate::domain::order_book::Order;
 use crate::domain::text::clip;
+use crate::domain::word::word;
 use crate::domain::write::{
     FundOrderTerms, GttTerms, GttTrigger, OrderChange, OrderTerms, SipTerms, Variety, WorkingOrder, Write,
-    word,
 };
 
 pub enum Wish {

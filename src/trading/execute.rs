@@ -14,7 +14,8 @@ use crate::audit::{Origin, Record};
 use crate::broker::{BrokerError, Budget, Permit, Sent, Session};
 use crate::db::{PATIENCE, within};
 use crate::domain::order_book::{Order, StatusClass};
-use crate::domain::write::{Write, WriteState, word};
+use crate::domain::word::word;
+use crate::domain::write::{Write, WriteState};
 use crate::logins::AccessError;
 use crate::telemetry::spans;
 

@@ -17,8 +17,9 @@ use crate::domain::order::{Product, TransactionType};
 use crate::domain::order_book::Order;
 use crate::domain::positions::Position;
 use crate::domain::quote::Detail;
+use crate::domain::word::from_word;
 use crate::domain::write::evidence::{Book, BookKind};
-use crate::domain::write::{FundOrderSize, FundOrderTerms, Write, from_word};
+use crate::domain::write::{FundOrderSize, FundOrderTerms, Write};
 use crate::logins::{AccessError, Visit};
 use crate::market::InstrumentList;
 

@@ -12,7 +12,8 @@ use super::{Asker, TradeError, Trading};
 use crate::audit::{Kind, Origin, Record};
 use crate::db::{PATIENCE, within};
 use crate::domain::ids::{GrantId, UserId};
-use crate::domain::write::{Write, WriteState, from_word, word};
+use crate::domain::word::{from_word, word};
+use crate::domain::write::{Write, WriteState};
 
 /// A sender that has not renewed its lease for this long is taken for dead.
 pub const LEASE: TimeDelta = TimeDelta::seconds(6);

@@ -1,9 +1,9 @@
 //! What one approval covers: its writes in order, as they were shown.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::view::Preview;
 use crate::domain::money::{Money, Price};
 use crate::domain::write::{OrderTerms, Write};
 use crate::vault::sha256_text;
@@ -37,6 +37,61 @@ pub struct Assessment {
     /// The quantities of its parts, for an order above the freeze limit.
     pub slices: Vec<i64>,
     pub notes: Vec<String>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Preview {
+    /// In the order that they go.
+    pub orders: Vec<PreviewItem>,
+    pub margin: Option<PreviewMargin>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct PreviewItem {
+    pub terms: String,
+    pub lots: Option<i64>,
+    pub last_price: Option<Price>,
+    /// The order is denied if the market has passed this by approval.
+    pub worst_price: Option<Price>,
+    /// As counted against the limits: futures and short options at notional.
+    pub value: Option<Money>,
+    /// It only closes, protects or withdraws.
+    pub reduces_risk: bool,
+    /// The quantities that it is split into, being above the exchange's freeze limit.
+    pub slices: Option<Vec<i64>>,
+    /// Earlier orders in this list, counted from 1, that must finish first.
+    pub waits_for: Option<Vec<usize>>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct PreviewMargin {
+    pub required: Option<Money>,
+    pub available: Option<Money>,
+    pub charges: Option<Money>,
+    /// False for the gateway's rough estimate.
+    pub authoritative: bool,
+}
+
+impl Preview {
+    pub(super) fn of(items: &[Item], mut notes: Vec<String>) -> Self {
+        let item = |Item { write, awaits, assessed }: &Item| PreviewItem {
+            terms: write.to_string(),
+            lots: assessed.lots,
+            last_price: assessed.last_price,
+            worst_price: assessed.worst_price,
+            value: Some(assessed.value).filter(|value| *value != Money::ZERO),
+            reduces_risk: assessed.reduces_risk,
+            slices: Some(assessed.slices.clone()).filter(|slices| !slices.is_empty()),
+            waits_for: (!awaits.is_empty()).then(|| awaits.iter().map(|index| index + 1).collect()),
+        };
+        notes.extend(items.iter().flat_map(|item| item.assessed.notes.clone()));
+        Self { orders: items.iter().map(item).collect(), margin: None, notes }
+    }
 }
 
 impl Assessment {

@@ -6,8 +6,7 @@ use sqlx::types::Json;
 
 use super::facts::Facts;
 use super::ledger::Request;
-use super::plan::{Item, Plan};
-use super::view::{Preview, PreviewMargin};
+use super::plan::{Item, Plan, Preview, PreviewMargin};
 use super::{Asker, RequestView, Rule, TradeError, Trading, Wish, lock_account};
 use crate::audit::Origin;
 use crate::domain::margin::MarginLeg;

@@ -2,14 +2,14 @@
 
 use chrono::{DateTime, FixedOffset, SubsecRound, TimeDelta};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use super::Trading;
 use super::ledger::{Leg, Request};
-use super::plan::Item;
+use super::plan::Preview;
 use crate::domain::clock::to_ist;
-use crate::domain::money::{Money, Price};
+use crate::domain::money::Price;
 use crate::domain::order_book::Order;
 use crate::domain::quote::Detail;
 use crate::domain::write::evidence::BookKind;
@@ -50,44 +50,6 @@ pub enum RequestStatus {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Preview {
-    /// In the order that they go.
-    pub orders: Vec<PreviewItem>,
-    pub margin: Option<PreviewMargin>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub notes: Vec<String>,
-}
-
-#[skip_serializing_none]
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
-pub struct PreviewItem {
-    pub terms: String,
-    pub lots: Option<i64>,
-    pub last_price: Option<Price>,
-    /// The order is denied if the market has passed this by approval.
-    pub worst_price: Option<Price>,
-    /// As counted against the limits: futures and short options at notional.
-    pub value: Option<Money>,
-    /// It only closes, protects or withdraws.
-    pub reduces_risk: bool,
-    /// The quantities that it is split into, being above the exchange's freeze limit.
-    pub slices: Option<Vec<i64>>,
-    /// Earlier orders in this list, counted from 1, that must finish first.
-    pub waits_for: Option<Vec<usize>>,
-}
-
-#[skip_serializing_none]
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
-pub struct PreviewMargin {
-    pub required: Option<Money>,
-    pub available: Option<Money>,
-    pub charges: Option<Money>,
-    /// False for the gateway's rough estimate.
-    pub authoritative: bool,
-}
-
-#[skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 pub struct LegView {
     pub leg: i32,
@@ -104,23 +66,6 @@ pub struct LegView {
     pub message: Option<String>,
     /// Where the user allows a sale at the depository.
     pub authorisation_url: Option<String>,
-}
-
-impl Preview {
-    pub(super) fn of(items: &[Item], mut notes: Vec<String>) -> Self {
-        let item = |Item { write, awaits, assessed }: &Item| PreviewItem {
-            terms: write.to_string(),
-            lots: assessed.lots,
-            last_price: assessed.last_price,
-            worst_price: assessed.worst_price,
-            value: Some(assessed.value).filter(|value| *value != Money::ZERO),
-            reduces_risk: assessed.reduces_risk,
-            slices: Some(assessed.slices.clone()).filter(|slices| !slices.is_empty()),
-            waits_for: (!awaits.is_empty()).then(|| awaits.iter().map(|index| index + 1).collect()),
-        };
-        notes.extend(items.iter().flat_map(|item| item.assessed.notes.clone()));
-        Self { orders: items.iter().map(item).collect(), margin: None, notes }
-    }
 }
 
 impl RequestView {

@@ -1,5 +1,6 @@
 //! Imports point down the table of layers, and within a row only to the right.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 const LAYERS: [&[&str]; 5] = [
@@ -68,6 +69,27 @@ fn every_import_follows_the_table() {
         faults.extend(forbidden.map(|to| format!("{} imports {to}", file.display())));
     }
     assert!(faults.is_empty(), "{faults:#?}");
+}
+
+/// The simulated Kite is left out: its book and the rules that act on it refer to each other throughout.
+#[test]
+fn no_files_of_one_folder_import_each_other_in_a_circle() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let siblings_of = |file: &PathBuf| {
+        let (source, folder) = (std::fs::read_to_string(file).unwrap(), file.parent().unwrap());
+        let module = folder.strip_prefix(&root).unwrap().to_str().unwrap().replace('/', "::");
+        let starts = ["\nuse super::".to_owned(), format!("\nuse crate::{module}::")];
+        let names = starts.iter().flat_map(|start| source.split(start).skip(1)).flat_map(first_segments);
+        names.map(|name| folder.join(name + ".rs")).collect::<Vec<_>>()
+    };
+    let files = rust_files(&root).into_iter().filter(|file| !file.starts_with(root.join("sandbox/kite")));
+    let mut left: BTreeMap<_, _> = files.map(|file| (file.clone(), siblings_of(&file))).collect();
+    assert!(left[&root.join("trading/view.rs")].contains(&root.join("trading/plan.rs")));
+    while let Some((free, _)) = left.iter().find(|(_, uses)| uses.iter().all(|used| !left.contains_key(used)))
+    {
+        left.remove(&free.clone());
+    }
+    assert!(left.is_empty(), "{:#?}", left.keys());
 }
 
 #[test]

@@ -5,8 +5,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::broker::{BrokerError, Budget, Permit, Sent, Session};
+use crate::domain::word::word;
 use crate::domain::write::{
-    FundOrderSize, FundOrderTerms, GttTerms, OrderChange, OrderTerms, SipTerms, Write, word,
+    FundOrderSize, FundOrderTerms, GttTerms, OrderChange, OrderTerms, SipTerms, Write,
 };
 
 #[derive(Default)]

@@ -5,8 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use chrono::TimeDelta;
 
-use super::Report;
-use super::live::DIFFERS;
+use super::{DIFFERS, Report};
 use crate::broker::Session;
 use crate::broker::projectx::BarQuery;
 use crate::domain::clock::Clock;

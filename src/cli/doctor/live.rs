@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::{Report, futures};
+use super::{DIFFERS, Report, futures};
 use crate::app::Gateway;
 use crate::broker::kite::QuoteBatch;
 use crate::broker::kite::instruments::parse_instruments;
@@ -22,8 +22,6 @@ use crate::domain::quote::Detail;
 use crate::logins::Visit;
 
 const PATIENCE: Duration = Duration::from_secs(120);
-pub const DIFFERS: &str =
-    "check `profile`, `api_url` and the app's plan. If they are right, report this line";
 const OPTIONAL: &str = "ask the broker to enable it. The other tools work without it";
 
 pub async fn check(report: &mut Report, config: Config, user: Option<&str>, staff: &Staff) -> Result<()> {

@@ -5,7 +5,8 @@ use rust_decimal::Decimal;
 use crate::domain::futures::write::{Change, FuturesWrite};
 use crate::domain::futures::{self, AccountId, Kind};
 use crate::domain::order_book::{Order, StatusClass};
-use crate::domain::write::{Variety, Write, word};
+use crate::domain::word::word;
+use crate::domain::write::{Variety, Write};
 
 /// An order in the broker's book.
 pub struct Listed {

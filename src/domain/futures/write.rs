@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
 use super::{AccountId, Kind, Level, Order, Position, Side, net_position};
+use crate::domain::word::word;
 use crate::domain::write::evidence::Finding;
-use crate::domain::write::word;
 
 /// Stored in the ledger, so a name here may be added but never changed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

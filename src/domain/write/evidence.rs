@@ -1,12 +1,13 @@
 //! Reads the outcome of a write out of the broker's books. Absence proves nothing, so it settles nothing.
 
-use super::{GttTerms, OrderChange, Write, word};
+use super::{GttTerms, OrderChange, Write};
 use crate::domain::futures;
 use crate::domain::gtt::Gtt;
 use crate::domain::money::Price;
 use crate::domain::mutual_funds::{FundOrder, Sip};
 use crate::domain::order::OrderType;
 use crate::domain::order_book::{Order, StatusClass};
+use crate::domain::word::word;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Finding {

@@ -3,10 +3,11 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{
-    FundOrderSize, GttTerms, OrderChange, OrderTerms, SipTerms, Validity, Variety, WorkingOrder, Write, word,
+    FundOrderSize, GttTerms, OrderChange, OrderTerms, SipTerms, Validity, Variety, WorkingOrder, Write,
 };
 use crate::domain::money::Price;
 use crate::domain::order::Product;
+use crate::domain::word::word;
 
 impl Display for Write {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {

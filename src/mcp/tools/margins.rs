@@ -14,7 +14,7 @@ use crate::domain::catalog::Instrument;
 use crate::domain::margin::{LegMargin, MarginLeg, MarginQuote};
 use crate::domain::money::{Money, Price};
 use crate::domain::order::{OrderType, Product, TransactionType};
-use crate::domain::write::word;
+use crate::domain::word::word;
 use crate::market::InstrumentList;
 
 pub fn calculate_margin() -> Tool {

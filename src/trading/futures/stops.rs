@@ -9,7 +9,6 @@ use serde_json::json;
 
 use super::Instruction;
 use super::exposure::POSITION_LAG;
-use super::watch::{LOOK_EVERY, LOOK_LEASE};
 use crate::audit::Origin;
 use crate::broker::{BrokerError, Session};
 use crate::domain::futures::write::{Change, FuturesWrite, Prices};
@@ -18,6 +17,9 @@ use crate::domain::write::WriteState;
 use crate::trading::ledger::Leg;
 use crate::trading::{Asker, TradeError, Trading};
 
+/// Keeps other processes off an entry while one looks at it.
+pub const LOOK_LEASE: TimeDelta = TimeDelta::seconds(30);
+pub const LOOK_EVERY: TimeDelta = TimeDelta::seconds(5);
 /// The broker's books lag behind one another, so a gap must show in this many looks.
 const LOOKS: u32 = 4;
 const BETWEEN_LOOKS: Duration = Duration::from_millis(500);

@@ -7,7 +7,7 @@ use futures_util::StreamExt;
 use futures_util::future::join_all;
 use futures_util::stream::iter;
 
-use super::stops::stopped;
+use super::stops::{LOOK_EVERY, LOOK_LEASE, stopped};
 use crate::audit::Origin;
 use crate::broker::Session;
 use crate::db::{PATIENCE, within};
@@ -17,9 +17,6 @@ use crate::domain::write::WriteState;
 use crate::trading::ledger::Leg;
 use crate::trading::{Asker, TradeError, Trading};
 
-/// Keeps other processes off an entry while one looks at it.
-pub const LOOK_LEASE: TimeDelta = TimeDelta::seconds(30);
-pub const LOOK_EVERY: TimeDelta = TimeDelta::seconds(5);
 const ACCOUNTS_AT_ONCE: usize = 8;
 
 impl Trading {

@@ -5,7 +5,8 @@ use crate::domain::instrument::InstrumentKey;
 use crate::domain::order::{Product, TransactionType};
 use crate::domain::order_book::Order;
 use crate::domain::positions::Position;
-use crate::domain::write::{OrderTerms, Write, word};
+use crate::domain::word::word;
+use crate::domain::write::{OrderTerms, Write};
 use crate::trading::facts::Facts;
 use crate::trading::ledger::Leg;
 

@@ -5,7 +5,8 @@ use rust_decimal::Decimal;
 use crate::domain::catalog::Instrument;
 use crate::domain::money::{Figure, Percent, Price};
 use crate::domain::order::{Product, TransactionType};
-use crate::domain::write::{OrderTerms, Validity, Variety, word};
+use crate::domain::word::word;
+use crate::domain::write::{OrderTerms, Validity, Variety};
 use crate::trading::{Denial, Rule};
 
 const MAX_SLICES: i64 = 10;

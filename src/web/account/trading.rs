@@ -20,7 +20,7 @@ use crate::calls::Services;
 use crate::config::{Caps, FuturesConfig};
 use crate::domain::futures::dollars;
 use crate::domain::money::Figure;
-use crate::domain::write::word;
+use crate::domain::word::word;
 use crate::logins::{Account, Visit};
 use crate::trading::{Halt, HaltScope, Request, RequestView};
 use crate::web::approval::wording;

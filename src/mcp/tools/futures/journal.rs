@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::calls::{Call, Effect, ErrorType, Failure, Tool};
 use crate::domain::futures::AccountId;
-use crate::domain::write::word;
+use crate::domain::word::word;
 use crate::trading::futures::{Entry, JournalFilter};
 
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -12,7 +12,7 @@ use super::read;
 use crate::broker::projectx::BarQuery;
 use crate::calls::{Call, Failure, Tool};
 use crate::domain::futures::BarUnit;
-use crate::domain::write::word;
+use crate::domain::word::word;
 
 const LONGEST_CLOSURE: TimeDelta = TimeDelta::days(5);
 const LONGEST_HISTORY: TimeDelta = TimeDelta::days(30 * 365);

@@ -11,7 +11,8 @@ use crate::broker::Session;
 use crate::calls::{Call, ErrorType, Failure, Tool};
 use crate::domain::futures::write::{Change, FuturesWrite, Prices, Ticket};
 use crate::domain::futures::{AccountId, Kind, Level, Side};
-use crate::domain::write::{WriteState, word};
+use crate::domain::word::word;
+use crate::domain::write::WriteState;
 use crate::mcp::tools::trading::asker;
 use crate::trading::futures::{Instruction, Protection, Receipt};
 

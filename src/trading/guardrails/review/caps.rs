@@ -7,7 +7,8 @@ use super::{Occasion, Review};
 use crate::domain::catalog::Kind;
 use crate::domain::money::{Figure, Money, Price};
 use crate::domain::order::TransactionType;
-use crate::domain::write::{Write, word};
+use crate::domain::word::word;
+use crate::domain::write::Write;
 use crate::trading::{Denial, Rule};
 
 /// An option's price may stray this many times further than the cap on distance allows a share's.

@@ -2,7 +2,8 @@
 
 use super::{Occasion, Review};
 use crate::domain::order_book::Order;
-use crate::domain::write::{OrderChange, Validity, WorkingOrder, word};
+use crate::domain::word::word;
+use crate::domain::write::{OrderChange, Validity, WorkingOrder};
 use crate::trading::guardrails::terms::{Steps, check_shape};
 use crate::trading::plan::Assessment;
 use crate::trading::{Denial, Rule};

@@ -2,7 +2,8 @@
 
 use super::{Occasion, Review};
 use crate::domain::order_book::Order;
-use crate::domain::write::{OrderTerms, Variety, word};
+use crate::domain::word::word;
+use crate::domain::write::{OrderTerms, Variety};
 use crate::trading::guardrails::exposure::Side;
 use crate::trading::{Denial, Rule};
 

@@ -8,7 +8,7 @@ use crate::config::Caps;
 use crate::domain::amount::whole_number;
 use crate::domain::money::{Figure, Money};
 use crate::domain::text::clip;
-use crate::domain::write::word;
+use crate::domain::word::word;
 
 /// Pairs, since ticked boxes share a name.
 #[derive(Deserialize)]
