@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::Instruction;
 use super::discipline::check_reviewed;
-use super::watch::LOOK_LEASE;
+use super::stops::LOOK_LEASE;
 use crate::domain::futures::write::{Change, FuturesWrite};
 use crate::domain::write::{Write, WriteState};
 use crate::logins::Visit;
