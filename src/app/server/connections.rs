@@ -13,7 +13,7 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::serve::Listener;
 use axum::{Json, Router};
-use hyper::body::Incoming;
+use hyper::body::{Body, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -95,13 +95,15 @@ impl Connections {
         mut request: Request<Incoming>,
         peer: SocketAddr,
     ) -> Result<Response, Infallible> {
-        let place = self.admission.as_deref().map(Admission::enter);
-        if matches!(place, Some(None)) {
-            return Ok(shed());
-        }
+        let has_body = !request.body().is_end_stream();
         request.extensions_mut().insert(ConnectInfo(peer));
-        let mut response = self.routes.clone().oneshot(request).await?;
-        if self.winding_down.load(Ordering::Relaxed) {
+        let mut response = match self.admission.as_deref().map(Admission::enter) {
+            Some(None) => shed(),
+            _place => self.routes.clone().oneshot(request).await?,
+        };
+        // A refusal may leave the body unread. hyper then closes the connection, without telling the client.
+        let may_be_unread = has_body && response.status() >= StatusCode::BAD_REQUEST;
+        if may_be_unread || self.winding_down.load(Ordering::Relaxed) {
             response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
         }
         Ok(response)

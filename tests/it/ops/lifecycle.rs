@@ -101,3 +101,13 @@ async fn a_client_that_stops_reading_loses_its_connection() {
     next.write_all(b"GET / HTTP/1.1\r\nhost: localhost\r\n\r\n").await.unwrap();
     assert!(read_until_closed(next).await.starts_with("HTTP/1.1 200"));
 }
+
+#[tokio::test]
+async fn a_refusal_that_beats_its_body_says_that_the_connection_ends() {
+    let app = app("").await;
+    let replica = Replica::start(&app).await;
+    let mut early = connect(&replica).await;
+    early.write_all(b"POST /mcp HTTP/1.1\r\nhost: localhost\r\ncontent-length: 9\r\n\r\n").await.unwrap();
+    let reply = read_until_closed(early).await;
+    assert!(reply.starts_with("HTTP/1.1 401") && reply.contains("connection: close"), "{reply}");
+}
