@@ -8,15 +8,39 @@ use super::{BrokerApp, BrokerError, Budget};
 use crate::egress::Route;
 use crate::telemetry::metrics::{self, named};
 
+/// A request that the call's deadline cuts off is counted too, or a broker that hangs would look idle.
+struct UnderWay<'a> {
+    app: &'a BrokerApp,
+    route: &'a Route,
+    started: Instant,
+    has_ended: bool,
+}
+
+impl UnderWay<'_> {
+    fn end(&mut self, error: Option<&BrokerError>) {
+        self.has_ended = true;
+        self.app.note_request(self.route, self.started.elapsed(), error);
+    }
+}
+
+impl Drop for UnderWay<'_> {
+    fn drop(&mut self) {
+        // A brief one may only have been given up because another part of its call failed.
+        if !self.has_ended && self.started.elapsed() > Duration::from_secs(1) {
+            self.end(Some(&BrokerError::TimedOut));
+        }
+    }
+}
+
 impl BrokerApp {
     pub(super) async fn measured<T>(
         &self,
         route: &Route,
         request: impl Future<Output = Result<T, BrokerError>>,
     ) -> Result<T, BrokerError> {
-        let started = Instant::now();
+        let mut under_way = UnderWay { app: self, route, started: Instant::now(), has_ended: false };
         let result = request.await;
-        self.note_request(route, started.elapsed(), result.as_ref().err());
+        under_way.end(result.as_ref().err());
         result
     }
 

@@ -196,3 +196,13 @@ async fn no_line_is_lost_at_the_default_level() {
         process.word_after(answer["correlation_id"].as_str().unwrap()).await;
     }
 }
+
+#[tokio::test]
+async fn a_broker_request_that_the_deadline_cuts_off_counts_as_failed() {
+    let app = app("[limits]\ncall_deadline_seconds = 3").await;
+    let replica = Replica::start(&app).await;
+    let user = replica.sign_in(&app).await;
+    app.sandbox.inject(Fault::on("/mf/holdings", Effect::Delay { millis: 30_000 }));
+    assert_eq!(user.failure("get_mf_holdings", json!({})).await["error_type"], "retryable");
+    replica.shows(r#"broker_requests_total{broker="test",outcome="failed",route="direct"} 1"#).await;
+}
