@@ -2,6 +2,7 @@
 
 mod futures;
 mod live;
+mod safeguards;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -108,6 +109,7 @@ fn with_stdio_folder(mut config: Config) -> Result<Config> {
 impl Report {
     async fn check_set_up(&mut self, config: &Config) {
         self.check_calendar(config);
+        self.advise_on_safeguards(config);
         let mend = "check that Postgres runs, `database_url` and BROKER_MCP_MASTER_KEY, then run `broker-mcp migrate`";
         let Some(storage) = self.check("database, roles and keys", Storage::open(config).await, mend) else {
             return println!("The other checks need the database.");

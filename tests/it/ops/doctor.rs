@@ -25,6 +25,23 @@ async fn each_fault_is_named_with_its_mend() {
 }
 
 #[tokio::test]
+async fn an_unlisted_proxy_and_a_missing_archive_get_warnings_until_they_are_mended() {
+    let setup =
+        Setup { replicas: 0, start_at: None, public_url: Some("https://localhost"), ..Setup::config("") };
+    let mut app = setup.start().await;
+    let printed = run(&app, &["doctor"]).await.unwrap();
+    for (check, key) in [("trusted proxies", "`trusted_proxies`"), ("archive", "`archive.folder`")] {
+        let after = printed.split_once(&format!("warn  {check}")).unwrap_or_else(|| panic!("{printed}")).1;
+        assert!(after.lines().nth(1).unwrap().contains(key), "{printed}");
+    }
+    app.config.insert_str(0, "trusted_proxies = ['127.0.0.1']\narchive.folder = 'archive'\n");
+    let printed = run(&app, &["doctor"]).await.unwrap();
+    for check in ["trusted proxies", "archive", "TLS to Postgres", "TLS to Redis"] {
+        assert!(printed.contains(&format!("ok    {check}")), "{printed}");
+    }
+}
+
+#[tokio::test]
 async fn a_slow_broker_gets_a_warning() {
     let app = app("").await;
     app.sandbox.inject(Fault::on("/user/profile", Effect::Delay { millis: 2100 }));
