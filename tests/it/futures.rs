@@ -186,6 +186,45 @@ async fn a_stop_that_covers_less_than_has_filled_is_widened() {
 }
 
 #[tokio::test]
+async fn closing_what_a_stop_cannot_cover_shrinks_the_target_or_else_cancels_it() {
+    for (refusals, sizes_left) in [(1, vec![1, 1]), (2, vec![1])] {
+        let (app, desk, id) = Desk::open("max_order_size = 3\nmax_position_size = 3").await;
+        app.sandbox.set_futures_fill_limit(&id, Some(2));
+        let mut entry = order("buy", brackets());
+        entry["size"] = 3.into();
+        desk.data("place_order", entry).await;
+        let stop = app.sandbox.futures_orders(Desk::USER)[1]["id"].take();
+        desk.data("modify_order", json!({"orderId": stop, "size": 1})).await;
+        app.sandbox.inject(Fault::on("/api/Order/modify", Effect::futures_error(3, "No.")).times(refusals));
+        eventually("no order is larger than the position", async || {
+            let orders = app.sandbox.futures_orders(Desk::USER);
+            let working = orders.iter().filter(|order| order["status"] == 1);
+            working.map(|order| order["size"].as_i64().unwrap()).eq(sizes_left.clone()).then_some(())
+        })
+        .await;
+        assert_eq!(desk.data("list_open_positions", json!({})).await[0]["size"], 1);
+    }
+}
+
+#[tokio::test]
+async fn a_fill_with_no_stop_loses_its_target_although_the_reply_to_its_close_is_lost() {
+    let (app, desk, id) = Desk::open("max_order_size = 2").await;
+    app.sandbox.set_futures_fill_limit(&id, Some(1));
+    let mut entry = order("buy", brackets());
+    entry["size"] = 2.into();
+    desk.data("place_order", entry).await;
+    app.sandbox.inject(Fault::on("/api/Position/closeContract", Effect::LoseReply).times(1));
+    let stop = app.sandbox.futures_orders(Desk::USER)[1]["id"].take();
+    desk.data("cancel_order", json!({"orderId": stop})).await;
+    eventually("no order is working", async || {
+        app.sandbox.futures_orders(Desk::USER).iter().all(|order| order["status"] != 1).then_some(())
+    })
+    .await;
+    assert_eq!(desk.data("list_open_positions", json!({})).await, json!([]));
+    assert_eq!(app.broker_requests("/api/Position/closeContract").len(), 1);
+}
+
+#[tokio::test]
 async fn an_unknown_placement_is_not_taken_for_an_old_order_that_the_ledger_lacks() {
     let (app, desk, _) = Desk::open("").await;
     let tagged = || order("buy", json!({"type": "limit", "limitPrice": 19_900, "customTag": "mine"}));

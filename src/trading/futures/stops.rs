@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
+use futures_util::FutureExt;
 use serde::Serialize;
 use serde_json::json;
 
@@ -138,35 +139,49 @@ impl Trading {
                 origin,
             })
         };
+        let goes = |change| send(change).map(|state| state == Some(WriteState::Accepted));
+        let resize = |leg: &Order, size: i64| Change::Modify {
+            order_id: leg.id,
+            size: Some(size as u32),
+            prices: Prices::default(),
+        };
         let stop = legs.iter().find(|leg| leg.kind.is_stop() && leg.is_live());
-        if let Some(stop) = stop {
-            let size = Some(stop.size + *bare as u32);
-            if send(Change::Modify { order_id: stop.id, size, prices: Prices::default() }).await {
-                return (Protection::Protected, Some(LOOK_EVERY));
-            }
+        if let Some(stop) = stop
+            && goes(resize(stop, i64::from(stop.size) + bare)).await
+        {
+            return (Protection::Protected, Some(LOOK_EVERY));
         }
-        let is_withdrawn = !entry.is_working() || send(Change::Cancel { order_id: entry.id }).await;
+        let is_withdrawn = !entry.is_working() || goes(Change::Cancel { order_id: entry.id }).await;
         let size = (bare < held).then_some(*bare as u32);
-        if !send(Change::Close { contract_id: entry.contract_id.clone(), size, held: None }).await {
+        let closed = send(Change::Close { contract_id: entry.contract_id.clone(), size, held: None }).await;
+        if !matches!(closed, Some(WriteState::Accepted | WriteState::Unknown)) {
             return (Protection::Unknown, Some(LOOK_LEASE));
         }
-        for leg in legs.iter().filter(|_| stop.is_none()) {
-            send(Change::Cancel { order_id: leg.id }).await;
+        // Only what the stop covers stays open, so a larger leg would open the opposite position.
+        let kept = stop.map_or(0, Order::remaining);
+        for leg in legs.iter().filter(|leg| leg.remaining() > kept) {
+            if kept == 0 || !goes(resize(leg, leg.filled() + kept)).await {
+                send(Change::Cancel { order_id: leg.id }).await;
+            }
         }
-        (Protection::FlattenedStopUnconfirmed, (!is_withdrawn).then_some(LOOK_EVERY))
+        if closed == Some(WriteState::Unknown) {
+            return (Protection::Unknown, Some(LOOK_LEASE));
+        }
+        // A broker may cancel a stop along with its target.
+        (Protection::FlattenedStopUnconfirmed, (!is_withdrawn || kept > 0).then_some(LOOK_EVERY))
     }
 
-    /// Says whether the broker accepted it.
-    async fn send_for_stop(&self, mut instruction: Instruction) -> bool {
+    /// Nothing if the guardrails kept it from the broker.
+    async fn send_for_stop(&self, mut instruction: Instruction) -> Option<WriteState> {
         let visit = self.visit(&instruction.asker.account);
         let sending = async {
             let admitted = self.admit(&visit, true, &mut instruction).await?;
             Ok::<_, TradeError>(self.dispatch(&instruction, &admitted).await?)
         };
-        let is_accepted = sending.await.is_ok_and(|leg| leg.state == WriteState::Accepted);
+        let state = sending.await.ok().map(|leg| leg.state);
         let kind = if matches!(instruction.write.change, Change::Close { .. }) { "exit" } else { "note" };
         let text = format!("{} {}.", instruction.reason.as_deref().unwrap_or_default(), instruction.write);
-        self.note(&instruction, kind, &text, json!({"success": is_accepted})).await;
-        is_accepted
+        self.note(&instruction, kind, &text, json!({"success": state == Some(WriteState::Accepted)})).await;
+        state
     }
 }
