@@ -3,6 +3,7 @@
 mod account;
 mod claim;
 mod exposure;
+mod hedges;
 mod ready;
 mod review;
 mod terms;
@@ -11,8 +12,9 @@ use sqlx::PgConnection;
 
 pub use self::claim::Claim;
 pub use self::exposure::Side;
+pub use self::hedges::bares_short;
 pub use self::ready::ready_to_send;
-use self::review::Review;
+use self::review::{Review, with_way_out};
 use super::facts::Facts;
 use super::plan::Assessment;
 use super::{Asker, Rule, TradeError, Trading, lock_account};
@@ -41,8 +43,10 @@ impl Trading {
             _ => denial.into(),
         })?;
 
-        standing.check_gate(assessed.iter().all(|write| write.reduces_risk))?;
-        standing.check_totals(writes, &assessed, &asker.account.app.order_rates)?;
+        standing
+            .check_gate(assessed.iter().all(|write| write.reduces_risk))
+            .and_then(|()| standing.check_totals(writes, &assessed, &asker.account.app.order_rates))
+            .map_err(|denial| with_way_out(denial, assessed.iter().any(|write| write.bares_short)))?;
         Ok(assessed)
     }
 }

@@ -28,6 +28,9 @@ pub struct Item {
 pub struct Assessment {
     /// It closes, protects or withdraws, and so is held to no cap.
     pub reduces_risk: bool,
+    /// It closes a long option that a short one relies on, and so is held to the caps.
+    #[serde(default)]
+    pub bares_short: bool,
     /// What it counts for against the day's cap.
     pub value: Money,
     pub lots: Option<i64>,
@@ -97,6 +100,10 @@ impl Preview {
 impl Assessment {
     pub fn withdrawal() -> Self {
         Self { reduces_risk: true, ..Self::default() }
+    }
+
+    pub fn opens_nothing(&self) -> bool {
+        self.reduces_risk || self.bares_short
     }
 }
 

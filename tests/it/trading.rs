@@ -5,6 +5,7 @@ mod baskets;
 mod caps;
 mod exits;
 mod halts;
+mod hedges;
 mod offered;
 mod orders;
 mod rates;

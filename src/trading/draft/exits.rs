@@ -1,8 +1,11 @@
 //! The orders that close positions.
 
+use std::fmt::Display;
+
 use chrono::NaiveDate;
 
 use super::{Draft, Target, sequence, usual_protection};
+use crate::domain::instrument::InstrumentKey;
 use crate::domain::money::Percent;
 use crate::domain::order::{OrderType, Product, TransactionType};
 use crate::domain::order_book::Order;
@@ -10,7 +13,7 @@ use crate::domain::positions::Position;
 use crate::domain::word::{from_word, word};
 use crate::domain::write::{OrderTerms, Write};
 use crate::trading::facts::Facts;
-use crate::trading::guardrails::Side;
+use crate::trading::guardrails::{Side, bares_short};
 use crate::trading::ledger::Leg;
 use crate::trading::{Rule, TradeError};
 
@@ -33,28 +36,33 @@ impl ExitWish {
         for position in &positions {
             match self.exit_of(position, facts, &unsettled) {
                 Ok(terms) => exits.push((facts.instrument(&position.key), terms)),
-                Err(why) => draft
-                    .notes
-                    .push(format!("{} ({}) is left as it is: {why}.", position.key, position.product)),
+                Err(why) => draft.notes.push(left_note(&position.key, &position.product, &why)),
             }
         }
-        Rule::Exit.require(!exits.is_empty(), || {
-            format!("There is nothing to exit. {}", draft.notes.join(" ")).trim_end().into()
-        })?;
         exits.sort_by_key(|(_, terms)| terms.transaction_type == TransactionType::Sell);
 
         let mut placed_at = Vec::new();
         for (terms, hedges) in sequence::hedges_first(exits) {
             let mut awaits: Vec<usize> = hedges.into_iter().map(|hedge| placed_at[hedge]).collect();
             // A stop that stayed would later open the opposite position. It goes only just before its exit.
-            let stops: Vec<_> = closing_orders(facts, &terms).filter(|order| self.cancels(order)).collect();
-            let cancels = stops
-                .into_iter()
-                .map(|stop| draft.push(Write::CancelOrder { order: stop.into() }, awaits.clone()));
-            let cancels: Vec<_> = cancels.collect();
+            let stops = closing_orders(facts, &terms).filter(|order| self.cancels(order));
+            let cancels: Vec<_> = stops.map(|stop| Write::CancelOrder { order: stop.into() }).collect();
+            let earlier = draft.writes.iter().chain(&cancels);
+            let covered = |side: Side<'_>| side.covered(facts, &unsettled, earlier.clone(), None);
+            // A denial of this sale would hold back every other exit. Options are sold last, so none waits for it.
+            if self.targets.is_none() && bares_short(facts, &terms, earlier.clone(), covered) {
+                let why = "it hedges a short option that stays open";
+                draft.notes.push(left_note(&terms.key, word(terms.product), why));
+                continue;
+            }
+            let cancels: Vec<_> =
+                cancels.into_iter().map(|cancel| draft.push(cancel, awaits.clone())).collect();
             awaits.extend(cancels);
             placed_at.push(draft.push(Write::PlaceOrder(terms), awaits));
         }
+        Rule::Exit.require(!draft.writes.is_empty(), || {
+            format!("There is nothing to exit. {}", draft.notes.join(" ")).trim_end().into()
+        })?;
         if draft.writes.iter().any(Write::is_cancel) {
             draft.notes.push(
                 "Stops are cancelled first. If an exit then fails, its position is left with no stop.".into(),
@@ -135,6 +143,10 @@ impl ExitWish {
     fn cancels(&self, order: &Order) -> bool {
         self.quantity.is_none() && order.status == "TRIGGER PENDING" && order.parent_order_id.is_none()
     }
+}
+
+fn left_note(key: &InstrumentKey, product: impl Display, why: &str) -> String {
+    format!("{key} ({product}) is left as it is: {why}.")
 }
 
 /// A GTT that closes a position would open the opposite one after its exit. It is deleted once the exit has filled,

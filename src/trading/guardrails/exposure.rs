@@ -48,9 +48,25 @@ impl Side<'_> {
         }
     }
 
+    /// How much of the position other orders would close, once a request's `earlier` writes have gone.
+    /// `changed` names an order that is being judged again.
+    pub fn covered<'w>(
+        self,
+        facts: &Facts<'_>,
+        recent: &[Leg],
+        earlier: impl Iterator<Item = &'w Write> + Clone,
+        changed: Option<&str>,
+    ) -> i64 {
+        let is_excused = |order: &Order| {
+            let id = Some(order.order_id.as_str());
+            changed == id || earlier.clone().any(|write| write.is_cancel() && write.target() == id)
+        };
+        self.under_way(facts, recent, is_excused) + earlier.map(|write| self.added_by(write)).sum::<i64>()
+    }
+
     /// What is already on its way: working orders, our writes that the book does not show yet, and fills that
     /// the position does not show yet. Orders for which `is_excused` holds are left out.
-    pub fn under_way(self, facts: &Facts<'_>, recent: &[Leg], is_excused: impl Fn(&Order) -> bool) -> i64 {
+    fn under_way(self, facts: &Facts<'_>, recent: &[Leg], is_excused: impl Fn(&Order) -> bool) -> i64 {
         let working: i64 =
             self.orders(facts).filter(|order| !is_excused(order)).map(Order::quantity_to_come).sum();
         let booked = self.position(facts).and_then(|position| position.traded_today(self.transaction_type));

@@ -11,7 +11,10 @@ use crate::trading::{Denial, Rule};
 /// Holds a fresh assessment to what the user was shown, and gives the write as it must now be sent.
 pub fn ready_to_send(item: &Item, fresh: &Assessment) -> Result<Write, Denial> {
     let (mut write, shown) = (item.write.clone(), &item.assessed);
-    Rule::Exit.require(fresh.reduces_risk || !shown.reduces_risk, || {
+    Rule::Exit.require(!(shown.reduces_risk && fresh.bares_short), || {
+        format!("This would now leave a short option without its hedge: {write}.")
+    })?;
+    Rule::Exit.require(fresh.opens_nothing() || !shown.opens_nothing(), || {
         format!("The position is no longer there to close, so this would open the opposite one: {write}.")
     })?;
     match &mut write {

@@ -9,6 +9,7 @@ mod stance;
 
 use chrono::{DateTime, Utc};
 
+pub use self::stance::with_way_out;
 use super::account::Standing;
 use crate::broker::BrokerApp;
 use crate::domain::calendar::Calendar;

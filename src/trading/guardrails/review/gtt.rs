@@ -29,7 +29,7 @@ impl Review<'_> {
                 format!("One trigger must be below the last price of {last}, and the other above it.")
             })?;
         }
-        if assessed.reduces_risk && !terms.product.is_delivery() {
+        if assessed.opens_nothing() && !terms.product.is_delivery() {
             let outlives =
                 "If the position is closed another way, delete this GTT, or it will open the opposite one.";
             assessed.notes.push(outlives.into());

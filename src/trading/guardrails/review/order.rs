@@ -2,7 +2,7 @@
 
 use rust_decimal::Decimal;
 
-use super::stance::Stance;
+use super::stance::{BARES_SHORT, Stance, with_way_out};
 use super::{Occasion, Review};
 use crate::domain::calendar::Phase;
 use crate::domain::catalog::Instrument;
@@ -58,9 +58,10 @@ impl Review<'_> {
         let instrument = self.instrument(&terms.key)?;
         let steps = Steps::of(instrument, terms.product)?;
         check_shape(terms, steps)?;
-        let (is_exit, mut notes) = match self.stance(terms, occasion)? {
-            Stance::Exit => (true, Vec::new()),
-            Stance::Entry(warning) => (false, Vec::from_iter(warning)),
+        let (is_exit, bares_short, mut notes) = match self.stance(terms, occasion)? {
+            Stance::Exit => (true, false, Vec::new()),
+            Stance::BaresShort => (false, true, vec![BARES_SHORT.into()]),
+            Stance::Entry(warning) => (false, false, Vec::from_iter(warning)),
         };
         let last_price = self.last_price(&terms.key, is_exit)?;
         if !self.facts.prices.contains_key(&terms.key) {
@@ -85,9 +86,11 @@ impl Review<'_> {
                     .into(),
             );
         }
+        let value = if is_exit { Ok(Money::ZERO) } else { self.check_entry(&order, occasion) };
         Ok(Assessment {
             reduces_risk: is_exit,
-            value: if is_exit { Money::ZERO } else { self.check_entry(&order, occasion)? },
+            bares_short,
+            value: value.map_err(|denial| with_way_out(denial, bares_short))?,
             lots: order.lots(),
             last_price: Some(last_price),
             worst_price,

@@ -1,17 +1,31 @@
 //! Whether an order only closes a position, or opens one.
 
 use super::{Occasion, Review};
-use crate::domain::order_book::Order;
 use crate::domain::word::word;
 use crate::domain::write::{OrderTerms, Variety};
 use crate::trading::guardrails::exposure::Side;
+use crate::trading::guardrails::hedges::bares_short;
 use crate::trading::{Denial, Rule};
 
 const UNKNOWN_EXIT: &str = " An earlier exit that the broker does not list may yet trade. Look in the broker's own \
     app, and close the position there if it is still open.";
 
+pub const BARES_SHORT: &str =
+    "This leaves a short option without its hedge, so it counts as selling one short.";
+
+/// Tells how a hedge can be sold whatever the caps.
+pub fn with_way_out(mut denial: Denial, bares_short: bool) -> Denial {
+    if bares_short {
+        denial.message +=
+            &format!(" {BARES_SHORT} Close the short first, or both together with exit_positions.");
+    }
+    denial
+}
+
 pub enum Stance {
     Exit,
+    /// It closes a long option that a short one relies on.
+    BaresShort,
     /// With a warning, if it could be taken for an exit.
     Entry(Option<String>),
 }
@@ -27,7 +41,10 @@ impl Review<'_> {
         };
         // A cover order brings a stop of its own, which would open a position if the order were an exit.
         if quantity <= held - covered && terms.variety != Variety::Co {
-            return Ok(Stance::Exit);
+            let (rest, earlier) =
+                (OrderTerms { quantity, ..terms.clone() }, self.earlier.iter().map(|(write, _)| write));
+            let bares = bares_short(self.facts, &rest, earlier, |side| self.covered(side, occasion));
+            return Ok(if bares { Stance::BaresShort } else { Stance::Exit });
         }
         let product = word(terms.product);
         Rule::Exit.require(quantity > held || terms.variety != Variety::Co, || {
@@ -48,13 +65,9 @@ impl Review<'_> {
 
     /// How much of the position other orders would close.
     fn covered(&self, side: Side<'_>, occasion: Occasion<'_>) -> i64 {
-        let earlier = || self.earlier.iter().map(|(write, _)| write);
-        let is_excused = |order: &Order| {
-            matches!(occasion, Occasion::ChangeOf(changed) if changed.order_id == order.order_id)
-                || earlier().any(|write| write.is_cancel() && write.target() == Some(&order.order_id))
-        };
-        let under_way = side.under_way(self.facts, &self.standing.recent, is_excused)
-            + earlier().map(|write| side.added_by(write)).sum::<i64>();
+        let changed = if let Occasion::ChangeOf(order) = occasion { Some(&*order.order_id) } else { None };
+        let earlier = self.earlier.iter().map(|(write, _)| write);
+        let under_way = side.covered(self.facts, &self.standing.recent, earlier, changed);
         match occasion {
             // The broker rejects a sale of shares that have gone, so such a GTT can open nothing.
             Occasion::Gtt { .. } if side.sells_delivery() => 0,
