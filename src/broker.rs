@@ -2,6 +2,7 @@
 
 mod app;
 mod body;
+mod bulkhead;
 mod error;
 mod health;
 pub mod kite;

@@ -9,6 +9,7 @@ use secrecy::SecretString;
 use url::{Position, Url};
 
 use super::Profile;
+use super::bulkhead::Bulkheads;
 use super::health::RecentRequests;
 use super::login::canonical_user_id;
 use super::projectx::venue::Venue;
@@ -36,6 +37,7 @@ pub struct BrokerApp {
     pub(super) api_secret: SecretString,
     pub(super) login_url: Url,
     pub(super) projectx: Venue,
+    pub(super) bulkheads: Bulkheads,
     api_url: Url,
     quotes: Arc<Pacer>,
     reads: Arc<Pacer>,
@@ -134,6 +136,7 @@ impl BrokerApp {
             api_secret: config.api_secret.clone(),
             login_url,
             projectx: Venue::new(config, limits),
+            bulkheads: Bulkheads::default(),
             api_url,
             quotes,
             reads,

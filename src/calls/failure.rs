@@ -215,13 +215,10 @@ impl From<BrokerError> for Failure {
                 Self::new(Retryable, "broker_rate_limited", "The broker is limiting requests.", WAIT)
                     .after(retry_after.unwrap_or(Duration::from_secs(1)))
             }
-            BrokerError::BudgetSpent { retry_after } => Self::new(
-                Retryable,
-                "broker_busy",
-                "Too many requests are queued for the broker's rate limit.",
-                WAIT,
-            )
-            .after(retry_after),
+            BrokerError::BudgetSpent { retry_after } => {
+                Self::new(Retryable, "broker_busy", "Too many requests are queued for the broker.", WAIT)
+                    .after(retry_after)
+            }
             BrokerError::Unavailable(status) => Self::new(
                 Retryable,
                 "broker_unavailable",

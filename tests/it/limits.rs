@@ -7,7 +7,9 @@ use broker_mcp::config::positive;
 use broker_mcp::db::replicas::Replicas;
 use broker_mcp::limits::Limits;
 use broker_mcp::sandbox::{Effect, Fault};
+use futures_util::StreamExt;
 use futures_util::future::join_all;
+use futures_util::stream::FuturesUnordered;
 use serde_json::json;
 use tokio::time::Instant;
 
@@ -160,4 +162,16 @@ async fn retries_are_bounded_and_a_refusal_gets_none() {
         assert_eq!(user.failure("get_profile", json!({})).await["code"], code);
         assert_eq!(app.broker_requests(PROFILE).len(), requests_so_far);
     }
+}
+
+#[tokio::test]
+async fn reads_that_wait_for_a_slow_part_of_the_broker_are_bounded_and_leave_the_rest_alone() {
+    let (app, user) =
+        Setup::config("[limits]\ncalls_per_minute = 1000\ncall_deadline_seconds = 40").with_user().await;
+    app.sandbox.inject(Fault::on("/mf/holdings", Effect::Delay { millis: 60_000 }));
+    let mut crowd: FuturesUnordered<_> =
+        (0..300).map(|_| user.failure("get_mf_holdings", json!({}))).collect();
+    let first = crowd.next().await.unwrap();
+    assert!(first["code"] == "broker_busy" && first["retry_after_ms"].as_u64() >= Some(2000), "{first}");
+    user.data("get_profile", json!({})).await;
 }

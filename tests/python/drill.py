@@ -203,6 +203,7 @@ def test_five_times_the_load(stack: Stack) -> None:
     report(f"Five times {rate:.0f} calls a second", seen)
     report("  a replica's memory", f"{before} MB before, a peak of {halfway} MB halfway and {peak} MB in all")
     assert len(seen.calls) >= 4.5 * rate * seconds, "this machine could not offer the load"
-    assert seen.outcomes["ok"] and peak < min(MEMORY_LIMIT_MB, 1.5 * halfway)
+    assert seen.outcomes["ok"] >= rate * seconds / 2, "the excess crowded out the calls that could be served"
+    assert peak < min(MEMORY_LIMIT_MB, 1.5 * halfway)
     assert_recovers(users)
     assert set(seen.outcomes) <= {"ok", "HTTP 503", "broker_busy", "broker_timeout", "timeout"}

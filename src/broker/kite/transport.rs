@@ -83,7 +83,12 @@ impl Session {
     }
 
     pub(super) async fn get_reply(&self, path: &[&str]) -> Result<Reply, BrokerError> {
-        self.read(Budget::Reads, || self.request(Method::GET, self.app.endpoint(path))).await
+        let attempt = || async {
+            self.wait_for_budget(Budget::Reads).await?;
+            let _place = if self.is_urgent { None } else { Some(self.app.bulkheads.enter(path[0]).await?) };
+            self.send(self.request(Method::GET, self.app.endpoint(path))).await
+        };
+        self.with_retries(attempt).await
     }
 
     pub(super) async fn get_rows<Wire: DeserializeOwned, Row>(

@@ -1,0 +1,31 @@
+//! Bounds the reads that wait for a broker, so that one that is overloaded gets the chance to catch up.
+//!
+//! Otherwise its queue grows until every reply comes too late, and all its work is wasted.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::timeout;
+
+use super::BrokerError;
+
+/// Over 1,000 reads a second, at a tenth of a second each.
+const PLACES: usize = 128;
+const PATIENCE: Duration = Duration::from_secs(1);
+
+/// Each part of the API has its own places, so that one that hangs leaves the others alone.
+#[derive(Default)]
+pub(super) struct Bulkheads(Mutex<HashMap<String, Arc<Semaphore>>>);
+
+impl Bulkheads {
+    /// `part` is one of our own constants, such as `portfolio`.
+    pub async fn enter(&self, part: &str) -> Result<OwnedSemaphorePermit, BrokerError> {
+        let places =
+            Arc::clone(self.0.lock().entry(part.to_owned()).or_insert_with(|| Semaphore::new(PLACES).into()));
+        let place = timeout(PATIENCE, places.acquire_owned()).await.ok().and_then(Result::ok);
+        place.ok_or(BrokerError::BudgetSpent { retry_after: 2 * PATIENCE })
+    }
+}
