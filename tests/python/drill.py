@@ -10,10 +10,11 @@ from pathlib import Path
 import pytest
 
 from stack import REPLICAS, ROOT, Stack, new_stack, run, wait_for, web
-from traffic import HOLDINGS, MARGINS, PRICE, User, sign_in, traffic, traffic_for
+from traffic import HOLDINGS, MARGINS, PRICE, Call, User, sign_in, traffic, traffic_for
 
 RATE = 20
 MEMORY_LIMIT_MB = 1024  # The chart's.
+MISSPELT: Call = ("get_ltp", {"instruments": ["NSE:INFY", *(f"relaince industrys {n}" for n in range(300))]})
 
 
 @pytest.fixture
@@ -175,27 +176,28 @@ def test_slow_broker(stack: Stack) -> None:
     assert_recovers(users)
 
 
-def sustainable_rate(users: list[User], seconds: float = 5) -> float:
+def sustainable_rate(users: list[User], call: Call, seconds: float = 5) -> float:
     """Calls a second, when each user waits for one answer before asking again."""
     began = time.monotonic()
 
     def count(user: User) -> int:
         answered = 0
         while time.monotonic() < began + seconds:
-            answered += user.call(HOLDINGS) == "ok"
+            answered += user.call(call) == "ok"
         return answered
 
     with ThreadPoolExecutor(len(users)) as pool:
         return sum(pool.map(count, users)) / (time.monotonic() - began)
 
 
-def test_five_times_the_load(stack: Stack) -> None:
+@pytest.mark.parametrize("call", [HOLDINGS, MISSPELT], ids=["the broker tires", "the gateway tires"])
+def test_five_times_the_load(stack: Stack, call: Call) -> None:
     seconds = 30
-    users = start(stack, prefix="BIG")  # Large accounts, so that the gateway tires before the callers do.
+    users = start(stack, prefix="BIG")  # Large accounts, so that the callers are not the first to tire.
     stack.stop(REPLICAS[1])  # Filling both would take more threads than one Python process can drive.
-    rate = sustainable_rate(users)
+    rate = sustainable_rate(users, call)
     before = megabytes(stack, "VmRSS")
-    with traffic(users, 5 * rate, HOLDINGS) as seen:
+    with traffic(users, 5 * rate, call) as seen:
         time.sleep(seconds / 2)
         halfway = megabytes(stack, "VmHWM")
         time.sleep(seconds / 2)
