@@ -11,6 +11,7 @@ mod measures;
 mod permit;
 mod profile;
 pub mod projectx;
+mod rows;
 mod sign_in;
 
 use std::sync::Arc;

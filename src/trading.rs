@@ -1,13 +1,15 @@
 //! The one gate for every write. An assistant can only propose; the user approves; we send at most once.
 //!
-//! `draft` turns a wish into exact terms, `propose` stores them, `approval` claims them, `execute` sends
-//! them, and `reconcile` settles what is left unknown. `guardrails` is asked at each step.
+//! `draft` turns a wish into exact terms, `propose` stores them, `approval` claims them, `execute` and `send`
+//! send them, `reconcile` settles what is left unknown, and `tracking` follows orders to their end. `guardrails` is
+//! asked at each step.
 
 mod approval;
 mod denial;
 mod draft;
 mod execute;
 mod facts;
+mod follow_ups;
 pub mod futures;
 mod guardrails;
 mod halts;
@@ -16,7 +18,10 @@ mod plan;
 mod propose;
 mod reconcile;
 mod restore;
+mod send;
 pub mod tags;
+mod tracking;
+mod verdict;
 mod view;
 
 use std::sync::Arc;
@@ -29,9 +34,10 @@ use tokio_util::task::TaskTracker;
 pub use self::denial::{Denial, Rule};
 pub use self::draft::{ExitWish, GttWish, OrderWish, Target, Wish};
 pub use self::halts::{Halt, HaltScope};
-pub use self::ledger::Request;
+pub use self::ledger::{FollowUp, Request};
 pub use self::plan::Preview;
 pub use self::restore::doubt_open_requests;
+pub use self::verdict::{LegResult, StopState, Verdict};
 pub use self::view::{LegView, RequestStatus, RequestView};
 use crate::audit::NotRecorded;
 use crate::config::{PublicUrl, TradingConfig, TradingMode};
@@ -87,6 +93,11 @@ impl From<sqlx::Error> for TradeError {
 impl Trading {
     pub fn is_on(&self) -> bool {
         self.config.mode != TradingMode::Off
+    }
+
+    /// Local processes for different brokers may share a database, and each works only for its own apps.
+    fn app_ids(&self) -> Vec<&str> {
+        self.logins.apps().iter().map(|app| &*app.id).collect()
     }
 
     fn visit(&self, account: &Account) -> Visit {

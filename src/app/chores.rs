@@ -46,6 +46,15 @@ pub fn start(services: &Arc<Services>, base: &Foundation, replicas: &Arc<Replica
         &services.trading,
         |trading| async move { trading.reconcile().await },
     ));
+    chores.spawn(every(Duration::from_secs(1), "track orders", &services.trading, |trading| async move {
+        trading.track_orders().await
+    }));
+    chores.spawn(every(
+        Duration::from_secs(1),
+        "check replaced stops",
+        &services.trading,
+        |trading| async move { trading.in_flight.track_future(trading.check_replaced_stops()).await },
+    ));
     if !services.logins.apps_serving(Surface::Futures).is_empty() {
         chores.spawn(every(Duration::from_secs(1), "watch stops", &services.trading, |trading| async move {
             trading.in_flight.track_future(trading.watch_stops()).await

@@ -2,6 +2,8 @@
 
 mod calculators;
 mod candles;
+mod fields;
+mod funds;
 mod gtts;
 pub mod instruments;
 mod mutual_funds;

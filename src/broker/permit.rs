@@ -23,6 +23,12 @@ pub enum Sent {
     Accepted {
         broker_id: String,
     },
+    /// The broker split the order at the freeze limit, and took at least one slice.
+    Sliced {
+        ids: Vec<String>,
+        /// Its reason for each slice that it did not take.
+        failures: Vec<String>,
+    },
     Refused(BrokerError),
     /// A delivery sell that the depository must first be told to allow.
     NeedsAuthorisation(BrokerError),

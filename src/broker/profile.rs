@@ -22,6 +22,8 @@ pub struct Profile {
     pub has_untyped_errors: bool,
     pub may_expire_at_midnight: bool,
     pub takes_fund_orders: bool,
+    /// It splits an order above the freeze limit if asked to.
+    pub has_autoslice: bool,
     /// The margin calculators.
     pub margins: Support,
     pub has_mutual_funds: bool,
@@ -62,6 +64,7 @@ const KITE: Profile = Profile {
     has_untyped_errors: false,
     may_expire_at_midnight: false,
     takes_fund_orders: false,
+    has_autoslice: true,
     margins: Support::Served,
     has_mutual_funds: true,
     quotes_per_second: positive(1),
@@ -78,6 +81,7 @@ const BLINKX: Profile = Profile {
     version_headers: &["x-blinkx-version", "x-version"],
     has_untyped_errors: true,
     may_expire_at_midnight: true,
+    has_autoslice: false,
     margins: Support::Unconfirmed,
     has_mutual_funds: false,
     // It publishes no limits, so all requests share a cautious one.

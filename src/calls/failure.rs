@@ -178,13 +178,14 @@ impl From<BrokerError> for Failure {
                 Self::new(UserFixable, "address_not_allowed", message, suggestion)
             }
             BrokerError::NotPermitted(said) => {
-                let message = format!("The broker's API plan does not include this. It said: {said:?}");
-                Self::new(
-                    Fatal,
-                    "not_in_plan",
-                    message,
-                    "The owner of the broker app must upgrade its plan. Other tools still work.",
-                )
+                let message = format!(
+                    "The broker does not permit this app to do that, which usually means that its API plan lacks it. \
+                     It said: {said:?}"
+                );
+                let suggestion = "Kite's free plan has no quotes or candles, so prices, charts, option tools and orders \
+                    that open a position need the app's owner to upgrade it. Holdings, positions, funds, the order \
+                    book, cancels and exits still work. Signing in again will not help.";
+                Self::new(Fatal, "not_in_plan", message, suggestion)
             }
             BrokerError::Blocked(status) => {
                 let message =

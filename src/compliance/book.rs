@@ -134,11 +134,7 @@ async fn read_book(
         let (services, visit) = (&desk.services, Visit::new(account, Instant::now() + BROKER_PATIENCE));
         let read = match visit.account.app.takes_key() {
             true => services.logins.read(&visit, |session| futures_book(session, ours, start)).await,
-            false => services
-                .portfolio
-                .orders(&visit)
-                .await
-                .map(|book| book.into_iter().map(Listed::from).collect()),
+            false => services.portfolio.orders(&visit).await.map(Listed::all),
         };
         if !matches!(read, Err(AccessError::LoginRequired)) {
             return read.map_err(|error| format!("the broker's book cannot be read: {error}"));
@@ -229,6 +225,7 @@ fn take_own<'a>(
 fn judge(outcome: WriteState, made: &Made, listed: &[&Listed], ours: &[Ours]) -> Finding {
     match (outcome, listed) {
         (_, [_, _, ..]) => Finding::Duplicated,
+        (_, [order]) if order.is_unreadable => Finding::NotCompared,
         (WriteState::Queued | WriteState::Sending | WriteState::Unknown, _) => Finding::Unsettled,
         (WriteState::Accepted, []) => Finding::MissingAtBroker,
         (WriteState::Accepted, [order]) if has_terms(order, made, ours) => Finding::Agrees,

@@ -20,7 +20,7 @@ pub struct SegmentFunds {
     pub enabled: bool,
     /// Margin free for new trades: cash and collateral, less what is used.
     pub spendable: Option<Money>,
-    /// Cash before what is used is taken off. Not the amount that can be spent.
+    /// The opening balance with today's pay-ins. Not the amount that can be spent.
     pub cash: Option<Money>,
     /// Margin given against pledged holdings.
     pub collateral: Option<Money>,
@@ -28,7 +28,29 @@ pub struct SegmentFunds {
     pub used: Option<Money>,
     pub opening_balance: Option<Money>,
     pub paid_in_today: Option<Money>,
+    pub paid_out_today: Option<Money>,
     pub span: Option<Money>,
     pub exposure: Option<Money>,
     pub option_premium: Option<Money>,
+}
+
+impl Funds {
+    pub fn enabled_equity(&self) -> Option<&SegmentFunds> {
+        self.equity.as_ref().filter(|equity| equity.enabled)
+    }
+
+    /// Absent where one balance serves both segments, and the broker lists this one as off or all zero.
+    pub fn separate_commodity(&self) -> Option<&SegmentFunds> {
+        let is_unused = |funds: &SegmentFunds| {
+            self.enabled_equity().is_some() && [funds.cash, funds.spendable] == [Some(Money::ZERO); 2]
+        };
+        self.commodity.as_ref().filter(|commodity| commodity.enabled && !is_unused(commodity))
+    }
+}
+
+impl SegmentFunds {
+    /// The cash that the account has, before today's trades.
+    pub fn cash_after_payouts(&self) -> Option<Money> {
+        Some(self.cash? - self.paid_out_today.unwrap_or(Money::ZERO))
+    }
 }

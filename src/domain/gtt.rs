@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::instrument::InstrumentKey;
-use super::money::Price;
+use super::money::{Percent, Price};
 use super::order::TransactionType;
 
 #[derive(Clone, Debug)]
@@ -42,6 +42,9 @@ pub struct GttLeg {
     pub order_type: String,
     pub product: String,
     pub price: Option<Price>,
+    /// For a market leg, as the broker writes it: -1 leaves it to the broker.
+    #[serde(skip)]
+    pub market_protection: Option<Percent>,
     /// Present once this leg has fired.
     pub result: Option<GttResult>,
 }
@@ -60,4 +63,10 @@ impl Gtt {
     pub fn is_active(&self) -> bool {
         self.status.eq_ignore_ascii_case("active")
     }
+}
+
+/// False for a status that we do not know.
+pub fn has_ended(status: &str) -> bool {
+    let ended = ["triggered", "disabled", "expired", "cancelled", "rejected", "deleted"];
+    ended.iter().any(|word| status.eq_ignore_ascii_case(word))
 }

@@ -5,6 +5,7 @@ use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use super::instrument::InstrumentKey;
+use super::listing::Listing;
 use super::money::{Money, Percent, Price};
 use super::text::warning_about;
 
@@ -16,25 +17,32 @@ pub struct Holding {
     /// Bought, and not yet delivered.
     pub t1_quantity: Option<i64>,
     pub pledged_quantity: Option<i64>,
+    /// No longer in the quantities above.
     pub sold_today_quantity: Option<i64>,
-    pub average_price: Price,
+    /// The broker's figures do not show whether it has taken today's sales off the quantities.
+    pub may_include_sold: bool,
+    /// Absent where the broker has no cost, or does not trust its own.
+    pub average_price: Option<Price>,
     pub last_price: Option<Price>,
     pub previous_close: Option<Price>,
-    /// The broker does not trust its own record of the cost.
-    pub is_discrepant: bool,
     pub margin_funded: Option<FundedShares>,
+    /// There may be margin-funded shares that could not be read.
+    pub is_funding_unknown: bool,
 }
 
 /// Shares bought with the broker's money (MTF), at a cost of their own.
 #[derive(Clone, Copy, Debug)]
 pub struct FundedShares {
     pub quantity: i64,
-    pub average_price: Price,
+    pub sold_today_quantity: i64,
+    pub average_price: Option<Price>,
+    /// What is owed on `quantity`.
+    pub loan: Option<Money>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Valuation {
-    pub invested: Money,
+    pub invested: Option<Money>,
     pub current_value: Money,
     pub day_pnl: Option<Money>,
 }
@@ -48,7 +56,9 @@ pub struct Totals {
     pub pnl: Option<Money>,
     pub pnl_percent: Option<Percent>,
     pub day_pnl: Option<Money>,
-    /// Rows that have no price or no trusted cost, and are in none of these totals.
+    /// The part of `current_value` whose cost is unknown. It is not in `total_invested` or `pnl`.
+    pub value_without_cost: Option<Money>,
+    /// Rows that have no price or cannot be read, and are in none of these totals.
     pub left_out_count: Option<usize>,
 }
 
@@ -64,7 +74,12 @@ pub struct HoldingsSummary {
 impl Holding {
     /// All that is owned. Margin-funded shares are kept apart.
     pub fn quantity(&self) -> i64 {
-        self.free_quantity + self.t1_quantity.unwrap_or(0) + self.pledged_quantity.unwrap_or(0)
+        self.sellable_quantity() + self.pledged_quantity.unwrap_or(0)
+    }
+
+    /// Pledged shares must be released before they can be sold.
+    pub fn sellable_quantity(&self) -> i64 {
+        self.free_quantity + self.t1_quantity.unwrap_or(0)
     }
 
     pub fn valuation(&self) -> Option<Valuation> {
@@ -75,81 +90,100 @@ impl Holding {
         self.margin_funded.and_then(|funded| self.value(funded.quantity, funded.average_price))
     }
 
-    fn value(&self, quantity: i64, average_price: Price) -> Option<Valuation> {
-        let last_price = self.last_price.filter(|_| !self.is_discrepant)?;
+    fn value(&self, quantity: i64, average_price: Option<Price>) -> Option<Valuation> {
+        // A row that holds nothing any more is worth nothing at any price.
+        let priced = |price: Option<Price>| price.or((quantity == 0).then_some(Price::ZERO));
+        let last_price = priced(self.last_price)?;
         Some(Valuation {
-            invested: average_price.times(quantity),
+            invested: priced(average_price).map(|cost| cost.times(quantity)),
             current_value: last_price.times(quantity),
-            day_pnl: self.previous_close.map(|close| (last_price - close).times(quantity)),
+            day_pnl: priced(self.previous_close).map(|close| (last_price - close).times(quantity)),
         })
     }
 }
 
 impl Valuation {
-    pub fn pnl(&self) -> Money {
-        self.current_value - self.invested
+    pub fn pnl(&self) -> Option<Money> {
+        Some(self.current_value - self.invested?)
     }
 
     pub fn pnl_percent(&self) -> Option<Percent> {
-        self.pnl().percent_of(self.invested)
+        self.pnl()?.percent_of(self.invested?)
     }
 }
 
 impl Totals {
-    /// Takes one item per row, absent where the row could not be valued.
-    pub fn of(rows: impl Iterator<Item = Option<Valuation>>) -> Self {
+    /// Takes one item per row, absent where the row could not be valued, and the number of unreadable rows.
+    pub fn of(rows: impl Iterator<Item = Option<Valuation>>, unreadable: usize) -> Self {
         let rows: Vec<_> = rows.collect();
         let valued = || rows.iter().flatten();
-        let left_out_count = Some(rows.len() - valued().count()).filter(|count| *count > 0);
-        if left_out_count == Some(rows.len()) {
+        let left_out_count = Some(unreadable + rows.len() - valued().count()).filter(|count| *count > 0);
+        if left_out_count.is_some() && valued().next().is_none() {
             return Self { left_out_count, ..Self::default() };
         }
-        let total = Valuation {
-            invested: valued().map(|row| row.invested).sum(),
-            current_value: valued().map(|row| row.current_value).sum(),
-            day_pnl: Money::sum_known(valued().map(|row| row.day_pnl)),
-        };
+        let total_invested = Money::sum_known(valued().map(|row| row.invested));
+        let pnl = Money::sum_known(valued().map(Valuation::pnl));
+        let without_cost = valued().filter(|row| row.invested.is_none());
         Self {
-            total_invested: Some(total.invested),
-            current_value: Some(total.current_value),
-            pnl: Some(total.pnl()),
-            pnl_percent: total.pnl_percent(),
-            day_pnl: total.day_pnl,
+            total_invested,
+            current_value: Some(valued().map(|row| row.current_value).sum()),
+            pnl,
+            pnl_percent: pnl.zip(total_invested).and_then(|(pnl, invested)| pnl.percent_of(invested)),
+            day_pnl: Money::sum_known(valued().map(|row| row.day_pnl)),
+            value_without_cost: without_cost.map(|row| row.current_value).reduce(|sum, value| sum + value),
             left_out_count,
         }
     }
 }
 
 impl HoldingsSummary {
-    pub fn of(holdings: &[Holding]) -> Self {
-        let mut funded = holdings.iter().filter(|holding| holding.margin_funded.is_some()).peekable();
+    pub fn of(holdings: &Listing<Holding>) -> Self {
+        let mut funded = holdings.rows.iter().filter(|holding| holding.margin_funded.is_some()).peekable();
+        let has_funded = funded.peek().is_some();
         Self {
-            owned: Totals::of(holdings.iter().map(Holding::valuation)),
-            margin_funded: funded.peek().is_some().then(|| Totals::of(funded.map(Holding::funded_valuation))),
+            owned: Totals::of(holdings.rows.iter().map(Holding::valuation), holdings.unreadable.len()),
+            margin_funded: has_funded.then(|| Totals::of(funded.map(Holding::funded_valuation), 0)),
         }
     }
 }
 
 /// What the reader must know before trusting the totals.
-pub fn warnings(holdings: &[Holding]) -> Vec<String> {
+pub fn warnings(holdings: &Listing<Holding>) -> Vec<String> {
     type Test = fn(&Holding) -> bool;
-    let doubts: [(&str, Test); 5] = [
-        ("Left out of the totals, as the broker has no price", |holding| holding.last_price.is_none()),
-        ("Left out of the totals, as the broker flags the cost as discrepant", |holding| {
-            holding.is_discrepant
+    let doubts: [(&str, Test); 7] = [
+        ("Left out of the totals, as the broker has no price", |holding| {
+            holding.last_price.is_none() && (holding.quantity() != 0 || holding.margin_funded.is_some())
         }),
+        (
+            "Counted in the value but not in cost or P&L, as the cost is missing or flagged as discrepant",
+            |holding| {
+                holding.average_price.is_none() && holding.quantity() != 0
+                    || holding
+                        .margin_funded
+                        .is_some_and(|funded| funded.average_price.is_none() && funded.quantity > 0)
+            },
+        ),
         ("Left out of day_pnl, as there is no previous close", |holding| {
-            holding.previous_close.is_none() && holding.last_price.is_some() && !holding.is_discrepant
+            holding.previous_close.is_none() && holding.last_price.is_some()
         }),
         ("The whole value counts as profit, as the broker gives a cost of 0", |holding| {
-            holding.average_price == Price::ZERO && holding.quantity() > 0 && holding.valuation().is_some()
+            holding.average_price == Some(Price::ZERO)
+                && holding.quantity() > 0
+                && holding.last_price.is_some()
         }),
         ("The quantity may be too low, as the broker did not report T1 or pledged shares", |holding| {
             holding.t1_quantity.is_none() || holding.pledged_quantity.is_none()
         }),
+        (
+            "The quantity may be too high, as it is unclear whether the broker has taken off today's sales",
+            |holding| holding.may_include_sold,
+        ),
+        ("Any margin-funded shares are left out, as the broker did not report them", |holding| {
+            holding.is_funding_unknown
+        }),
     ];
     let warn = |(doubt, applies): (&str, Test)| {
-        warning_about(doubt, holdings.iter().filter(|row| applies(row)).map(|row| row.key.as_str()))
+        warning_about(doubt, holdings.rows.iter().filter(|row| applies(row)).map(|row| row.key.as_str()))
     };
-    doubts.into_iter().filter_map(warn).collect()
+    holdings.warning("holdings").into_iter().chain(doubts.into_iter().filter_map(warn)).collect()
 }

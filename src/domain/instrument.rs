@@ -42,11 +42,23 @@ impl InstrumentKey {
         self.parts().1
     }
 
+    /// What a share is called on every exchange: `VALIANTORG` for `NSE:VALIANTORG-BE`.
+    pub fn share_name(&self) -> &str {
+        without_series(self.tradingsymbol())
+    }
+
     /// The exchange and the tradingsymbol.
     pub fn parts(&self) -> (&str, &str) {
         let colon = self.0.bytes().position(|byte| byte == b':').expect("built around a colon");
         (&self.0[..colon], &self.0[colon + 1..])
     }
+}
+
+/// NSE adds these to a share's symbol while it trades under special rules. Other endings name other securities.
+const SHARE_SERIES: [&str; 6] = ["-BE", "-BZ", "-SM", "-ST", "-SZ", "-BL"];
+
+pub fn without_series(symbol: &str) -> &str {
+    SHARE_SERIES.iter().find_map(|series| symbol.strip_suffix(series)).unwrap_or(symbol)
 }
 
 /// Keys of many users share one request, and odd text in it could make a firewall refuse them all.

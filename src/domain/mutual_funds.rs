@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use super::holdings::{Totals, Valuation};
+use super::listing::Listing;
 use super::money::{Figure, Money, Price};
 use super::order_book::StatusClass;
 use super::text::warning_about;
@@ -69,7 +70,7 @@ impl FundHolding {
     /// Worked out here, since the broker leaves its own P&L at 0.
     pub fn valuation(&self) -> Option<Valuation> {
         let current_value = self.last_price?.times(self.quantity.0);
-        Some(Valuation { invested: self.invested()?, current_value, day_pnl: None })
+        Some(Valuation { invested: self.invested(), current_value, day_pnl: None })
     }
 }
 
@@ -94,8 +95,9 @@ impl Sip {
     }
 }
 
-pub fn totals(holdings: &[FundHolding]) -> Totals {
-    Totals { day_pnl: None, ..Totals::of(holdings.iter().map(FundHolding::valuation)) }
+pub fn totals(holdings: &Listing<FundHolding>) -> Totals {
+    let valuations = holdings.rows.iter().map(FundHolding::valuation);
+    Totals { day_pnl: None, ..Totals::of(valuations, holdings.unreadable.len()) }
 }
 
 /// What the active plans take in an average month. Absent if one has a frequency that we do not know.
@@ -106,14 +108,38 @@ pub fn monthly_amount(sips: &[Sip]) -> Option<Money> {
 }
 
 /// What the reader must know before trusting the totals.
-pub fn warnings(holdings: &[FundHolding]) -> Vec<String> {
+pub fn warnings(holdings: &Listing<FundHolding>) -> Vec<String> {
     let warn = |doubt: &str, applies: fn(&FundHolding) -> bool| {
-        warning_about(doubt, holdings.iter().filter(|row| applies(row)).map(|row| row.fund.as_str()))
+        warning_about(doubt, holdings.rows.iter().filter(|row| applies(row)).map(|row| row.fund.as_str()))
     };
-    let unvalued =
-        warn("Left out of the totals, as the broker has no NAV or no cost", |row| row.valuation().is_none());
-    let pledged = warn("The value may be too low, as pledged units may not be in `quantity`", |row| {
-        row.pledged_quantity.is_some()
-    });
-    unvalued.into_iter().chain(pledged).collect()
+    let warnings = [
+        holdings.warning("fund holdings"),
+        warn("Left out of the totals, as the broker has no NAV", |row| row.last_price.is_none()),
+        warn("Counted in the value but not in cost or P&L, as the cost is missing", |row| {
+            row.last_price.is_some() && row.average_price.is_none()
+        }),
+        warn("The value may be too low, as pledged units may not be in `quantity`", |row| {
+            row.pledged_quantity.is_some()
+        }),
+    ];
+    warnings.into_iter().flatten().collect()
+}
+
+/// What the reader must know before trusting the count and the monthly amount.
+pub fn sip_warnings(sips: &Listing<Sip>) -> Vec<String> {
+    let warn = |doubt: &str, applies: fn(&Sip) -> bool| {
+        warning_about(doubt, sips.rows.iter().filter(|sip| applies(sip)).map(|sip| sip.sip_id.as_str()))
+    };
+    let warnings = [
+        sips.warning("SIPs"),
+        warn("Not counted as active, as the broker's status is one that we do not know", |sip| {
+            !["active", "paused", "cancelled", "completed"]
+                .iter()
+                .any(|word| sip.status.eq_ignore_ascii_case(word))
+        }),
+        warn("monthly_amount is unknown, as the frequency is one that we do not know", |sip| {
+            sip.is_active() && sip.instalments_a_year().is_none()
+        }),
+    ];
+    warnings.into_iter().flatten().collect()
 }

@@ -4,19 +4,21 @@ use chrono::{DateTime, FixedOffset};
 use rust_decimal::Decimal;
 
 use super::instrument::InstrumentKey;
-use super::money::{Figure, Money, Price};
+use super::money::{Figure, Money, Percent, Price};
 use super::order::TransactionType;
+
+pub const TRIGGER_PENDING: &str = "TRIGGER PENDING";
 
 /// Terms that are text stay so because brokers add values without notice.
 #[derive(Clone, Debug)]
 pub struct Order {
     pub order_id: String,
     pub key: InstrumentKey,
-    pub variety: String,
+    pub variety: Option<String>,
     pub transaction_type: TransactionType,
-    pub order_type: String,
+    pub order_type: Option<String>,
     pub product: String,
-    pub validity: String,
+    pub validity: Option<String>,
     /// Minutes, for the validity `TTL`.
     pub validity_ttl: Option<i64>,
     pub quantity: i64,
@@ -26,11 +28,14 @@ pub struct Order {
     pub unreleased_quantity: i64,
     pub price: Option<Price>,
     pub trigger_price: Option<Price>,
+    pub market_protection: Option<Percent>,
     /// Of what has been filled.
     pub average_price: Option<Price>,
     pub status: String,
     pub status_message: Option<String>,
     pub parent_order_id: Option<String>,
+    /// The order that the broker split into this one and others, for being above the freeze limit.
+    pub slice_of: Option<String>,
     pub tags: Vec<String>,
     pub placed_at: Option<DateTime<FixedOffset>>,
     pub updated_at: Option<DateTime<FixedOffset>>,
@@ -68,7 +73,7 @@ impl StatusClass {
             "COMPLETE" => Self::Complete,
             "CANCELLED" | "CANCELLED AMO" => Self::Cancelled,
             "REJECTED" => Self::Rejected,
-            "OPEN" | "TRIGGER PENDING" | "AMO REQ RECEIVED" | "MODIFY AMO REQ RECEIVED" => Self::Resting,
+            "OPEN" | TRIGGER_PENDING | "AMO REQ RECEIVED" | "MODIFY AMO REQ RECEIVED" => Self::Resting,
             "PUT ORDER REQ RECEIVED"
             | "VALIDATION PENDING"
             | "OPEN PENDING"
@@ -95,6 +100,10 @@ impl Order {
         !self.class().is_final()
     }
 
+    pub fn waits_for_trigger(&self) -> bool {
+        self.status == TRIGGER_PENDING
+    }
+
     /// What may yet trade. The broker's own figure is not used: it stays above zero after a cancel.
     pub fn pending_quantity(&self) -> i64 {
         if self.may_be_working() { (self.quantity - self.filled_quantity).max(0) } else { 0 }
@@ -110,8 +119,16 @@ impl Order {
     }
 }
 
-/// Weighted by quantity, and absent when nothing has traded.
-pub fn average_price<'a>(fills: impl Iterator<Item = &'a Trade> + Clone) -> Option<Price> {
-    let value: Money = fills.clone().map(|fill| fill.price.times(fill.quantity)).sum();
-    value.0.checked_div(fills.map(|fill| Decimal::from(fill.quantity)).sum()).map(Figure)
+/// Takes prices with their quantities. Absent when nothing has traded.
+pub fn average_price(fills: impl Iterator<Item = (Price, i64)> + Clone) -> Option<Price> {
+    let value: Money = fills.clone().map(|(price, quantity)| price.times(quantity)).sum();
+    value.0.checked_div(fills.map(|(_, quantity)| Decimal::from(quantity)).sum()).map(Figure)
+}
+
+/// Over all that these orders have filled. Absent if one of them has a fill and no price.
+pub fn average_fill_price<'a>(orders: impl Iterator<Item = &'a Order>) -> Option<Price> {
+    let filled = orders.filter(|order| order.filled_quantity > 0);
+    let fills: Option<Vec<_>> =
+        filled.map(|order| Some((order.average_price?, order.filled_quantity))).collect();
+    average_price(fills?.into_iter())
 }

@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use super::instrument::InstrumentKey;
+use super::listing::Listing;
 use super::money::{Money, Price};
 use super::order::TransactionType;
 use super::text::warning_about;
@@ -16,16 +17,29 @@ pub struct Position {
     pub product: String,
     /// Negative when short, and zero once closed.
     pub quantity: i64,
+    pub overnight_quantity: Option<i64>,
+    pub kind: Option<PositionKind>,
     /// Units of the price in one of the quantity: above 1 for commodities, which trade in lots.
-    pub multiplier: Decimal,
+    pub multiplier: Option<Decimal>,
     pub average_price: Option<Price>,
     pub last_price: Option<Price>,
+    /// Whether `last_price` is from a quote. The price in the broker's list of positions can be old.
+    pub is_quoted: bool,
     /// Sales less purchases, at the prices traded.
-    pub proceeds: Money,
+    pub proceeds: Option<Money>,
     /// The same, with what was carried overnight taken at the previous close.
     pub day_proceeds: Option<Money>,
+    /// Today's sales less today's purchases.
+    pub cash_today: Option<Money>,
     pub bought_today: Option<i64>,
     pub sold_today: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PositionKind {
+    Share,
+    Option,
+    Future,
 }
 
 #[skip_serializing_none]
@@ -44,51 +58,73 @@ impl Position {
         self.quantity != 0
     }
 
+    /// Nobody can be short for delivery, yet the broker lists a sale from holdings with a negative quantity.
+    pub fn is_sale_from_holdings(&self) -> bool {
+        self.quantity < 0 && matches!(self.product.as_str(), "CNC" | "MTF")
+    }
+
     pub fn traded_today(&self, side: TransactionType) -> Option<i64> {
         if side == TransactionType::Buy { self.bought_today } else { self.sold_today }
     }
 
     pub fn pnl(&self) -> Option<Money> {
-        Some(self.proceeds + self.market_value()?)
+        Some(self.proceeds? + self.market_value()?)
     }
 
     pub fn day_pnl(&self) -> Option<Money> {
         Some(self.day_proceeds? + self.market_value()?)
     }
 
-    fn market_value(&self) -> Option<Money> {
+    /// Negative when short.
+    pub fn market_value(&self) -> Option<Money> {
         if !self.is_open() {
             return Some(Money::ZERO);
         }
-        Some(self.last_price?.times(Decimal::from(self.quantity) * self.multiplier))
+        Some(self.last_price?.times(Decimal::from(self.quantity) * self.multiplier?))
     }
 }
 
 impl PositionsSummary {
-    pub fn of(positions: &[Position]) -> Self {
-        let open_count = positions.iter().filter(|position| position.is_open()).count();
+    pub fn of(positions: &Listing<Position>) -> Self {
+        let Listing { rows, unreadable } = positions;
+        let total = |figure: fn(&Position) -> Option<Money>| {
+            Money::sum_known(rows.iter().map(figure).chain(unreadable.iter().map(|_| None)))
+        };
+        let open_count = rows.iter().filter(|position| position.is_open()).count();
         Self {
-            pnl: Money::sum_known(positions.iter().map(Position::pnl)),
-            day_pnl: Money::sum_known(positions.iter().map(Position::day_pnl)),
+            pnl: total(Position::pnl),
+            day_pnl: total(Position::day_pnl),
             open_count,
-            closed_count: positions.len() - open_count,
+            closed_count: rows.len() - open_count,
         }
     }
 }
 
 /// What the reader must know before trusting the totals.
-pub fn warnings(positions: &[Position]) -> Vec<String> {
+pub fn warnings(positions: &Listing<Position>) -> Vec<String> {
     let warn = |doubt: &str, applies: fn(&Position) -> bool| {
-        warning_about(doubt, positions.iter().filter(|row| applies(row)).map(|row| row.key.as_str()))
+        warning_about(doubt, positions.rows.iter().filter(|row| applies(row)).map(|row| row.key.as_str()))
     };
-    let unpriced = warn("Left out of the totals, as the broker has no price", |row| row.pnl().is_none());
-    let undated = warn("Left out of day_pnl, as the broker gave no figures for today", |row| {
-        row.pnl().is_some() && row.day_pnl().is_none()
-    });
-    // Nobody can be short for delivery, yet the broker lists a sale from holdings with a negative quantity.
-    let sold =
-        warn("Sold from holdings today, so not short, and P&L is only the move since the sale", |row| {
-            row.product == "CNC" && row.quantity < 0
-        });
-    unpriced.into_iter().chain(undated).chain(sold).collect()
+    let warnings = [
+        positions.warning("positions"),
+        warn("Left out of the totals, as the broker has no price", |row| {
+            row.is_open() && row.last_price.is_none()
+        }),
+        warn("Left out of the totals, as the broker gave no contract size", |row| {
+            row.is_open() && row.multiplier.is_none()
+        }),
+        warn("Left out of pnl, as the broker gave no cost", |row| row.proceeds.is_none()),
+        warn("Left out of day_pnl, as the broker gave no figures for today", |row| {
+            row.day_proceeds.is_none()
+        }),
+        warn(
+            "Sold from holdings today, so not short, and P&L is only the move since the sale",
+            Position::is_sale_from_holdings,
+        ),
+        warn(
+            "Valued without a quote, at the price in the broker's list of positions, which can be old",
+            |row| row.is_open() && row.last_price.is_some() && !row.is_quoted,
+        ),
+    ];
+    warnings.into_iter().flatten().collect()
 }

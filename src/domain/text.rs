@@ -15,8 +15,16 @@ pub fn clip(text: &str, limit: usize) -> String {
 }
 
 /// A warning about these names, if there are any. It gives the first few and counts the rest.
-pub fn warning_about<'a>(doubt: &str, mut names: impl Iterator<Item = &'a str>) -> Option<String> {
-    let shown = (&mut names).take(10).collect::<Vec<_>>().join(", ");
+pub fn warning_about<'a>(doubt: &str, names: impl Iterator<Item = &'a str>) -> Option<String> {
+    warning_about_up_to(10, doubt, names)
+}
+
+pub fn warning_about_up_to<'a>(
+    most: usize,
+    doubt: &str,
+    mut names: impl Iterator<Item = &'a str>,
+) -> Option<String> {
+    let shown = (&mut names).take(most).collect::<Vec<_>>().join(", ");
     match names.count() {
         0 if shown.is_empty() => None,
         0 => Some(format!("{doubt}: {shown}")),

@@ -1,9 +1,11 @@
 //! Everything that can be changed at a broker, as exact terms. This is what a user approves.
 
 pub mod evidence;
+pub mod progress;
 mod state;
 mod words;
 
+use rust_decimal::Decimal;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -83,12 +85,12 @@ pub struct WorkingOrder {
     pub key: InstrumentKey,
     pub variety: String,
     pub transaction_type: TransactionType,
-    pub order_type: String,
+    pub order_type: Option<String>,
     pub product: String,
     pub quantity: i64,
     pub price: Option<Price>,
     pub trigger_price: Option<Price>,
-    pub validity: String,
+    pub validity: Option<String>,
 }
 
 /// Only what changes. Nothing else is sent, so nothing else can change.
@@ -116,11 +118,15 @@ pub struct GttTerms {
     pub last_price: Option<Price>,
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GttTrigger {
     pub trigger_price: Price,
-    pub price: Price,
+    /// The limit. A market leg has none.
+    pub price: Option<Price>,
     pub quantity: i64,
+    /// Only for a market leg. -1 leaves it to the broker.
+    pub market_protection: Option<Percent>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -188,6 +194,31 @@ impl Write {
         }
     }
 
+    /// The whole order that this places, or that it changes another into.
+    pub fn order_terms(&self) -> Option<OrderTerms> {
+        match self {
+            Self::PlaceOrder(terms) => Some(terms.clone()),
+            Self::ModifyOrder { order, change } => order.changed_by(change),
+            _ => None,
+        }
+    }
+
+    /// This order, or this change of one, with a limit in place of the market price.
+    pub fn with_limit(mut self, limit: Price) -> Self {
+        match &mut self {
+            Self::PlaceOrder(terms) => {
+                (terms.order_type, terms.price, terms.market_protection) =
+                    (OrderType::Limit, Some(limit), None);
+            }
+            Self::ModifyOrder { change, .. } => {
+                (change.order_type, change.price) = (Some(OrderType::Limit), Some(limit));
+                change.market_protection = None;
+            }
+            _ => {}
+        }
+        self
+    }
+
     /// Whether it goes to the order book, which has rate limits of its own.
     pub fn is_order(&self) -> bool {
         matches!(self, Self::PlaceOrder(_) | Self::ModifyOrder { .. } | Self::CancelOrder { .. })
@@ -232,15 +263,16 @@ impl OrderTerms {
     }
 }
 
-impl From<&Order> for WorkingOrder {
-    fn from(order: &Order) -> Self {
+impl WorkingOrder {
+    /// Nothing if the order's variety is unknown, since a change or a cancel must name it.
+    pub fn of(order: &Order) -> Option<Self> {
         // Rounded as the ledger stores them, so that an unchanged order compares equal.
         let stored = |price: Option<Price>| price.map(|price| Figure(price.rounded()));
-        Self {
+        Some(Self {
             order_id: order.order_id.clone(),
             parent_order_id: order.parent_order_id.clone(),
             key: order.key.clone(),
-            variety: order.variety.clone(),
+            variety: order.variety.clone()?,
             transaction_type: order.transaction_type,
             order_type: order.order_type.clone(),
             product: order.product.clone(),
@@ -248,18 +280,16 @@ impl From<&Order> for WorkingOrder {
             price: stored(order.price),
             trigger_price: stored(order.trigger_price),
             validity: order.validity.clone(),
-        }
+        })
     }
-}
 
-impl WorkingOrder {
     pub fn is_cover_stop(&self) -> bool {
         self.variety == "co" && self.parent_order_id.is_some()
     }
 
     /// The whole order as it would stand. Nothing if the broker's words for it are not ones that we trade in.
     pub fn changed_by(&self, change: &OrderChange) -> Option<OrderTerms> {
-        let order_type = change.order_type.or_else(|| from_word(&self.order_type))?;
+        let order_type = change.order_type.or_else(|| from_word(self.order_type.as_ref()?))?;
         let product = if self.product == "CO" { Product::Mis } else { from_word(&self.product)? };
         let quantity = change.quantity.unwrap_or(self.quantity);
         Some(OrderTerms {
@@ -275,13 +305,22 @@ impl WorkingOrder {
 impl GttTerms {
     /// Nothing if the broker's GTT is not one that these terms can describe.
     pub fn of(gtt: &Gtt) -> Option<Self> {
-        let first = gtt.legs.first()?;
+        let first = gtt.legs.first().filter(|_| gtt.legs.len() == gtt.trigger_values.len())?;
         let trigger = |(leg, trigger_price): (&GttLeg, &Price)| {
             let is_alike = leg.transaction_type == first.transaction_type && leg.product == first.product;
+            let (price, market_protection) = match from_word(&leg.order_type).filter(|_| is_alike)? {
+                OrderType::Limit => (Some(leg.price?), None),
+                OrderType::Market => {
+                    let given = leg.market_protection.filter(|percent| *percent > Percent::ZERO);
+                    (None, Some(given.unwrap_or(Figure(Decimal::NEGATIVE_ONE))))
+                }
+                OrderType::StopLimit | OrderType::StopMarket => return None,
+            };
             Some(GttTrigger {
                 trigger_price: *trigger_price,
-                price: leg.price.filter(|_| is_alike)?,
+                price,
                 quantity: leg.quantity,
+                market_protection,
             })
         };
         Some(Self {

@@ -30,6 +30,7 @@ use serde::{Serialize, Serializer};
 use crate::calls::Tool;
 use crate::config::Surface;
 use crate::domain::instrument::InstrumentKey;
+use crate::domain::listing::UnreadableRow;
 
 static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
     vec![
@@ -111,5 +112,20 @@ impl Serialize for Named {
 impl From<&InstrumentKey> for Named {
     fn from(key: &InstrumentKey) -> Self {
         Self(key.clone())
+    }
+}
+
+// How every list gives the rows that it had to leave out.
+#[derive(Serialize, JsonSchema)]
+struct Unreadable {
+    /// Up to 20 rows that are in no count or total.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    unreadable_rows: Vec<UnreadableRow>,
+}
+
+impl From<Vec<UnreadableRow>> for Unreadable {
+    fn from(mut unreadable_rows: Vec<UnreadableRow>) -> Self {
+        unreadable_rows.truncate(20);
+        Self { unreadable_rows }
     }
 }

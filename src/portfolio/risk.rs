@@ -87,7 +87,7 @@ impl Portfolio {
         };
         let valued = |(contract, position): &(Instrument<'_>, &Position)| {
             let units =
-                Some(Decimal::from(position.quantity) * position.multiplier).filter(Decimal::is_integer)?;
+                Some(Decimal::from(position.quantity) * position.multiplier?).filter(Decimal::is_integer)?;
             Some(options::Position { quantity: units.to_i64()?, exposure: exposure(*contract)? })
         };
         book.legs.iter().map(valued).collect()

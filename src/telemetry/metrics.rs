@@ -37,6 +37,7 @@ pub struct Metrics {
     pub requests_in_flight: UpDownCounter<i64>,
     limiter_refusals: Counter<u64>,
     quotes: Counter<u64>,
+    unreadable_rows: Counter<u64>,
     registry: Registry,
     provider: SdkMeterProvider,
 }
@@ -98,6 +99,10 @@ impl Metrics {
             requests_in_flight: in_flight.with_description("Requests under way on the public port").build(),
             limiter_refusals: counter("limiter_refusals_total", "Requests that a limit refused"),
             quotes: counter("quotes_total", "Quotes asked for"),
+            unreadable_rows: counter(
+                "unreadable_rows_total",
+                "Rows of a broker's lists that could not be read",
+            ),
             registry,
             provider,
         };
@@ -113,6 +118,7 @@ impl Metrics {
         for gauge in [&self.seal_lag, &self.archive_lag, &self.oldest_unknown_order] {
             gauge.record(0.0, &[]);
         }
+        self.unreadable_rows.add(0, &[]);
         self.audit_failures.add(0, &[]);
         self.audit_damage.add(0, &[]);
         self.log_lines_dropped.add(0, &[]);
@@ -131,6 +137,10 @@ impl Metrics {
     pub fn note_quotes(&self, shared: usize, fetched: usize) {
         self.quotes.add(shared as u64, &[KeyValue::new("source", "shared")]);
         self.quotes.add(fetched as u64, &[KeyValue::new("source", "fetched")]);
+    }
+
+    pub fn note_unreadable_rows(&self, count: u64, labels: &[KeyValue]) {
+        self.unreadable_rows.add(count, labels);
     }
 
     /// In Prometheus's text format.

@@ -98,7 +98,7 @@ impl Trading {
             .ok_or_else(|| Rule::AccessEnded.deny("This account is no longer served here."))?;
         let (visit, writes) = (self.visit(&asker.account), request.plan.writes());
         let mut facts = Facts::new(self, &visit);
-        facts.read_for(&writes).await?;
+        facts.read_for(&writes, request.plan.has_exits()).await?;
 
         let mut transaction = self.base.pool.begin().await?;
         let assessed = self.vet(&mut transaction, &asker, &writes, &facts, Some(&request.id)).await?;
@@ -115,6 +115,10 @@ impl Trading {
                     items.iter().map(|ready: &Ready| ready.legs.len()).sum::<usize>() + legs.len() + 1;
                 let value = fresh.value.0 * share_of(part, &write);
                 legs.push(self.queue_leg(&mut transaction, &asker, request, number, part, value).await?);
+            }
+            if item.replaced_stop().is_some() {
+                let watch = sqlx::query("UPDATE order_writes SET check_stop_at = created_at WHERE tag = $1");
+                watch.bind(&legs[0].tag).execute(&mut *transaction).await?;
             }
             items.push(Ready { write, reduces_risk: fresh.reduces_risk, legs });
         }

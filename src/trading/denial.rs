@@ -23,6 +23,8 @@ pub enum Rule {
     Exit,
     /// What the write would change is gone, or is no longer as it was shown.
     Changed,
+    /// A row that the write depends on cannot be read.
+    UnreadableRow,
     RequestRate,
     OrderRate,
     OrderPending,
@@ -52,6 +54,7 @@ impl Rule {
             Self::Product => "guardrail_product",
             Self::Exit => "guardrail_exit",
             Self::Changed => "guardrail_changed",
+            Self::UnreadableRow => "guardrail_unreadable_row",
             Self::RequestRate => "guardrail_request_rate",
             Self::OrderRate => "guardrail_order_rate",
             Self::OrderPending => "guardrail_order_pending",

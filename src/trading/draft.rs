@@ -1,18 +1,17 @@
 //! Turns what an assistant asked for into exact writes.
 
 mod exits;
+mod gtts;
 mod sequence;
 
 use chrono::NaiveDate;
-use rust_decimal::dec;
 
 pub use self::exits::ExitWish;
 use super::facts::Facts;
+use super::guardrails::{not_found, usual_protection};
 use super::{Denial, Rule, TradeError};
-use crate::domain::catalog::Instrument;
-use crate::domain::gtt::Gtt;
 use crate::domain::instrument::InstrumentKey;
-use crate::domain::money::{Figure, Percent};
+use crate::domain::listing::Listing;
 use crate::domain::order::{Product, TransactionType};
 use crate::domain::order_book::Order;
 use crate::domain::text::clip;
@@ -75,6 +74,8 @@ pub struct Draft {
     /// For each write, the earlier ones that it waits for.
     pub awaits: Vec<Vec<usize>>,
     pub notes: Vec<String>,
+    /// Its orders close positions, and are sent as limit orders.
+    pub is_exit: bool,
 }
 
 impl Draft {
@@ -92,7 +93,8 @@ impl Wish {
             Self::Exit(wish) => return wish.draft(facts, today).await,
             Self::Modify { order_id, change } => modify(facts, &order_id, change).await?,
             Self::Cancel { order_id } => {
-                Write::CancelOrder { order: find_order(facts.read_orders().await?, &order_id)?.into() }
+                facts.read_orders().await?;
+                Write::CancelOrder { order: find_order(facts, &order_id)?.1 }
             }
             Self::CreateGtt(GttWish { target, transaction_type, product, triggers }) => {
                 let key =
@@ -101,42 +103,32 @@ impl Wish {
                     key,
                     transaction_type,
                     product,
-                    triggers: lower_first(triggers),
+                    triggers: gtts::lower_first(triggers),
                     last_price: None,
                 })
             }
-            Self::ModifyGtt { gtt_id, triggers } => {
-                let before = GttTerms::of(find_gtt(facts.read_gtts().await?, &gtt_id)?);
-                let before = before.ok_or_else(|| {
-                    Rule::Terms.deny("That kind of GTT can be changed only in the broker's app.")
-                })?;
-                Write::ModifyGtt {
-                    gtt_id,
-                    terms: GttTerms { triggers: lower_first(triggers), ..before.clone() },
-                    before,
-                }
-            }
+            Self::ModifyGtt { gtt_id, triggers } => return gtts::modify(facts, gtt_id, triggers).await,
             Self::DeleteGtt { gtt_id } => {
-                Write::DeleteGtt { key: find_gtt(facts.read_gtts().await?, &gtt_id)?.key.clone(), gtt_id }
+                facts.read_gtts().await?;
+                Write::DeleteGtt {
+                    key: find(&facts.gtts, "GTT", &gtt_id, |gtt| &gtt.id)?.key.clone(),
+                    gtt_id,
+                }
             }
             Self::FundOrder(terms) => Write::PlaceFundOrder(terms),
             Self::CancelFundOrder { order_id } => {
-                let order = facts.read_fund_orders().await?.iter().find(|order| order.order_id == order_id);
-                Write::CancelFundOrder {
-                    fund: clip(&order.ok_or_else(|| none_such("fund order", &order_id))?.fund, 100),
-                    order_id,
-                }
+                facts.read_fund_orders().await?;
+                let order = find(&facts.fund_orders, "fund order", &order_id, |order| &order.order_id)?;
+                Write::CancelFundOrder { fund: clip(&order.fund, 100), order_id }
             }
             Self::CreateSip(terms) => Write::CreateSip(terms),
             Self::CancelSip { sip_id } => {
-                let sip = facts.read_sips().await?.iter().find(|sip| sip.sip_id == sip_id);
-                Write::CancelSip {
-                    fund: clip(&sip.ok_or_else(|| none_such("SIP", &sip_id))?.fund, 100),
-                    sip_id,
-                }
+                facts.read_sips().await?;
+                let sip = find(&facts.sips, "SIP", &sip_id, |sip| &sip.sip_id)?;
+                Write::CancelSip { fund: clip(&sip.fund, 100), sip_id }
             }
         };
-        Ok(Draft { writes: vec![write], awaits: vec![Vec::new()], notes: Vec::new() })
+        Ok(Draft { writes: vec![write], awaits: vec![Vec::new()], ..Draft::default() })
     }
 }
 
@@ -170,43 +162,41 @@ async fn orders(
 /// Drops what would not change, so that the user sees, and the broker gets, only what does.
 async fn modify(facts: &mut Facts<'_>, order_id: &str, asked: OrderChange) -> Result<Write, TradeError> {
     facts.read_list().await?;
-    let found = find_order(facts.read_orders().await?, order_id)?;
-    let order = WorkingOrder::from(found);
+    facts.read_orders().await?;
+    let (found, order) = find_order(facts, order_id)?;
     let mut change = OrderChange {
-        order_type: asked.order_type.filter(|kind| word(kind) != order.order_type),
+        order_type: asked.order_type.filter(|kind| Some(word(kind)) != order.order_type.as_deref()),
         quantity: asked.quantity.filter(|quantity| *quantity != order.quantity),
         price: asked.price.filter(|price| Some(*price) != order.price),
         trigger_price: asked.trigger_price.filter(|trigger| Some(*trigger) != order.trigger_price),
         disclosed_quantity: asked.disclosed_quantity.filter(|shown| Some(*shown) != found.disclosed_quantity),
-        validity: asked.validity.filter(|validity| word(validity) != order.validity),
+        validity: asked.validity.filter(|validity| Some(word(validity)) != order.validity.as_deref()),
         market_protection: None,
     };
     Rule::Terms
         .require(change != OrderChange::default(), || format!("That would change nothing in {order}."))?;
     let is_market = order.changed_by(&change).is_some_and(|terms| !terms.order_type.has_limit());
-    change.market_protection =
-        asked.market_protection.or(is_market.then(|| usual_protection(facts.instrument(&order.key))));
+    let unasked = found.market_protection.unwrap_or(usual_protection(facts.instrument(&order.key)));
+    change.market_protection = asked.market_protection.or(is_market.then_some(unasked));
     Ok(Write::ModifyOrder { order, change })
 }
 
-/// Options move further in a moment than their underlying does.
-fn usual_protection(instrument: Option<Instrument<'_>>) -> Percent {
-    Figure(if instrument.is_some_and(|instrument| instrument.kind().is_option()) { dec!(5) } else { dec!(2) })
+fn find_order<'a>(facts: &'a Facts<'_>, id: &str) -> Result<(&'a Order, WorkingOrder), Denial> {
+    let order = find(&facts.orders, "order", id, |order| &order.order_id)?;
+    let unknown = || format!("The broker does not give the variety of order {id}, so use its own app.");
+    Ok((order, WorkingOrder::of(order).ok_or_else(|| Rule::UnreadableRow.deny(unknown()))?))
 }
 
-fn lower_first(mut triggers: Vec<GttTrigger>) -> Vec<GttTrigger> {
-    triggers.sort_by_key(|leg| leg.trigger_price);
-    triggers
-}
-
-fn find_order<'a>(orders: &'a [Order], id: &str) -> Result<&'a Order, Denial> {
-    orders.iter().find(|order| order.order_id == id).ok_or_else(|| none_such("order today", id))
-}
-
-fn find_gtt<'a>(gtts: &'a [Gtt], id: &str) -> Result<&'a Gtt, Denial> {
-    gtts.iter().find(|gtt| gtt.id == id).ok_or_else(|| none_such("GTT", id))
-}
-
-fn none_such(what: &str, id: &str) -> Denial {
-    Rule::Terms.deny(format!("This account has no {what} with the id {:?}.", clip(id, 64)))
+/// `what` names one row of the list.
+fn find<'a, Row>(
+    listing: &'a Option<Listing<Row>>,
+    what: &str,
+    id: &str,
+    id_of: fn(&Row) -> &String,
+) -> Result<&'a Row, Denial> {
+    listing.iter().flatten().find(|row| id_of(row) == id).ok_or_else(|| {
+        let none_such =
+            Rule::Terms.deny(format!("The broker lists no {what} with the id {:?}.", clip(id, 64)));
+        not_found(listing, &format!("{what}s"), id, none_such)
+    })
 }

@@ -7,10 +7,12 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use super::Trading;
 use super::ledger::{Leg, recent_legs};
+use crate::domain::calendar::Phase;
 use crate::domain::catalog::Instrument;
 use crate::domain::gtt::Gtt;
 use crate::domain::holdings::Holding;
 use crate::domain::instrument::InstrumentKey;
+use crate::domain::listing::Listing;
 use crate::domain::money::Price;
 use crate::domain::mutual_funds::{FundHolding, FundOrder, Sip};
 use crate::domain::order::{Product, TransactionType};
@@ -29,16 +31,18 @@ const LONGEST_WRITE: TimeDelta = TimeDelta::seconds(10);
 pub struct Facts<'a> {
     trading: &'a Trading,
     visit: &'a Visit,
-    begun: DateTime<Utc>,
+    pub begun: DateTime<Utc>,
     pub list: Option<Arc<InstrumentList>>,
-    pub orders: Option<Vec<Order>>,
-    pub positions: Option<Vec<Position>>,
-    pub holdings: Option<Vec<Holding>>,
-    pub gtts: Option<Vec<Gtt>>,
-    pub fund_holdings: Option<Vec<FundHolding>>,
-    pub fund_orders: Option<Vec<FundOrder>>,
-    pub sips: Option<Vec<Sip>>,
+    pub orders: Option<Listing<Order>>,
+    pub positions: Option<Listing<Position>>,
+    pub holdings: Option<Listing<Holding>>,
+    pub gtts: Option<Listing<Gtt>>,
+    pub fund_holdings: Option<Listing<FundHolding>>,
+    pub fund_orders: Option<Listing<FundOrder>>,
+    pub sips: Option<Listing<Sip>>,
     pub prices: HashMap<InstrumentKey, Price>,
+    /// The lowest and highest price that the exchange takes today, where that was asked for.
+    pub circuits: HashMap<InstrumentKey, (Price, Price)>,
     /// Kept and not raised, since an exit can do without a quote.
     pub quote_failure: Option<AccessError>,
 }
@@ -69,6 +73,7 @@ impl<'a> Facts<'a> {
             fund_orders: None,
             sips: None,
             prices: HashMap::new(),
+            circuits: HashMap::new(),
             quote_failure: None,
         }
     }
@@ -82,17 +87,17 @@ impl<'a> Facts<'a> {
         once(&mut self.list, self.trading.market.instruments(self.visit)).await.cloned()
     }
 
-    pub async fn read_orders(&mut self) -> Result<&Vec<Order>, AccessError> {
+    pub async fn read_orders(&mut self) -> Result<&Listing<Order>, AccessError> {
         once(&mut self.orders, self.trading.portfolio.orders(self.visit)).await
     }
 
     /// Always after the orders: a fill between the two reads is then counted twice, never missed.
-    pub async fn read_positions(&mut self) -> Result<&Vec<Position>, AccessError> {
+    pub async fn read_positions(&mut self) -> Result<&Listing<Position>, AccessError> {
         self.read_orders().await?;
         once(&mut self.positions, self.trading.portfolio.positions(self.visit)).await
     }
 
-    pub async fn read_gtts(&mut self) -> Result<&Vec<Gtt>, AccessError> {
+    pub async fn read_gtts(&mut self) -> Result<&Listing<Gtt>, AccessError> {
         once(&mut self.gtts, self.trading.portfolio.gtts(self.visit)).await
     }
 
@@ -107,21 +112,21 @@ impl<'a> Facts<'a> {
         recent_legs(&mut connection, self.visit.account.user, self.trading.base.clock.now()).await
     }
 
-    pub async fn read_fund_orders(&mut self) -> Result<&Vec<FundOrder>, AccessError> {
+    pub async fn read_fund_orders(&mut self) -> Result<&Listing<FundOrder>, AccessError> {
         once(&mut self.fund_orders, self.trading.portfolio.fund_orders(self.visit)).await
     }
 
-    pub async fn read_sips(&mut self) -> Result<&Vec<Sip>, AccessError> {
+    pub async fn read_sips(&mut self) -> Result<&Listing<Sip>, AccessError> {
         once(&mut self.sips, self.trading.portfolio.sips(self.visit)).await
     }
 
     /// All that the guardrails will ask about these writes. The prices come first, as they may have to queue.
-    pub async fn read_for(&mut self, writes: &[Write]) -> Result<(), AccessError> {
+    pub async fn read_for(&mut self, writes: &[Write], with_circuits: bool) -> Result<(), AccessError> {
         let priced: Vec<_> =
             writes.iter().filter(|write| !write.is_cancel()).filter_map(Write::instrument).cloned().collect();
         if !priced.is_empty() {
             self.read_list().await?;
-            self.read_prices(&priced).await;
+            self.read_prices(&priced, with_circuits).await;
             self.read_positions().await?;
         }
         let (portfolio, visit) = (&self.trading.portfolio, self.visit);
@@ -145,16 +150,16 @@ impl<'a> Facts<'a> {
         Ok(())
     }
 
-    async fn read_prices(&mut self, keys: &[InstrumentKey]) {
-        match self.trading.market.quotes(self.visit, keys, Detail::LastPrice).await {
-            Ok(sightings) => {
-                let prices = keys
-                    .iter()
-                    .zip(sightings)
-                    .filter_map(|(key, seen)| Some((key.clone(), seen.quote?.last_price?)));
-                self.prices.extend(prices);
-            }
-            Err(failure) => self.quote_failure = Some(failure),
+    pub async fn read_prices(&mut self, keys: &[InstrumentKey], with_circuits: bool) {
+        let detail = if with_circuits { Detail::Full } else { Detail::LastPrice };
+        let sightings = match self.trading.market.quotes(self.visit, keys, detail).await {
+            Ok(sightings) => sightings,
+            Err(failure) => return self.quote_failure = Some(failure),
+        };
+        for (key, quote) in keys.iter().zip(sightings).filter_map(|(key, seen)| Some((key, seen.quote?))) {
+            self.prices.extend(quote.last_price.map(|price| (key.clone(), price)));
+            let circuit = quote.lower_circuit.zip(quote.upper_circuit).filter(|_| with_circuits);
+            self.circuits.extend(circuit.map(|circuit| (key.clone(), circuit)));
         }
     }
 
@@ -172,7 +177,27 @@ impl<'a> Facts<'a> {
 
     /// A share is the same on every exchange.
     pub fn holding(&self, key: &InstrumentKey) -> Option<&Holding> {
-        self.holdings.iter().flatten().find(|holding| holding.key.tradingsymbol() == key.tradingsymbol())
+        self.holdings.iter().flatten().find(|holding| holding.key.share_name() == key.share_name())
+    }
+
+    /// The quote, or else the price in the broker's own books, which may be old.
+    pub fn any_price(&self, key: &InstrumentKey) -> Option<Price> {
+        let in_positions = || self.positions_in(key).find_map(|position| position.last_price);
+        self.prices.get(key).copied().or_else(in_positions).or_else(|| self.holding(key)?.last_price)
+    }
+
+    /// Whether the exchange takes no order for this now. The sandbox keeps its own hours, and says so itself.
+    pub fn is_closed(&self, key: &InstrumentKey) -> bool {
+        let is_closed =
+            match self.trading.market.calendar.phase(key.exchange(), self.trading.base.clock.now()) {
+                Phase::Closed(_) => true,
+                // Futures have a pre-open, and options do not.
+                Phase::PreOpen => {
+                    self.instrument(key).is_some_and(|instrument| instrument.kind().is_option())
+                }
+                _ => false,
+            };
+        is_closed && !self.visit.account.app.is_sandbox
     }
 }
 

@@ -5,8 +5,10 @@ mod claim;
 mod exposure;
 mod hedges;
 mod ready;
+mod restored_stop;
 mod review;
 mod terms;
+mod unreadable;
 
 use sqlx::PgConnection;
 
@@ -14,7 +16,10 @@ pub use self::claim::Claim;
 pub use self::exposure::Side;
 pub use self::hedges::bares_short;
 pub use self::ready::ready_to_send;
+pub use self::restored_stop::stop_to_restore;
 use self::review::{Review, with_way_out};
+pub use self::terms::usual_protection;
+pub use self::unreadable::{check_readable, not_found};
 use super::facts::Facts;
 use super::plan::Assessment;
 use super::{Asker, Rule, TradeError, Trading, lock_account};
@@ -36,7 +41,7 @@ impl Trading {
         standing.check_gate(true)?;
 
         let now = self.base.clock.now();
-        let mut review = Review::new(facts, &standing, &self.market.calendar, &asker.account.app, now);
+        let mut review = Review::new(facts, &standing, &self.market.calendar, now);
         let assessed = writes.iter().map(|write| review.assess(write)).collect::<Result<Vec<_>, _>>();
         let assessed = assessed.map_err(|denial| match &facts.quote_failure {
             Some(failure) if denial.rule == Rule::NoPrice => TradeError::Access(failure.clone()),

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use chrono::{DateTime, TimeDelta, Utc};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sqlx::PgConnection;
 use sqlx::types::Json;
@@ -13,6 +15,7 @@ use crate::audit::{Kind, Origin, Record};
 use crate::db::{PATIENCE, within};
 use crate::domain::ids::{GrantId, UserId};
 use crate::domain::word::{from_word, word};
+use crate::domain::write::progress::{Placed, Progress};
 use crate::domain::write::{Write, WriteState};
 
 /// A sender that has not renewed its lease for this long is taken for dead.
@@ -53,12 +56,31 @@ pub struct Leg {
     pub broker_code: Option<i16>,
     pub holds: bool,
     pub unseen_since: Option<DateTime<Utc>>,
+    pub slice_ids: Vec<String>,
+    pub progress: Option<Json<Progress>>,
+    pub progress_at: Option<DateTime<Utc>>,
+    pub track_at: Option<DateTime<Utc>>,
+    /// For a follow-up, the number of the leg that it follows.
+    pub follows: Option<i32>,
+    pub(super) follow_up: Option<String>,
+    pub check_stop_at: Option<DateTime<Utc>>,
+}
+
+/// A write that an approval covers without showing its terms, since they depend on how an exit goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FollowUp {
+    CancelStop,
+    PlaceExit,
+    CancelExit,
+    RestoreStop,
 }
 
 /// What became of a leg.
 pub struct Outcome {
     pub state: WriteState,
     pub broker_id: Option<String>,
+    pub slice_ids: Vec<String>,
     pub message: Option<String>,
     /// A page that the user must visit before trying again.
     pub action_url: Option<String>,
@@ -80,6 +102,7 @@ impl Outcome {
         Self {
             state,
             broker_id: None,
+            slice_ids: Vec::new(),
             message: Some(message.into()),
             action_url: None,
             rule: None,
@@ -88,14 +111,7 @@ impl Outcome {
     }
 
     pub fn accepted(broker_id: String) -> Self {
-        Self {
-            state: WriteState::Accepted,
-            broker_id: Some(broker_id),
-            message: None,
-            action_url: None,
-            rule: None,
-            broker_code: None,
-        }
+        Self { broker_id: Some(broker_id), message: None, ..Self::new(WriteState::Accepted, "") }
     }
 }
 
@@ -104,11 +120,30 @@ impl Leg {
     pub fn is_unsettled(&self) -> bool {
         matches!(self.state, WriteState::Queued | WriteState::Sending | WriteState::Unknown)
     }
+
+    pub fn follow_up(&self) -> Option<FollowUp> {
+        from_word(self.follow_up.as_ref()?)
+    }
+
+    /// Absent unless the broker accepted it.
+    pub fn placed(&self) -> Option<Placed<'_>> {
+        let broker_id = self.broker_id.as_ref()?;
+        Some(Placed { write: &self.terms, tag: &self.tag, broker_id, slice_ids: &self.slice_ids })
+    }
+
+    /// The broker split the order, and refused part of it.
+    pub fn has_failed_slice(&self) -> bool {
+        !self.slice_ids.is_empty() && self.message.is_some()
+    }
 }
 
 impl Request {
     pub(super) fn is_pending(&self, now: DateTime<Utc>) -> bool {
         self.state == "pending" && now < self.expires_at
+    }
+
+    pub fn has_exits(&self) -> bool {
+        self.plan.has_exits()
     }
 
     /// One step in this request's story, for the audit log.
@@ -190,7 +225,7 @@ impl Trading {
         outcome: Outcome,
         origin: Origin,
     ) -> Result<(), TradeError> {
-        let Outcome { state, broker_id, message, action_url, rule, broker_code } = outcome;
+        let Outcome { state, broker_id, slice_ids, message, action_url, rule, broker_code } = outcome;
         let details = json!({"leg": leg.leg, "tag": leg.tag, "state": state, "message": message});
         let record = Record {
             outcome: rule.unwrap_or(word(state)),
@@ -209,13 +244,14 @@ impl Trading {
             .collect();
         let query = sqlx::query(
             "UPDATE order_writes SET state = $3, broker_id = $4, message = $5, action_url = $6, holds = $3 = 'unknown',
-                 next_look_at = CASE WHEN $3 = 'unknown' THEN $7 END, broker_code = $8
+                 next_look_at = CASE WHEN $3 = 'unknown' THEN $7 END, broker_code = $8, slice_ids = $9,
+                 track_at = CASE WHEN $3 = 'accepted' AND $10 THEN $7 END
              WHERE tag = $1 AND state = ANY($2)",
         );
         let query =
             query.bind(&leg.tag).bind(from).bind(word(state)).bind(broker_id).bind(message).bind(action_url);
-        within(PATIENCE, query.bind(self.base.clock.now()).bind(broker_code).execute(&self.base.pool))
-            .await?;
+        let query = query.bind(self.base.clock.now()).bind(broker_code).bind(slice_ids);
+        within(PATIENCE, query.bind(leg.terms.has_progress()).execute(&self.base.pool)).await?;
         Ok(())
     }
 

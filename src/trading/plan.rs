@@ -1,11 +1,13 @@
 //! What one approval covers: its writes in order, as they were shown.
 
+use std::iter::repeat_n;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use crate::domain::money::{Money, Price};
-use crate::domain::write::{OrderTerms, Write};
+use crate::domain::write::{OrderTerms, WorkingOrder, Write};
 use crate::vault::sha256_text;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -20,6 +22,10 @@ pub struct Item {
     /// Earlier items that must have filled, or been cancelled, before this one goes.
     pub awaits: Vec<usize>,
     pub assessed: Assessment,
+    /// It is judged as a protected market order and sent as a limit at its worst price, since brokers refuse
+    /// market orders on thin contracts.
+    #[serde(default)]
+    pub is_exit: bool,
 }
 
 /// What the guardrails made of one write.
@@ -33,10 +39,15 @@ pub struct Assessment {
     pub bares_short: bool,
     /// What it counts for against the day's cap.
     pub value: Money,
+    /// For a change, the whole order's value. `value` is only what the change adds.
+    pub whole_value: Option<Money>,
     pub lots: Option<i64>,
     pub last_price: Option<Price>,
     /// The furthest that a protected market order may fill.
     pub worst_price: Option<Price>,
+    /// The price at which the broker checks the funds for a protected market order.
+    #[serde(skip)]
+    pub protected_price: Option<Price>,
     /// The quantities of its parts, for an order above the freeze limit.
     pub slices: Vec<i64>,
     pub notes: Vec<String>,
@@ -82,12 +93,12 @@ pub struct PreviewMargin {
 
 impl Preview {
     pub(super) fn of(items: &[Item], mut notes: Vec<String>) -> Self {
-        let item = |Item { write, awaits, assessed }: &Item| PreviewItem {
-            terms: write.to_string(),
+        let item = |item @ Item { awaits, assessed, .. }: &Item| PreviewItem {
+            terms: item.describe(&item.as_shown()),
             lots: assessed.lots,
             last_price: assessed.last_price,
             worst_price: assessed.worst_price,
-            value: Some(assessed.value).filter(|value| *value != Money::ZERO),
+            value: assessed.whole_value.or(Some(assessed.value)).filter(|value| *value != Money::ZERO),
             reduces_risk: assessed.reduces_risk,
             slices: Some(assessed.slices.clone()).filter(|slices| !slices.is_empty()),
             waits_for: (!awaits.is_empty()).then(|| awaits.iter().map(|index| index + 1).collect()),
@@ -112,12 +123,46 @@ impl Plan {
         self.items.iter().map(|item| item.write.clone()).collect()
     }
 
+    pub fn has_exits(&self) -> bool {
+        self.items.iter().any(|item| item.is_exit)
+    }
+
+    /// Legs are counted from 1. Nothing for a follow-up.
+    pub fn item_of(&self, leg: i32) -> Option<&Item> {
+        let by_leg = self.items.iter().flat_map(|item| repeat_n(item, item.assessed.slices.len().max(1)));
+        (1..).zip(by_leg).find_map(|(number, item)| (number == leg).then_some(item))
+    }
+
     pub fn fingerprint(&self) -> String {
         sha256_text(serde_json::to_vec(&self.writes()).expect("terms are plain data"))
     }
 }
 
 impl Item {
+    /// The stop that this exit takes the place of.
+    pub fn replaced_stop(&self) -> Option<&WorkingOrder> {
+        match &self.write {
+            Write::ModifyOrder { order, .. } if self.is_exit => Some(order),
+            _ => None,
+        }
+    }
+
+    /// The write as it would be sent at the prices that were shown.
+    pub fn as_shown(&self) -> Write {
+        match self.assessed.worst_price.filter(|_| self.is_exit) {
+            Some(limit) => self.write.clone().with_limit(limit),
+            None => self.write.clone(),
+        }
+    }
+
+    /// One of this item's writes in words. An exit reads as an order, even where it is sent as a change.
+    pub fn describe(&self, write: &Write) -> String {
+        match self.replaced_stop().zip(write.order_terms()) {
+            Some((stop, exit)) => format!("{exit}, in place of stop order {}", stop.order_id),
+            None => write.to_string(),
+        }
+    }
+
     /// What is left of this item once its first slices have gone.
     pub fn without_slices(&self, sent: usize) -> Self {
         let mut rest = self.clone();

@@ -10,7 +10,8 @@ use super::plan::{Item, Plan, Preview, PreviewMargin};
 use super::{Asker, RequestView, Rule, TradeError, Trading, Wish, lock_account};
 use crate::audit::Origin;
 use crate::domain::margin::MarginLeg;
-use crate::domain::write::Write;
+use crate::domain::order::{OrderType, TransactionType};
+use crate::domain::write::{OrderTerms, Write};
 use crate::logins::Visit;
 use crate::vault::random_bytes;
 
@@ -96,14 +97,19 @@ impl Trading {
     async fn plan(&self, asker: &Asker, visit: &Visit, wish: Wish) -> Result<Plan, TradeError> {
         let mut facts = Facts::new(self, visit);
         let draft = wish.draft(&mut facts, self.base.clock.today()).await?;
-        facts.read_for(&draft.writes).await?;
+        facts.read_for(&draft.writes, draft.is_exit).await?;
         let mut transaction = self.base.pool.begin().await?;
         let assessed = self.vet(&mut transaction, asker, &draft.writes, &facts, None).await?;
         transaction.rollback().await?;
 
         let parts = draft.writes.into_iter().zip(draft.awaits).zip(assessed);
-        let items: Vec<_> =
-            parts.map(|((write, awaits), assessed)| Item { write, awaits, assessed }).collect();
+        let item = |((write, awaits), assessed): ((Write, _), _)| Item {
+            is_exit: draft.is_exit && !write.is_cancel(),
+            write,
+            awaits,
+            assessed,
+        };
+        let items: Vec<_> = parts.map(item).collect();
         let legs: usize = items.iter().map(|item| item.legs(&item.write).len()).sum();
         Rule::Terms.require(legs <= MAX_LEGS, || {
             format!("That is {legs} orders, and one approval may cover {MAX_LEGS}.")
@@ -116,8 +122,7 @@ impl Trading {
     /// For the user's information only, so a failure here is a note and not a refusal.
     async fn add_margin(&self, visit: &Visit, items: &[Item], preview: &mut Preview) {
         // By slice, as each pays its own brokerage.
-        let legs: Vec<_> =
-            items.iter().flat_map(|item| item.legs(&item.write)).filter_map(|leg| margin_leg(&leg)).collect();
+        let legs: Vec<_> = items.iter().flat_map(margin_legs).collect();
         let Some(first) = legs.first() else { return };
         let visit = visit.briefly();
         let margin = async {
@@ -130,12 +135,16 @@ impl Trading {
         let Ok(margin) = margin else {
             return preview.notes.push("The margin and charges could not be read from the broker.".into());
         };
-        let segment = funds.ok().and_then(|funds| match first.key.exchange() {
-            "MCX" => funds.commodity.filter(|commodity| commodity.enabled).or(funds.equity),
-            _ => funds.equity,
+        let available = funds.ok().and_then(|funds| {
+            let commodity = funds.separate_commodity().filter(|_| first.key.exchange() == "MCX");
+            commodity.or(funds.enabled_equity())?.spendable
         });
-        let available = segment.and_then(|segment| segment.spendable);
         let adds_risk = items.iter().any(|item| !item.assessed.reduces_risk);
+        if adds_risk && available.is_none() {
+            preview
+                .notes
+                .push("The funds could not be read from the broker, so they were not checked.".into());
+        }
         let required = Some(margin.required).filter(|_| adds_risk);
         if let Some((required, available)) =
             required.zip(available).filter(|(required, available)| required > available)
@@ -154,15 +163,25 @@ impl Trading {
     }
 }
 
-fn margin_leg(write: &Write) -> Option<MarginLeg> {
-    let Write::PlaceOrder(terms) = write else { return None };
-    Some(MarginLeg {
-        key: terms.key.clone(),
-        transaction_type: terms.transaction_type,
-        order_type: terms.order_type,
-        product: terms.product,
-        quantity: terms.quantity,
-        price: terms.price,
-        trigger_price: terms.trigger_price.filter(|_| terms.order_type.has_trigger()),
-    })
+/// The new orders that an item amounts to. The broker checks a purchase's funds at the most that it could cost.
+fn margin_legs(item: &Item) -> Vec<MarginLeg> {
+    let is_new = |write: &&Write| item.is_exit || matches!(write, Write::PlaceOrder(_));
+    let leg = |terms: OrderTerms| {
+        let protected =
+            item.assessed.protected_price.filter(|_| terms.transaction_type == TransactionType::Buy);
+        MarginLeg {
+            transaction_type: terms.transaction_type,
+            order_type: match (protected, terms.order_type) {
+                (Some(_), OrderType::Market) => OrderType::Limit,
+                (Some(_), OrderType::StopMarket) => OrderType::StopLimit,
+                (_, as_asked) => as_asked,
+            },
+            product: terms.product,
+            quantity: terms.quantity,
+            price: terms.price.or(protected),
+            trigger_price: terms.trigger_price.filter(|_| terms.order_type.has_trigger()),
+            key: terms.key,
+        }
+    };
+    item.legs(&item.as_shown()).iter().filter(is_new).filter_map(Write::order_terms).map(leg).collect()
 }

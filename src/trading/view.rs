@@ -6,14 +6,14 @@ use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use super::Trading;
-use super::ledger::{Leg, Request};
+use super::ledger::{FollowUp, Leg, Request};
 use super::plan::Preview;
+use super::verdict::{LegResult, Outcomes, StopState, Verdict};
 use crate::domain::clock::to_ist;
 use crate::domain::money::Price;
-use crate::domain::order_book::Order;
 use crate::domain::quote::Detail;
+use crate::domain::write::WriteState;
 use crate::domain::write::evidence::BookKind;
-use crate::domain::write::{Write, WriteState};
 use crate::logins::Visit;
 
 const REPEAT_WITHIN: TimeDelta = TimeDelta::minutes(30);
@@ -34,6 +34,11 @@ pub struct RequestView {
     /// One for each request to the broker, once approved.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub legs: Vec<LegView>,
+    /// What `message` says of an approved request, for a page to put in its own words.
+    #[serde(skip)]
+    pub verdict: Verdict,
+    #[serde(skip)]
+    pub stop_state: Option<StopState>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -56,10 +61,14 @@ pub struct LegView {
     pub terms: String,
     /// `accepted` means that the broker took it, not that it filled.
     pub outcome: WriteState,
+    /// What came of it once it was accepted.
+    pub result: Option<LegResult>,
+    /// Set for a write that followed from an exit, to keep its position protected.
+    pub follow_up: Option<FollowUp>,
     pub order_id: Option<String>,
     pub gtt_id: Option<String>,
     pub sip_id: Option<String>,
-    /// From the broker's order book, just now.
+    /// The broker's word for how the order ended, or for how it stands now.
     pub order_status: Option<String>,
     pub filled_quantity: Option<i64>,
     pub average_price: Option<Price>,
@@ -81,23 +90,22 @@ impl RequestView {
             repeat_of,
             preview,
             legs,
+            verdict: Verdict::Failed,
+            stop_state: None,
         }
     }
 }
 
 impl Trading {
-    /// The ledger's word stands even if the broker cannot be read; only the fills are then missing.
+    /// An order that has ended is told from the ledger. For any other, the broker's book is read again.
     pub async fn views(&self, visit: &Visit, requests: &[Request]) -> sqlx::Result<Vec<RequestView>> {
-        let legs =
-            self.legs_of(&requests.iter().map(|request| request.id.as_str()).collect::<Vec<_>>()).await?;
-        let book = match legs.iter().any(|leg| leg.state == WriteState::Accepted && leg.terms.is_order()) {
-            true => self.portfolio.orders(&visit.briefly()).await.unwrap_or_default(),
-            false => Vec::new(),
-        };
+        let ids: Vec<_> = requests.iter().map(|request| request.id.as_str()).collect();
+        let (mut legs, read_at) = (self.legs_of(&ids).await?, self.base.clock.now());
+        self.refresh_progress(&visit.briefly(), &mut legs).await?;
         let mut views = Vec::new();
         for request in requests {
-            let own = legs.iter().filter(|leg| leg.request_id == request.id).map(|leg| leg_view(leg, &book));
-            views.push(self.view(request, own.collect()).await?);
+            let own: Vec<_> = legs.iter().filter(|leg| leg.request_id == request.id).collect();
+            views.push(self.view(request, Outcomes { plan: &request.plan, legs: &own, read_at }).await?);
         }
         Ok(views)
     }
@@ -111,7 +119,7 @@ impl Trading {
         request.plan.items.iter().map(|item| item.write.instrument().and_then(|_| prices.next()?)).collect()
     }
 
-    async fn view(&self, request: &Request, legs: Vec<LegView>) -> sqlx::Result<RequestView> {
+    async fn view(&self, request: &Request, outcomes: Outcomes<'_>) -> sqlx::Result<RequestView> {
         let status = match request.state.as_str() {
             _ if request.is_pending(self.base.clock.now()) => RequestStatus::Pending,
             "approved" if request.lease_until.is_some() => RequestStatus::Sending,
@@ -122,15 +130,23 @@ impl Trading {
             _ => RequestStatus::Expired,
         };
         let is_pending = status == RequestStatus::Pending;
+        let verdict = outcomes.verdict();
+        let stop_state = outcomes.stop_state().filter(|_| status == RequestStatus::Approved);
         Ok(RequestView {
             request_id: Some(request.id.clone()),
-            message: message(status, request, &legs),
+            message: [message(status, request, verdict)]
+                .into_iter()
+                .chain(stop_state.map(|stop| stop.words().into()))
+                .collect::<Vec<_>>()
+                .join(" "),
             approval_url: is_pending.then(|| self.public_url.join(&format!("/approve/{}", request.id))),
             expires_at: is_pending.then(|| to_ist(request.expires_at).trunc_subsecs(0)),
             repeat_of: if is_pending { self.repeated_by(request).await? } else { None },
             preview: request.plan.preview.clone(),
             status,
-            legs,
+            legs: outcomes.legs.iter().map(|leg| leg_view(leg, &outcomes)).collect(),
+            verdict,
+            stop_state,
         })
     }
 
@@ -150,11 +166,7 @@ impl Trading {
     }
 }
 
-fn message(status: RequestStatus, request: &Request, legs: &[LegView]) -> String {
-    let has = |state| legs.iter().any(|leg| leg.outcome == state);
-    let stands = |leg: &LegView| {
-        leg.outcome == WriteState::Accepted && leg.order_status.as_deref() != Some("REJECTED")
-    };
+fn message(status: RequestStatus, request: &Request, verdict: Verdict) -> String {
     match status {
         RequestStatus::Pending | RequestStatus::DryRun => {
             "Nothing has been sent. Show the user the preview and approval_url. Once they say that they have decided, \
@@ -168,33 +180,66 @@ fn message(status: RequestStatus, request: &Request, legs: &[LegView]) -> String
              Do not ask for it again before checking the order book."
         }
         RequestStatus::Sending => "It is approved and being sent. Do not ask for it again.",
-        RequestStatus::Approved if has(WriteState::Unknown) => {
-            "It is not known whether the broker has this. The gateway keeps looking, and never resends. Do not ask for \
-             it again before checking the order book."
-        }
-        RequestStatus::Approved if legs.iter().all(stands) => "The broker accepted it. An order has traded only as far as it shows as filled.",
-        RequestStatus::Approved if legs.iter().any(stands) => "Only part of this went through. Each leg says what became of it.",
-        RequestStatus::Approved => "This did not go through, and will not be sent again.",
+        RequestStatus::Approved => match verdict {
+            Verdict::Unknown => {
+                "It is not known whether the broker has this. The gateway keeps looking, and never resends. Do not ask \
+                 for it again before checking the order book."
+            }
+            Verdict::EndNotKnown => {
+                "This reached the broker, but whether it filled, was rejected or was cancelled is not known. Do not ask \
+                 for it again before checking the broker's own records."
+            }
+            Verdict::Working => "The broker accepted it. An order has traded only as far as it shows as filled.",
+            Verdict::Filled => "The broker accepted it, and it has filled.",
+            Verdict::Done => "The broker accepted it.",
+            Verdict::Partial => "Only part of this went through. Each leg says what became of it.",
+            Verdict::Cancelled => "This was cancelled with nothing filled, and will not be sent again.",
+            Verdict::Failed => "This did not go through, and will not be sent again.",
+        },
     }
     .to_owned()
 }
 
-fn leg_view(leg: &Leg, book: &[Order]) -> LegView {
+fn leg_view(leg: &Leg, outcomes: &Outcomes<'_>) -> LegView {
     let id_if = |kinds: &[BookKind]| leg.broker_id.clone().filter(|_| kinds.contains(&leg.terms.shows_in()));
-    let order_id = id_if(&[BookKind::Orders, BookKind::FundOrders]);
-    let order = book.iter().find(|order| Some(&order.order_id) == order_id.as_ref());
-    let placed = order.filter(|_| !matches!(*leg.terms, Write::CancelOrder { .. }));
+    let result = outcomes.result(leg);
+    let progress = leg.progress.as_deref().filter(|_| result != Some(LegResult::NotKnown));
+    let reason = match result {
+        Some(LegResult::NotKnown) => Some(last_seen(leg)),
+        _ if leg.terms.is_cancel() => None,
+        Some(LegResult::Rejected) => progress
+            .and_then(|progress| progress.reason.clone())
+            .or(Some("The broker gave no reason.".into())),
+        _ => progress.and_then(|progress| progress.reason.clone()),
+    };
+    let item = outcomes.plan.item_of(leg.leg);
     LegView {
         leg: leg.leg,
-        terms: leg.terms.to_string(),
+        terms: item.map_or_else(|| leg.terms.to_string(), |item| item.describe(&leg.terms)),
         outcome: leg.state,
+        result,
+        follow_up: leg.follow_up(),
+        order_id: id_if(&[BookKind::Orders, BookKind::FundOrders]),
         gtt_id: id_if(&[BookKind::Gtts]),
         sip_id: id_if(&[BookKind::Sips]),
-        order_status: order.map(|order| order.status.clone()),
-        filled_quantity: order.map(|order| order.filled_quantity),
-        average_price: order.and_then(|order| order.average_price),
-        message: leg.message.clone().or_else(|| placed?.status_message.clone()),
+        order_status: progress.map(|progress| progress.status.clone()),
+        filled_quantity: progress.and_then(|progress| progress.filled_quantity),
+        average_price: progress.and_then(|progress| progress.average_price),
+        message: leg
+            .message
+            .clone()
+            .into_iter()
+            .chain(reason)
+            .reduce(|first, second| format!("{first} {second}")),
         authorisation_url: leg.action_url.clone(),
-        order_id,
     }
+}
+
+fn last_seen(leg: &Leg) -> String {
+    let seen = leg.progress.as_deref().zip(leg.progress_at).map(|(progress, at)| {
+        let filled =
+            progress.filled_quantity.map(|filled| format!(", with {filled} filled")).unwrap_or_default();
+        format!(" At {} IST it was {}{filled}.", to_ist(at).format("%H:%M on %-d %B"), progress.status)
+    });
+    format!("What became of this order is not known.{}", seen.unwrap_or_default())
 }

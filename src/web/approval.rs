@@ -14,7 +14,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use serde::Deserialize;
 use tokio::time::{Instant, timeout};
 
-use self::wording::Verdict;
+use self::wording::Banner;
 use super::browser::Browser;
 use super::page::{Page, Problem};
 use super::sign_in::{Purpose, send_to_broker};
@@ -40,7 +40,7 @@ struct ApprovalPage<'a> {
     client: Option<Client>,
     request: &'a Request,
     view: RequestView,
-    verdict: Verdict,
+    verdict: Banner,
     live_prices: Vec<Option<Price>>,
     halts: Vec<Halt>,
     is_sandbox: bool,

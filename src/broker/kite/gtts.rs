@@ -1,93 +1,63 @@
 //! Reads GTTs.
 
-use serde::Deserialize;
-
-use super::wire::{Count, Id, Number, known_price, known_text, known_time};
+use crate::broker::rows::{BadField, WireRow};
 use crate::broker::{BrokerError, Session};
-use crate::domain::gtt::{Gtt, GttKind, GttLeg, GttResult};
-use crate::domain::instrument::InstrumentKey;
-use crate::domain::order::TransactionType;
+use crate::domain::gtt::{Gtt, GttKind, GttLeg, GttResult, has_ended};
+use crate::domain::listing::{Listing, UnreadableRow};
+use crate::domain::money::Price;
+use crate::domain::word::from_word;
 
-#[derive(Deserialize)]
-struct WireGtt {
-    id: Id,
-    status: String,
-    #[serde(rename = "type")]
-    kind: GttKind,
-    condition: WireCondition,
-    orders: Vec<WireLeg>,
-    created_at: Option<String>,
-    updated_at: Option<String>,
-    expires_at: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct WireCondition {
-    exchange: String,
-    tradingsymbol: String,
-    trigger_values: Vec<Number>,
-}
-
-#[derive(Deserialize)]
-struct WireLeg {
-    transaction_type: TransactionType,
-    quantity: Count,
-    order_type: String,
-    product: String,
-    price: Option<Number>,
-    result: Option<WireFiring>,
-}
-
-#[derive(Deserialize)]
-struct WireFiring {
-    timestamp: Option<String>,
-    order_result: Option<WirePlacement>,
-}
-
-#[derive(Default, Deserialize)]
-struct WirePlacement {
-    status: Option<String>,
-    order_id: Option<String>,
-    rejection_reason: Option<String>,
-}
+use super::wire::Number;
 
 impl Session {
-    pub async fn gtts(&self) -> Result<Vec<Gtt>, BrokerError> {
-        self.get_rows(&["gtt", "triggers"], gtt).await
+    pub async fn gtts(&self) -> Result<Listing<Gtt>, BrokerError> {
+        self.get_rows("gtts", &["gtt", "triggers"], gtt, describe).await
     }
 }
 
-fn gtt(wire: WireGtt) -> Gtt {
-    Gtt {
-        id: wire.id.0,
-        status: wire.status,
-        key: InstrumentKey::new(&wire.condition.exchange, &wire.condition.tradingsymbol),
-        kind: wire.kind,
-        trigger_values: wire.condition.trigger_values.into_iter().map(Number::figure).collect(),
-        legs: wire.orders.into_iter().map(leg).collect(),
-        created_at: known_time(wire.created_at.as_deref()),
-        updated_at: known_time(wire.updated_at.as_deref()),
-        expires_at: known_time(wire.expires_at.as_deref()),
-    }
+fn gtt(row: &WireRow) -> Result<Gtt, BadField> {
+    let condition: WireRow = row.need("condition", WireRow::get)?;
+    let triggers: Vec<Number> = condition.need("trigger_values", WireRow::get)?;
+    let legs: Vec<WireRow> = row.need("orders", WireRow::get)?;
+    let kind = row.text("type").and_then(|kind| from_word(&kind.to_ascii_lowercase()));
+    Ok(Gtt {
+        id: row.need("id", WireRow::clipped)?,
+        status: row.need("status", WireRow::clipped)?,
+        key: condition.key()?,
+        kind: kind.unwrap_or(GttKind::Other),
+        trigger_values: triggers.into_iter().map(Number::figure).collect::<Vec<Price>>(),
+        legs: legs.iter().map(leg).collect::<Result<_, _>>()?,
+        created_at: row.time("created_at"),
+        updated_at: row.time("updated_at"),
+        expires_at: row.time("expires_at"),
+    })
 }
 
-fn leg(wire: WireLeg) -> GttLeg {
-    GttLeg {
-        transaction_type: wire.transaction_type,
-        quantity: wire.quantity.0,
-        order_type: wire.order_type,
-        product: wire.product,
-        price: known_price(wire.price),
-        result: wire.result.map(result),
-    }
+fn leg(row: &WireRow) -> Result<GttLeg, BadField> {
+    Ok(GttLeg {
+        transaction_type: row.need("transaction_type", WireRow::side)?,
+        quantity: row.need("quantity", WireRow::quantity)?,
+        order_type: row.need("order_type", WireRow::upper)?,
+        product: row.need("product", WireRow::upper)?,
+        price: row.price("price"),
+        market_protection: row.figure("market_protection"),
+        result: row.get("result").as_ref().map(result),
+    })
 }
 
-fn result(wire: WireFiring) -> GttResult {
-    let placement = wire.order_result.unwrap_or_default();
+fn result(firing: &WireRow) -> GttResult {
+    let placement: WireRow = firing.get("order_result").unwrap_or_default();
     GttResult {
-        status: known_text(placement.status),
-        order_id: known_text(placement.order_id),
-        rejection_reason: known_text(placement.rejection_reason),
-        triggered_at: known_time(wire.timestamp.as_deref()),
+        status: placement.clipped("status"),
+        order_id: placement.clipped("order_id"),
+        rejection_reason: placement.clipped("rejection_reason"),
+        triggered_at: firing.time("timestamp"),
     }
+}
+
+fn describe(row: &WireRow) -> UnreadableRow {
+    let mut described = row.get::<WireRow>("condition").unwrap_or_default().describe(&[]);
+    described.fields.extend(row.scalars(&["status"]));
+    described.is_void = row.text("status").is_some_and(|status| has_ended(&status));
+    described.with_id("gtt_id", row.clipped("id"))
 }

@@ -1,109 +1,85 @@
 //! Mutual fund holdings, orders and SIPs.
 
-use serde::Deserialize;
-
-use super::wire::{Count, Id, Number, count, known_date, known_price, known_text, known_time};
+use crate::broker::rows::{BadField, WireRow};
 use crate::broker::{BrokerError, Session};
+use crate::domain::listing::{Listing, UnreadableRow};
 use crate::domain::money::Money;
 use crate::domain::mutual_funds::{FundHolding, FundOrder, Sip};
 
 /// A plan with no end has -1 instalments, or this many.
 const ENDLESS: i64 = 9999;
 
-#[derive(Deserialize)]
-struct WireHolding {
-    fund: String,
-    tradingsymbol: String,
-    quantity: Number,
-    pledged_quantity: Option<Number>,
-    average_price: Option<Number>,
-    last_price: Option<Number>,
-    last_price_date: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct WireOrder {
-    order_id: Id,
-    fund: String,
-    tradingsymbol: String,
-    transaction_type: String,
-    status: String,
-    status_message: Option<String>,
-    amount: Option<Number>,
-    quantity: Option<Number>,
-    average_price: Option<Number>,
-    order_timestamp: Option<String>,
-    tag: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct WireSip {
-    sip_id: Id,
-    fund: String,
-    tradingsymbol: String,
-    status: String,
-    frequency: String,
-    instalment_amount: Number,
-    instalments: Option<Count>,
-    completed_instalments: Option<Count>,
-    pending_instalments: Option<Count>,
-    next_instalment: Option<String>,
-}
-
 impl Session {
-    pub async fn fund_holdings(&self) -> Result<Vec<FundHolding>, BrokerError> {
-        self.get_rows(&["mf", "holdings"], holding).await
+    pub async fn fund_holdings(&self) -> Result<Listing<FundHolding>, BrokerError> {
+        let describe = |row: &WireRow| row.describe(&["quantity", "average_price", "last_price"]);
+        self.get_rows("mf_holdings", &["mf", "holdings"], holding, describe).await
     }
 
-    pub async fn fund_orders(&self) -> Result<Vec<FundOrder>, BrokerError> {
-        self.get_rows(&["mf", "orders"], order).await
+    pub async fn fund_orders(&self) -> Result<Listing<FundOrder>, BrokerError> {
+        let describe = |row: &WireRow| UnreadableRow {
+            tags: row.clipped("tag").into_iter().collect(),
+            ..row.describe(&["amount"]).with_id("order_id", row.clipped("order_id"))
+        };
+        self.get_rows("mf_orders", &["mf", "orders"], order, describe).await
     }
 
-    pub async fn sips(&self) -> Result<Vec<Sip>, BrokerError> {
-        self.get_rows(&["mf", "sips"], sip).await
-    }
-}
-
-fn holding(wire: WireHolding) -> FundHolding {
-    FundHolding {
-        fund: wire.fund,
-        tradingsymbol: wire.tradingsymbol,
-        quantity: wire.quantity.figure(),
-        pledged_quantity: known_price(wire.pledged_quantity),
-        average_price: known_price(wire.average_price),
-        last_price: known_price(wire.last_price),
-        last_price_date: known_date(wire.last_price_date.as_deref()),
+    pub async fn sips(&self) -> Result<Listing<Sip>, BrokerError> {
+        let describe = |row: &WireRow| {
+            row.describe(&["frequency", "instalment_amount"]).with_id("sip_id", row.clipped("sip_id"))
+        };
+        self.get_rows("sips", &["mf", "sips"], sip, describe).await
     }
 }
 
-fn order(wire: WireOrder) -> FundOrder {
-    FundOrder {
-        order_id: wire.order_id.0,
-        fund: wire.fund,
-        tradingsymbol: wire.tradingsymbol,
-        transaction_type: wire.transaction_type,
-        status: wire.status,
-        status_message: known_text(wire.status_message),
-        amount: wire.amount.and_then(|amount| Money::if_positive(amount.0)),
-        quantity: known_price(wire.quantity),
-        average_price: known_price(wire.average_price),
-        placed_at: known_time(wire.order_timestamp.as_deref()),
-        tag: wire.tag,
-    }
+/// The fund's name and its ISIN, which stands in for a missing name.
+fn names(row: &WireRow) -> Result<(String, String), BadField> {
+    let isin = row.need("tradingsymbol", WireRow::upper)?;
+    Ok((row.clipped("fund").unwrap_or_else(|| isin.clone()), isin))
 }
 
-fn sip(wire: WireSip) -> Sip {
-    let has_an_end = count(wire.instalments).is_some_and(|planned| (0..ENDLESS).contains(&planned));
+fn holding(row: &WireRow) -> Result<FundHolding, BadField> {
+    let (fund, tradingsymbol) = names(row)?;
+    Ok(FundHolding {
+        fund,
+        tradingsymbol,
+        quantity: row.need("quantity", WireRow::figure)?,
+        pledged_quantity: row.price("pledged_quantity"),
+        average_price: row.price("average_price"),
+        last_price: row.price("last_price"),
+        last_price_date: row.date("last_price_date"),
+    })
+}
+
+fn order(row: &WireRow) -> Result<FundOrder, BadField> {
+    let (fund, tradingsymbol) = names(row)?;
+    Ok(FundOrder {
+        order_id: row.need("order_id", WireRow::clipped)?,
+        fund,
+        tradingsymbol,
+        transaction_type: row.need("transaction_type", WireRow::upper)?,
+        status: row.need("status", WireRow::upper)?,
+        status_message: row.clipped("status_message"),
+        amount: row.figure("amount").filter(|amount| *amount > Money::ZERO),
+        quantity: row.price("quantity"),
+        average_price: row.price("average_price"),
+        placed_at: row.time("order_timestamp"),
+        tag: row.clipped("tag"),
+    })
+}
+
+fn sip(row: &WireRow) -> Result<Sip, BadField> {
+    let (fund, tradingsymbol) = names(row)?;
+    let has_an_end = row.count("instalments").is_some_and(|planned| (0..ENDLESS).contains(&planned));
     let sip = Sip {
-        sip_id: wire.sip_id.0,
-        fund: wire.fund,
-        tradingsymbol: wire.tradingsymbol,
-        status: wire.status,
-        frequency: wire.frequency,
-        instalment_amount: wire.instalment_amount.figure(),
-        completed_instalments: count(wire.completed_instalments),
-        pending_instalments: count(wire.pending_instalments).filter(|_| has_an_end),
-        next_instalment: known_date(wire.next_instalment.as_deref()),
+        sip_id: row.need("sip_id", WireRow::clipped)?,
+        fund,
+        tradingsymbol,
+        status: row.need("status", WireRow::clipped)?,
+        frequency: row.need("frequency", WireRow::clipped)?,
+        instalment_amount: row.need("instalment_amount", WireRow::figure)?,
+        completed_instalments: row.count("completed_instalments"),
+        pending_instalments: row.count("pending_instalments").filter(|_| has_an_end),
+        next_instalment: row.date("next_instalment"),
     };
-    Sip { next_instalment: sip.next_instalment.filter(|_| sip.is_active()), ..sip }
+    Ok(Sip { next_instalment: sip.next_instalment.filter(|_| sip.is_active()), ..sip })
 }

@@ -1,117 +1,98 @@
 //! Reads orders and trades.
 
-use serde::Deserialize;
-use serde_json::Value;
-
-use super::wire::{Count, Id, Number, count, known_price, known_text, known_time};
+use crate::broker::rows::{BadField, WireRow};
 use crate::broker::{BrokerError, Session};
-use crate::domain::instrument::InstrumentKey;
-use crate::domain::order::TransactionType;
-use crate::domain::order_book::{Order, Trade};
-
-#[derive(Deserialize)]
-struct WireOrder {
-    order_id: Id,
-    exchange: String,
-    tradingsymbol: String,
-    variety: String,
-    transaction_type: TransactionType,
-    order_type: String,
-    product: String,
-    validity: String,
-    validity_ttl: Option<Count>,
-    quantity: Count,
-    disclosed_quantity: Option<Count>,
-    filled_quantity: Count,
-    price: Option<Number>,
-    trigger_price: Option<Number>,
-    average_price: Option<Number>,
-    status: String,
-    status_message: Option<String>,
-    status_message_raw: Option<String>,
-    parent_order_id: Option<String>,
-    tag: Option<String>,
-    tags: Option<Vec<String>>,
-    order_timestamp: Option<String>,
-    exchange_update_timestamp: Option<String>,
-    /// Free-form, so it is searched and not decoded.
-    meta: Option<Value>,
-}
-
-#[derive(Deserialize)]
-struct WireTrade {
-    trade_id: Id,
-    order_id: Id,
-    exchange: String,
-    tradingsymbol: String,
-    transaction_type: TransactionType,
-    product: String,
-    quantity: Count,
-    average_price: Number,
-    fill_timestamp: Option<String>,
-}
+use crate::domain::listing::{Listing, UnreadableRow};
+use crate::domain::money::Percent;
+use crate::domain::order_book::{Order, StatusClass, Trade};
 
 impl Session {
-    pub async fn orders(&self) -> Result<Vec<Order>, BrokerError> {
-        self.get_rows(&["orders"], order).await
+    pub async fn orders(&self) -> Result<Listing<Order>, BrokerError> {
+        self.get_rows("orders", &["orders"], order, describe_order).await
     }
 
-    /// Oldest state first, and never empty: the last is the order as it stands.
-    pub async fn order_history(&self, order_id: &str) -> Result<Vec<Order>, BrokerError> {
-        let states = self.get_rows(&["orders", order_id], order).await?;
-        if states.is_empty() || states.iter().any(|state| state.order_id != order_id) {
+    /// Oldest state first: the last is the order as it stands.
+    pub async fn order_history(&self, order_id: &str) -> Result<Listing<Order>, BrokerError> {
+        let states = self.get_rows("orders", &["orders", order_id], order, describe_order).await?;
+        let is_empty = states.rows.is_empty() && states.unreadable.is_empty();
+        if is_empty || states.rows.iter().any(|state| state.order_id != order_id) {
             return Err(BrokerError::Malformed("it is not the history of that order".into()));
         }
         Ok(states)
     }
 
-    pub async fn order_trades(&self, order_id: &str) -> Result<Vec<Trade>, BrokerError> {
-        self.get_rows(&["orders", order_id, "trades"], trade).await
+    pub async fn order_trades(&self, order_id: &str) -> Result<Listing<Trade>, BrokerError> {
+        self.get_rows("trades", &["orders", order_id, "trades"], trade, describe_trade).await
     }
 
-    pub async fn trades(&self) -> Result<Vec<Trade>, BrokerError> {
-        self.get_rows(&["trades"], trade).await
+    pub async fn trades(&self) -> Result<Listing<Trade>, BrokerError> {
+        self.get_rows("trades", &["trades"], trade, describe_trade).await
     }
 }
 
-fn order(wire: WireOrder) -> Order {
-    let mut tags = wire.tags.unwrap_or_default();
-    tags.extend(wire.tag.filter(|tag| !tag.is_empty() && !tags.contains(tag)));
-    let unreleased = wire.meta.and_then(|meta| meta.pointer("/iceberg/remaining_quantity")?.as_f64());
-    Order {
-        order_id: wire.order_id.0,
-        key: InstrumentKey::new(&wire.exchange, &wire.tradingsymbol),
-        variety: wire.variety,
-        transaction_type: wire.transaction_type,
-        order_type: wire.order_type,
-        product: wire.product,
-        validity: wire.validity,
-        validity_ttl: count(wire.validity_ttl).filter(|minutes| *minutes > 0),
-        quantity: wire.quantity.0,
-        disclosed_quantity: count(wire.disclosed_quantity).filter(|shown| *shown > 0),
-        filled_quantity: wire.filled_quantity.0,
-        unreleased_quantity: unreleased.map_or(0, |quantity| quantity as i64),
-        price: known_price(wire.price),
-        trigger_price: known_price(wire.trigger_price),
-        average_price: known_price(wire.average_price),
-        status: wire.status,
-        status_message: known_text(wire.status_message).or(known_text(wire.status_message_raw)),
-        parent_order_id: known_text(wire.parent_order_id),
+fn order(row: &WireRow) -> Result<Order, BadField> {
+    let tags = tags(row);
+    let iceberg = row.get::<WireRow>("meta").and_then(|meta| meta.get::<WireRow>("iceberg"));
+    Ok(Order {
+        order_id: row.need("order_id", WireRow::clipped)?,
+        key: row.key()?,
+        status: row.need("status", WireRow::upper)?,
+        transaction_type: row.need("transaction_type", WireRow::side)?,
+        product: row.need("product", WireRow::upper)?,
+        quantity: row.need("quantity", WireRow::quantity)?,
+        filled_quantity: row.need("filled_quantity", WireRow::quantity)?,
+        variety: row.text("variety").map(|variety| variety.to_ascii_lowercase()),
+        order_type: row.upper("order_type"),
+        validity: row.upper("validity"),
+        validity_ttl: row.count("validity_ttl").filter(|minutes| *minutes > 0),
+        disclosed_quantity: row.count("disclosed_quantity").filter(|shown| *shown > 0),
+        unreleased_quantity: iceberg.and_then(|iceberg| iceberg.quantity("remaining_quantity")).unwrap_or(0),
+        price: row.price("price"),
+        trigger_price: row.price("trigger_price"),
+        market_protection: row.figure("market_protection").filter(|percent| *percent > Percent::ZERO),
+        average_price: row.price("average_price"),
+        status_message: row.clipped("status_message").or_else(|| row.clipped("status_message_raw")),
+        parent_order_id: row.clipped("parent_order_id"),
+        slice_of: tags.iter().find_map(|tag| tag.strip_prefix("autoslice:")).map(String::from),
         tags,
-        placed_at: known_time(wire.order_timestamp.as_deref()),
-        updated_at: known_time(wire.exchange_update_timestamp.as_deref()),
+        placed_at: row.time("order_timestamp"),
+        updated_at: row.time("exchange_update_timestamp"),
+    })
+}
+
+fn tags(row: &WireRow) -> Vec<String> {
+    let listed: Vec<Option<String>> = row.get("tags").unwrap_or_default();
+    let mut tags: Vec<_> = listed.into_iter().flatten().collect();
+    tags.extend(row.clipped("tag").filter(|tag| !tags.contains(tag)));
+    tags
+}
+
+fn describe_order(row: &WireRow) -> UnreadableRow {
+    let class = row.text("status").map(|status| StatusClass::of(&status));
+    let is_final = class.is_some_and(StatusClass::is_final);
+    let is_unfilled = class == Some(StatusClass::Cancelled) && row.count("filled_quantity") == Some(0);
+    UnreadableRow {
+        tags: tags(row),
+        is_void: is_unfilled || class == Some(StatusClass::Rejected),
+        ended_at: row.time("exchange_update_timestamp").filter(|_| is_final).map(|time| time.to_utc()),
+        ..row.describe(&["quantity"]).with_id("order_id", row.clipped("order_id"))
     }
 }
 
-fn trade(wire: WireTrade) -> Trade {
-    Trade {
-        trade_id: wire.trade_id.0,
-        order_id: wire.order_id.0,
-        key: InstrumentKey::new(&wire.exchange, &wire.tradingsymbol),
-        transaction_type: wire.transaction_type,
-        product: wire.product,
-        quantity: wire.quantity.0,
-        price: wire.average_price.figure(),
-        filled_at: known_time(wire.fill_timestamp.as_deref()),
-    }
+fn trade(row: &WireRow) -> Result<Trade, BadField> {
+    Ok(Trade {
+        trade_id: row.need("trade_id", WireRow::clipped)?,
+        order_id: row.need("order_id", WireRow::clipped)?,
+        key: row.key()?,
+        transaction_type: row.need("transaction_type", WireRow::side)?,
+        product: row.need("product", WireRow::upper)?,
+        quantity: row.need("quantity", WireRow::quantity)?,
+        price: row.need("average_price", WireRow::price)?,
+        filled_at: row.time("fill_timestamp"),
+    })
+}
+
+fn describe_trade(row: &WireRow) -> UnreadableRow {
+    let described = row.describe(&["quantity"]).with_id("trade_id", row.clipped("trade_id"));
+    described.with_id("order_id", row.clipped("order_id"))
 }

@@ -1,113 +1,138 @@
 //! Holdings and positions.
 
-use std::borrow::Cow;
-
+use rust_decimal::Decimal;
 use serde::Deserialize;
 
-use super::wire::{Count, Number, count, known_price};
+use crate::broker::rows::{BadField, WireRow};
 use crate::broker::{BrokerError, Session};
 use crate::domain::holdings::{FundedShares, Holding};
 use crate::domain::instrument::InstrumentKey;
-use crate::domain::money::Figure;
-use crate::domain::positions::Position;
-
-#[derive(Deserialize)]
-struct WireHolding<'a> {
-    #[serde(borrow)]
-    exchange: Cow<'a, str>,
-    #[serde(borrow)]
-    tradingsymbol: Cow<'a, str>,
-    isin: Option<String>,
-    quantity: Count,
-    t1_quantity: Option<Count>,
-    collateral_quantity: Option<Count>,
-    used_quantity: Option<Count>,
-    average_price: Number,
-    last_price: Option<Number>,
-    close_price: Option<Number>,
-    discrepancy: Option<bool>,
-    mtf: Option<WireFunded>,
-}
-
-#[derive(Deserialize)]
-struct WireFunded {
-    quantity: Option<Count>,
-    average_price: Option<Number>,
-}
+use crate::domain::listing::{Listing, UnreadableRow};
+use crate::domain::money::{Money, Price};
+use crate::domain::positions::{Position, PositionKind};
 
 /// Kite's `day` list is a second view of the same trades, and is never read.
 #[derive(Deserialize)]
-struct WirePositions {
-    net: Vec<WirePosition>,
-}
-
-#[derive(Deserialize)]
-struct WirePosition {
-    exchange: String,
-    tradingsymbol: String,
-    product: String,
-    quantity: Count,
-    multiplier: Number,
-    average_price: Option<Number>,
-    last_price: Option<Number>,
-    buy_value: Number,
-    sell_value: Number,
-    buy_m2m: Option<Number>,
-    sell_m2m: Option<Number>,
-    day_buy_quantity: Option<Count>,
-    day_sell_quantity: Option<Count>,
+struct WirePositions<'a> {
+    #[serde(borrow)]
+    net: Vec<WireRow<'a>>,
 }
 
 impl Session {
-    pub async fn holdings(&self) -> Result<Vec<Holding>, BrokerError> {
+    pub async fn holdings(&self) -> Result<Listing<Holding>, BrokerError> {
         let reply = self.get_reply(&["portfolio", "holdings"]).await?;
-        reply.data::<Vec<WireHolding>>()?.into_iter().map(holding).collect()
+        let rows: Vec<WireRow> = reply.data()?;
+        // A broker without margin funding has no `mtf` in any row, which leaves nothing unknown.
+        let has_funding = rows.iter().any(|row| row.raw("mtf").is_some());
+        let describe = |row: &WireRow| row.describe(&["average_price", "last_price"]);
+        Ok(self.app.read_rows("holdings", &rows, |row| holding(row, has_funding), describe))
     }
 
-    pub async fn positions(&self) -> Result<Vec<Position>, BrokerError> {
-        let book: WirePositions = self.get(&["portfolio", "positions"]).await?;
-        book.net.into_iter().map(position).collect()
+    pub async fn positions(&self) -> Result<Listing<Position>, BrokerError> {
+        let reply = self.get_reply(&["portfolio", "positions"]).await?;
+        let describe = |row: &WireRow| UnreadableRow {
+            is_void: row.count("quantity") == Some(0),
+            ..row.describe(&["quantity", "average_price", "last_price"])
+        };
+        Ok(self.app.read_rows("positions", &reply.data::<WirePositions>()?.net, position, describe))
     }
 }
 
-fn holding(wire: WireHolding) -> Result<Holding, BrokerError> {
-    let margin_funded = match wire.mtf {
-        Some(WireFunded { quantity: Some(Count(quantity @ 1..)), average_price }) => {
-            let cost =
-                average_price.ok_or_else(|| BrokerError::Malformed("funded shares have no cost".into()))?;
-            Some(FundedShares { quantity, average_price: cost.figure() })
-        }
-        _ => None,
+fn holding(row: &WireRow, has_funding: bool) -> Result<Holding, BadField> {
+    let funded = row.get("mtf").as_ref().and_then(funded_shares);
+    // The flag means that the broker does not trust its own record of the cost.
+    let flag = row.raw("discrepancy").map(|flag| flag.trim_matches('"'));
+    let is_discrepant = flag.is_some_and(|flag| flag == "1" || flag.eq_ignore_ascii_case("true"));
+    let mut holding = Holding {
+        key: row.key()?,
+        isin: row.text("isin").map(String::from),
+        free_quantity: row.need("quantity", WireRow::count)?,
+        t1_quantity: row.count("t1_quantity"),
+        pledged_quantity: row.count("collateral_quantity"),
+        sold_today_quantity: None,
+        may_include_sold: false,
+        average_price: row.figure("average_price").filter(|cost| *cost >= Price::ZERO && !is_discrepant),
+        last_price: row.price("last_price"),
+        previous_close: row.price("close_price"),
+        margin_funded: funded.filter(|funded| funded.quantity + funded.sold_today_quantity > 0),
+        is_funding_unknown: has_funding && funded.is_none(),
     };
-    Ok(Holding {
-        key: InstrumentKey::new(&wire.exchange, &wire.tradingsymbol),
-        isin: wire.isin,
-        free_quantity: wire.quantity.0,
-        t1_quantity: count(wire.t1_quantity),
-        pledged_quantity: count(wire.collateral_quantity),
-        sold_today_quantity: count(wire.used_quantity).filter(|sold| *sold > 0),
-        average_price: wire.average_price.figure(),
-        last_price: known_price(wire.last_price),
-        previous_close: known_price(wire.close_price),
-        is_discrepant: wire.discrepancy == Some(true),
-        margin_funded,
+    take_off_sales(&mut holding, row.quantity("used_quantity"), row.quantity("opening_quantity"));
+    Ok(holding)
+}
+
+fn funded_shares(mtf: &WireRow) -> Option<FundedShares> {
+    // Nothing is bought with no margin, so 0 stands for a margin that the broker does not know.
+    let margin: Option<Money> = mtf.figure("initial_margin").filter(|margin| *margin > Money::ZERO);
+    let loan = mtf.figure("value").zip(margin).map(|(cost, margin)| cost - margin);
+    Some(FundedShares {
+        quantity: mtf.quantity("quantity")?,
+        sold_today_quantity: mtf.quantity("used_quantity").unwrap_or(0),
+        average_price: mtf.price("average_price"),
+        loan: loan.filter(|loan| *loan >= Money::ZERO),
     })
 }
 
-fn position(wire: WirePosition) -> Result<Position, BrokerError> {
-    let multiplier = known_price(Some(wire.multiplier));
+/// Kite does not say whether `quantity` is net of today's sales, nor which shares `opening_quantity` counts. So
+/// each reading is tried against it.
+fn take_off_sales(holding: &mut Holding, sold: Option<i64>, opening: Option<i64>) {
+    let Some(sold @ 1..) = sold else {
+        let gone = opening.filter(|_| sold.is_none()).map(|opening| opening - holding.quantity());
+        holding.sold_today_quantity = gone.filter(|gone| *gone > 0);
+        return;
+    };
+    holding.sold_today_quantity = Some(sold);
+    let (free, t1) = (holding.free_quantity, holding.t1_quantity.unwrap_or(0));
+    let pledged = holding.pledged_quantity.unwrap_or(0);
+    let includes_sold =
+        [free, free + t1, free + pledged, free + t1 + pledged].into_iter().find_map(|listed| {
+            let gap = opening? - listed;
+            (gap == sold || gap == 0 && sold <= free + t1).then_some(gap == 0)
+        });
+    match includes_sold {
+        Some(true) => {
+            holding.free_quantity = (free - sold).max(0);
+            holding.t1_quantity = holding.t1_quantity.map(|t1| t1 - (sold - free).max(0));
+        }
+        Some(false) => {}
+        None => holding.may_include_sold = sold <= free + t1,
+    }
+}
+
+fn position(row: &WireRow) -> Result<Position, BadField> {
+    let key = row.key()?;
+    let sold_less_bought = |sold, bought| Some(row.figure::<2>(sold)? - row.figure(bought)?);
+    let proceeds = sold_less_bought("sell_value", "buy_value");
+    let day_proceeds = sold_less_bought("sell_m2m", "buy_m2m");
+    let overnight_quantity = row.count("overnight_quantity");
+    let is_all_of_today = overnight_quantity.map_or(proceeds == day_proceeds, |carried| carried == 0);
+    // Only commodities and currencies are counted in lots.
+    let is_in_units = matches!(key.exchange(), "NSE" | "BSE" | "NFO" | "BFO");
     Ok(Position {
-        key: InstrumentKey::new(&wire.exchange, &wire.tradingsymbol),
-        product: wire.product,
-        quantity: wire.quantity.0,
-        multiplier: multiplier
-            .ok_or_else(|| BrokerError::Malformed("a position has no multiplier".into()))?
-            .0,
-        average_price: known_price(wire.average_price),
-        last_price: known_price(wire.last_price),
-        proceeds: Figure(wire.sell_value.0 - wire.buy_value.0),
-        bought_today: count(wire.day_buy_quantity),
-        sold_today: count(wire.day_sell_quantity),
-        day_proceeds: wire.sell_m2m.zip(wire.buy_m2m).map(|(sold, bought)| Figure(sold.0 - bought.0)),
+        product: row.need("product", WireRow::upper)?,
+        quantity: row.need("quantity", WireRow::count)?,
+        overnight_quantity,
+        kind: kind_of(&key),
+        multiplier: row.price("multiplier").map(|units| units.0).or(is_in_units.then_some(Decimal::ONE)),
+        average_price: row.price("average_price"),
+        last_price: row.price("last_price"),
+        is_quoted: false,
+        proceeds,
+        day_proceeds,
+        cash_today: sold_less_bought("day_sell_value", "day_buy_value")
+            .or(proceeds.filter(|_| is_all_of_today)),
+        bought_today: row.count("day_buy_quantity"),
+        sold_today: row.count("day_sell_quantity"),
+        key,
     })
+}
+
+/// By the symbol's ending, so that it needs no instrument list and holds for an expired contract too.
+fn kind_of(key: &InstrumentKey) -> Option<PositionKind> {
+    match key.parts() {
+        ("NSE" | "BSE", _) => Some(PositionKind::Share),
+        (_, symbol) if symbol.ends_with("FUT") => Some(PositionKind::Future),
+        (_, symbol) if symbol.ends_with("CE") || symbol.ends_with("PE") => Some(PositionKind::Option),
+        _ => None,
+    }
 }

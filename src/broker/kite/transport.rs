@@ -91,14 +91,6 @@ impl Session {
         self.with_retries(attempt).await
     }
 
-    pub(super) async fn get_rows<Wire: DeserializeOwned, Row>(
-        &self,
-        path: &[&str],
-        convert: fn(Wire) -> Row,
-    ) -> Result<Vec<Row>, BrokerError> {
-        Ok(self.get::<Vec<Wire>>(path).await?.into_iter().map(convert).collect())
-    }
-
     /// For requests that change nothing, and so may be sent again.
     pub(super) async fn read(
         &self,

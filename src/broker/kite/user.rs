@@ -1,12 +1,10 @@
-//! Sessions, the profile and funds.
+//! Sessions and the profile.
 
 use reqwest::Method;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
-use super::wire::Number;
 use crate::broker::{BrokerApp, BrokerError, BrokerLogin, Budget, Session};
-use crate::domain::funds::{Funds, SegmentFunds};
 use crate::domain::profile::UserProfile;
 use crate::egress::Route;
 use crate::vault::sha256;
@@ -31,36 +29,6 @@ struct WireProfile {
     exchanges: Option<Vec<String>>,
     products: Option<Vec<String>>,
     order_types: Option<Vec<String>>,
-}
-
-#[derive(Deserialize)]
-struct WireFunds {
-    equity: Option<WireSegment>,
-    commodity: Option<WireSegment>,
-}
-
-#[derive(Deserialize)]
-struct WireSegment {
-    enabled: Option<bool>,
-    net: Option<Number>,
-    available: Option<WireAvailable>,
-    utilised: Option<WireUtilised>,
-}
-
-#[derive(Default, Deserialize)]
-struct WireAvailable {
-    cash: Option<Number>,
-    collateral: Option<Number>,
-    opening_balance: Option<Number>,
-    intraday_payin: Option<Number>,
-}
-
-#[derive(Default, Deserialize)]
-struct WireUtilised {
-    debits: Option<Number>,
-    span: Option<Number>,
-    exposure: Option<Number>,
-    option_premium: Option<Number>,
 }
 
 impl BrokerApp {
@@ -120,38 +88,6 @@ impl Session {
             self.get(&["user", "profile"]).await?;
         Ok(UserProfile { user_id, user_name, email, broker, exchanges, products, order_types })
     }
-
-    /// Both segments at once, since not every dialect serves them apart.
-    pub async fn funds(&self) -> Result<Funds, BrokerError> {
-        let funds: WireFunds = self.get(&["user", "margins"]).await?;
-        if funds.equity.is_none() && funds.commodity.is_none() {
-            return Err(BrokerError::Malformed("it names no segment".into()));
-        }
-        Ok(Funds {
-            equity: funds.equity.map(segment).transpose()?,
-            commodity: funds.commodity.map(segment).transpose()?,
-        })
-    }
-}
-
-fn segment(wire: WireSegment) -> Result<SegmentFunds, BrokerError> {
-    if wire.enabled == Some(false) {
-        return Ok(SegmentFunds::default());
-    }
-    let net = wire.net.ok_or_else(|| BrokerError::Malformed("missing field `net`".into()))?;
-    let (available, utilised) = (wire.available.unwrap_or_default(), wire.utilised.unwrap_or_default());
-    Ok(SegmentFunds {
-        enabled: true,
-        spendable: Some(net.figure()),
-        cash: available.cash.map(Number::figure),
-        collateral: available.collateral.map(Number::figure),
-        used: utilised.debits.map(Number::figure),
-        opening_balance: available.opening_balance.map(Number::figure),
-        paid_in_today: available.intraday_payin.map(Number::figure),
-        span: utilised.span.map(Number::figure),
-        exposure: utilised.exposure.map(Number::figure),
-        option_premium: utilised.option_premium.map(Number::figure),
-    })
 }
 
 fn checksum(api_key: &str, request_token: &str, api_secret: &str) -> String {

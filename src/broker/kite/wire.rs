@@ -3,13 +3,12 @@
 use chrono::{DateTime, Datelike, FixedOffset, NaiveDate, NaiveDateTime};
 use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
-use serde::de::{Error, Visitor};
+use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use crate::domain::clock::from_ist;
 use crate::domain::money::{Figure, Price};
-use crate::domain::text::clip;
 
 /// Far above any real amount, and low enough that a price times a quantity cannot overflow.
 const MAX_MAGNITUDE: Decimal = rust_decimal::dec!(10_000_000_000_000);
@@ -21,15 +20,17 @@ pub struct Number(pub Decimal);
 #[derive(Clone, Copy, Debug)]
 pub struct Count(pub i64);
 
-/// An id, which may be written as a number too long for a float.
-pub struct Id(pub String);
-
 impl Number {
     pub fn figure<const PLACES: u32>(self) -> Figure<PLACES> {
         Figure(self.0)
     }
 
-    fn parse(text: &str) -> Option<Self> {
+    pub fn whole(self) -> Option<i64> {
+        self.0.to_i64().filter(|_| self.0.is_integer())
+    }
+
+    /// Takes a JSON value's text.
+    pub fn parse(text: &str) -> Option<Self> {
         // Nearly every number is short and plain, and needs none of the care below.
         if text.len() <= 11 && text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') {
             return text.parse().ok().map(Self);
@@ -51,11 +52,6 @@ pub fn count(number: Option<Count>) -> Option<i64> {
     number.map(|count| count.0)
 }
 
-/// Kite writes an empty string for text that it does not have.
-pub fn known_text(text: Option<String>) -> Option<String> {
-    text.map(|text| clip(&text, 300)).filter(|text| !text.is_empty())
-}
-
 /// Kite's times are Indian, with placeholders such as `0001-01-01` and `1970-01-01` for none.
 pub fn known_time(text: Option<&str>) -> Option<DateTime<FixedOffset>> {
     let time = NaiveDateTime::parse_from_str(text?, "%Y-%m-%d %H:%M:%S").ok()?;
@@ -75,45 +71,10 @@ impl<'de> Deserialize<'de> for Number {
 
 impl<'de> Deserialize<'de> for Count {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(CountVisitor)
-    }
-}
-
-struct CountVisitor;
-
-impl Visitor<'_> for CountVisitor {
-    type Value = Count;
-
-    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str("a whole number")
-    }
-
-    fn visit_u64<E: Error>(self, whole: u64) -> Result<Count, E> {
-        self.visit_i64(whole.try_into().unwrap_or(i64::MAX))
-    }
-
-    fn visit_i64<E: Error>(self, whole: i64) -> Result<Count, E> {
-        if i32::try_from(whole).is_ok() { Ok(Count(whole)) } else { self.visit_str(&whole.to_string()) }
-    }
-
-    fn visit_f64<E: Error>(self, number: f64) -> Result<Count, E> {
-        self.visit_str(&number.to_string())
-    }
-
-    fn visit_str<E: Error>(self, text: &str) -> Result<Count, E> {
-        let whole =
-            Number::parse(text).filter(|number| number.0.is_integer()).and_then(|number| number.0.to_i64());
-        whole.map(Count).ok_or_else(|| E::custom("not a whole number"))
-    }
-}
-
-impl<'de> Deserialize<'de> for Id {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match serde_json::Value::deserialize(deserializer)? {
-            serde_json::Value::String(text) if !text.is_empty() => Ok(Self(text)),
-            serde_json::Value::Number(number) if number.is_u64() => Ok(Self(number.to_string())),
-            _ => Err(D::Error::custom("not an id")),
-        }
+        Number::deserialize(deserializer)?
+            .whole()
+            .map(Self)
+            .ok_or_else(|| D::Error::custom("not a whole number"))
     }
 }
 

@@ -2,23 +2,18 @@
 
 use reqwest::Method;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use crate::broker::rows::WireRow;
 use crate::broker::{BrokerError, Budget, Permit, Sent, Session};
 use crate::domain::word::word;
 use crate::domain::write::{
-    FundOrderSize, FundOrderTerms, GttTerms, OrderChange, OrderTerms, SipTerms, Write,
+    FundOrderSize, FundOrderTerms, GttTerms, OrderChange, OrderTerms, SipTerms, Variety, Write,
 };
 
 #[derive(Default)]
 struct Form(Vec<(&'static str, String)>);
-
-#[derive(Deserialize)]
-struct Receipt {
-    order_id: Option<Value>,
-    trigger_id: Option<Value>,
-    sip_id: Option<Value>,
-}
 
 #[derive(Deserialize)]
 struct Authorisation {
@@ -42,11 +37,11 @@ impl Session {
         let algo_id = self.app.algo_id.as_ref();
         let (method, path, form) = match write {
             Write::Futures(write) => return self.write_futures(&tag, write).await,
-            Write::PlaceOrder(terms) => (
-                Method::POST,
-                vec!["orders", word(terms.variety)],
-                order_form(terms).with("tag", tag).maybe("algo_id", algo_id),
-            ),
+            Write::PlaceOrder(terms) => {
+                let autoslice = (self.app.profile.has_autoslice && may_need_slicing(terms)).then_some(true);
+                let form = order_form(terms).with("tag", tag).maybe("algo_id", algo_id);
+                (Method::POST, vec!["orders", word(terms.variety)], form.maybe("autoslice", autoslice))
+            }
             Write::ModifyOrder { order, change } => {
                 let form = change_form(change).maybe("parent_order_id", order.parent_order_id.as_ref());
                 (Method::PUT, vec!["orders", &order.variety, &order.order_id], form)
@@ -73,10 +68,9 @@ impl Session {
         };
         let request = self.request(method.clone(), self.app.endpoint(&path));
         let request = if method == Method::DELETE { request.query(&form.0) } else { request.form(&form.0) };
-        match self.send(request).await.and_then(|reply| receipt(write, reply.data()?)) {
-            Ok(broker_id) => Sent::Accepted { broker_id },
-            Err(error) => Sent::after(error),
-        }
+        let unnamed = || BrokerError::Malformed("it names no order".into());
+        let reply = self.send(request).await;
+        reply.and_then(|reply| receipt(write, reply.data()?).ok_or_else(unnamed)).unwrap_or_else(Sent::after)
     }
 
     /// The depository's page, where the user allows today's sales. Asking for it moves nothing.
@@ -92,19 +86,36 @@ impl Session {
     }
 }
 
-fn receipt(write: &Write, receipt: Receipt) -> Result<String, BrokerError> {
-    let named = match receipt.sip_id.or(receipt.trigger_id).or(receipt.order_id) {
-        Some(Value::String(id)) if !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_graphic()) => {
-            Some(id)
-        }
-        Some(Value::Number(id)) if id.is_u64() => Some(id.to_string()),
-        _ => None,
+/// An order that was split has its other slices in `children`, or all of them in a bare list.
+fn receipt(write: &Write, data: &RawValue) -> Option<Sent> {
+    if let Some(target) = write.target() {
+        return Some(Sent::Accepted { broker_id: target.into() });
+    }
+    let mut parts: Vec<WireRow> = serde_json::from_str(data.get()).unwrap_or_default();
+    if parts.is_empty() {
+        let first: WireRow = serde_json::from_str(data.get()).ok()?;
+        parts = first.get("children").unwrap_or_default();
+        parts.insert(0, first);
+    }
+    let id = |part: &WireRow| {
+        let id = ["sip_id", "trigger_id", "order_id"].into_iter().find_map(|name| part.text(name))?;
+        id.bytes().all(|byte| byte.is_ascii_graphic()).then(|| id.into_owned())
     };
-    write
-        .target()
-        .map(String::from)
-        .or(named)
-        .ok_or_else(|| BrokerError::Malformed("it names no order".into()))
+    let failure = |part: &WireRow| {
+        Some(part.get::<WireRow>("error")?.clipped("message").unwrap_or_else(|| "no reason".into()))
+    };
+    let mut ids: Vec<_> = parts.iter().filter_map(id).collect();
+    let failures: Vec<_> = parts.iter().filter_map(failure).collect();
+    match (ids.len(), failures.len()) {
+        (0, _) => None,
+        (1, 0) => Some(Sent::Accepted { broker_id: ids.remove(0) }),
+        _ => Some(Sent::Sliced { ids, failures }),
+    }
+}
+
+/// The exchanges change freeze limits monthly and set one for each stock, so ours may be out of date or missing.
+fn may_need_slicing(terms: &OrderTerms) -> bool {
+    !matches!(terms.key.exchange(), "NSE" | "BSE") && matches!(terms.variety, Variety::Regular | Variety::Amo)
 }
 
 fn order_form(terms: &OrderTerms) -> Form {
@@ -144,10 +155,15 @@ fn gtt_form(terms: &GttTerms) -> Form {
     let triggers: Vec<_> = terms.triggers.iter().map(|leg| leg.trigger_price).collect();
     let condition = json!({"exchange": exchange, "tradingsymbol": tradingsymbol, "trigger_values": triggers, "last_price": terms.last_price});
     let orders = terms.triggers.iter().map(|leg| {
-        json!({
+        let mut order = json!({
             "exchange": exchange, "tradingsymbol": tradingsymbol, "transaction_type": terms.transaction_type,
-            "quantity": leg.quantity, "order_type": "LIMIT", "product": terms.product, "price": leg.price,
-        })
+            "quantity": leg.quantity, "order_type": "LIMIT", "product": terms.product,
+            "price": leg.price.unwrap_or_default(),
+        });
+        if let Some(protection) = leg.market_protection {
+            (order["order_type"], order["market_protection"]) = (json!("MARKET"), json!(protection));
+        }
+        order
     });
     Form::default()
         .with("type", if triggers.len() == 1 { "single" } else { "two-leg" })

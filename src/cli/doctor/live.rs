@@ -16,6 +16,7 @@ use crate::calls::Services;
 use crate::compliance::Staff;
 use crate::config::Config;
 use crate::domain::instrument::InstrumentKey;
+use crate::domain::listing::Listing;
 use crate::domain::margin::MarginLeg;
 use crate::domain::order::{OrderType, Product, TransactionType};
 use crate::domain::quote::Detail;
@@ -64,10 +65,10 @@ async fn session(services: &Services, app: &BrokerApp, user: Option<&str>, staff
 async fn check_reads(report: &mut Report, session: &Session) {
     report.check("version header and profile", session.profile().await, DIFFERS);
     report.check("funds", session.funds().await, DIFFERS);
-    report.check("holdings", session.holdings().await, DIFFERS);
-    report.check("positions", session.positions().await, DIFFERS);
-    report.check("orders", session.orders().await, DIFFERS);
-    report.check("trades", session.trades().await, DIFFERS);
+    report.check("holdings", all_rows(session.holdings().await), DIFFERS);
+    report.check("positions", all_rows(session.positions().await), DIFFERS);
+    report.check("orders", all_rows(session.orders().await), DIFFERS);
+    report.check("trades", all_rows(session.trades().await), DIFFERS);
     report.check("instrument list columns", check_list(session).await, DIFFERS);
     report.check("error shape of a dead token", check_dead_token(session).await, DIFFERS);
 }
@@ -75,9 +76,9 @@ async fn check_reads(report: &mut Report, session: &Session) {
 async fn check_optional(report: &mut Report, session: &Session) {
     let profile = session.app.profile;
     report.advise("quotes", check_quote(session).await, OPTIONAL);
-    report.advise("GTTs", session.gtts().await, OPTIONAL);
+    report.advise("GTTs", all_rows(session.gtts().await), OPTIONAL);
     if profile.has_mutual_funds {
-        report.advise("mutual funds", session.fund_holdings().await, OPTIONAL);
+        report.advise("mutual funds", all_rows(session.fund_holdings().await), OPTIONAL);
     }
     if profile.margins != Support::Absent {
         let legs = [MarginLeg {
@@ -91,6 +92,16 @@ async fn check_optional(report: &mut Report, session: &Session) {
         }];
         report.advise("order margins", session.order_margins(&legs).await, OPTIONAL);
         report.advise("basket margins", session.basket_margins(&legs).await, OPTIONAL);
+    }
+}
+
+/// Only the field is named, since the rest of a row tells what the account holds.
+fn all_rows<Row>(listing: Result<Listing<Row>, BrokerError>) -> Result<()> {
+    match listing?.unreadable.as_slice() {
+        [] => Ok(()),
+        rows @ [first, ..] => {
+            bail!("{} rows cannot be read, the first for its `{}`", rows.len(), first.unreadable_field)
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use rust_decimal::Decimal;
 
 use crate::domain::futures::write::{Change, FuturesWrite};
 use crate::domain::futures::{self, AccountId, Kind};
+use crate::domain::listing::{Listing, UnreadableRow};
 use crate::domain::order_book::{Order, StatusClass};
 use crate::domain::word::word;
 use crate::domain::write::{Variety, Write};
@@ -15,6 +16,8 @@ pub struct Listed {
     pub tags: Vec<String>,
     pub terms: Terms,
     pub is_rejected: bool,
+    /// Its terms are unknown.
+    pub is_unreadable: bool,
     pub words: String,
 }
 
@@ -108,6 +111,41 @@ fn within(account: AccountId, name: &str) -> String {
     format!("{account} {name}")
 }
 
+impl Listed {
+    /// An order that the broker split at the freeze limit is compared as one.
+    pub fn all(book: Listing<Order>) -> Vec<Self> {
+        let (mut orders, mut slices) = (Vec::new(), Vec::new());
+        for order in book.rows {
+            let is_later_slice = order.slice_of.as_ref().is_some_and(|first| *first != order.order_id);
+            if is_later_slice { slices.push(order) } else { orders.push(order) }
+        }
+        for slice in slices {
+            match orders.iter_mut().find(|first| Some(&first.order_id) == slice.slice_of.as_ref()) {
+                Some(first) => {
+                    first.quantity += slice.quantity;
+                    first.filled_quantity += slice.filled_quantity;
+                }
+                None => orders.push(slice),
+            }
+        }
+        orders.into_iter().map(Self::from).chain(book.unreadable.into_iter().map(Self::from)).collect()
+    }
+}
+
+impl From<UnreadableRow> for Listed {
+    fn from(row: UnreadableRow) -> Self {
+        Self {
+            words: format!("cannot be read: {}", row.describe()),
+            terms: Terms { instrument: String::new(), side: None, quantity: None, limit: None },
+            is_rejected: false,
+            is_unreadable: true,
+            id: row.id.unwrap_or_default(),
+            parent_id: None,
+            tags: row.tags,
+        }
+    }
+}
+
 impl From<Order> for Listed {
     fn from(order: Order) -> Self {
         let Order { order_id, key, quantity, filled_quantity, status, .. } = &order;
@@ -119,6 +157,7 @@ impl From<Order> for Listed {
             ),
             terms: Terms { instrument: key.to_string(), side: Some(side), quantity: Some(*quantity), limit },
             is_rejected: order.class() == StatusClass::Rejected,
+            is_unreadable: false,
             id: order.order_id,
             parent_id: order.parent_order_id,
             tags: order.tags,
@@ -145,6 +184,7 @@ impl From<futures::Order> for Listed {
                 limit,
             },
             is_rejected: order.status_name() == "rejected",
+            is_unreadable: false,
             words: format!(
                 "{id}: {} {size} {contract_id}{} in account {account_id}, {}, {} filled",
                 side.to_uppercase(),

@@ -3,6 +3,7 @@
 use super::{GttTerms, OrderChange, Write};
 use crate::domain::futures;
 use crate::domain::gtt::Gtt;
+use crate::domain::listing::{Listing, UnreadableRow};
 use crate::domain::money::Price;
 use crate::domain::mutual_funds::{FundOrder, Sip};
 use crate::domain::order::OrderType;
@@ -22,7 +23,7 @@ pub enum Finding {
 }
 
 /// The list in which a write shows.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum BookKind {
     Orders,
     Gtts,
@@ -32,10 +33,10 @@ pub enum BookKind {
 }
 
 pub enum Book {
-    Orders(Vec<Order>),
-    Gtts(Vec<Gtt>),
-    FundOrders(Vec<FundOrder>),
-    Sips(Vec<Sip>),
+    Orders(Listing<Order>),
+    Gtts(Listing<Gtt>),
+    FundOrders(Listing<FundOrder>),
+    Sips(Listing<Sip>),
     Futures(Vec<futures::Order>, Vec<futures::Position>),
 }
 
@@ -58,11 +59,15 @@ impl Write {
 
 impl Book {
     pub fn ids(&self) -> Vec<String> {
+        fn all<Row>(listing: &Listing<Row>, id: fn(&Row) -> &String) -> Vec<String> {
+            let unreadable = listing.unreadable.iter().filter_map(|row| row.id.as_ref());
+            listing.rows.iter().map(id).chain(unreadable).cloned().collect()
+        }
         match self {
-            Self::Orders(rows) => rows.iter().map(|row| row.order_id.clone()).collect(),
-            Self::Gtts(rows) => rows.iter().map(|row| row.id.clone()).collect(),
-            Self::FundOrders(rows) => rows.iter().map(|row| row.order_id.clone()).collect(),
-            Self::Sips(rows) => rows.iter().map(|row| row.sip_id.clone()).collect(),
+            Self::Orders(listing) => all(listing, |row| &row.order_id),
+            Self::Gtts(listing) => all(listing, |row| &row.id),
+            Self::FundOrders(listing) => all(listing, |row| &row.order_id),
+            Self::Sips(listing) => all(listing, |row| &row.sip_id),
             Self::Futures(rows, _) => rows.iter().map(|row| row.id.to_string()).collect(),
         }
     }
@@ -74,39 +79,49 @@ impl Book {
         let is_withdrawn =
             |status: &str| ["cancelled", "deleted"].iter().any(|word| status.eq_ignore_ascii_case(word));
         let applied = match (self, write) {
-            (Self::Orders(rows), Write::PlaceOrder(_)) => {
+            (Self::Orders(Listing { rows, unreadable }), Write::PlaceOrder(_)) => {
                 // A cover order's stop and an iceberg's later legs repeat the tag.
                 let tagged = rows.iter().filter(|row| row.has_tag(tag));
                 tagged
-                    .min_by_key(|row| (row.parent_order_id.is_some(), row.placed_at))
+                    .min_by_key(|row| (row.parent_order_id.is_some(), row.placed_at, &row.order_id))
                     .map(|row| &row.order_id)
+                    .or_else(|| id_by_tag(unreadable, tag))
             }
-            (Self::Orders(rows), Write::ModifyOrder { order, .. } | Write::CancelOrder { order }) => {
+            (
+                Self::Orders(Listing { rows, .. }),
+                Write::ModifyOrder { order, .. } | Write::CancelOrder { order },
+            ) => {
                 let found = rows.iter().find(|row| row.order_id == order.order_id);
                 return found.map_or(Finding::Unseen, |found| judge_change(found, write));
             }
-            (Self::Gtts(rows), Write::CreateGtt(terms)) => {
+            (Self::Gtts(Listing { rows, .. }), Write::CreateGtt(terms)) => {
                 rows.iter().find(|row| !others.contains(&row.id) && has_terms(row, terms)).map(|row| &row.id)
             }
-            (Self::Gtts(rows), Write::ModifyGtt { gtt_id, terms, .. }) => {
+            (Self::Gtts(Listing { rows, .. }), Write::ModifyGtt { gtt_id, terms, .. }) => {
                 rows.iter().any(|row| row.id == *gtt_id && has_terms(row, terms)).then_some(gtt_id)
             }
-            (Self::Gtts(rows), Write::DeleteGtt { gtt_id, .. }) => {
+            (Self::Gtts(all @ Listing { rows, .. }), Write::DeleteGtt { gtt_id, .. })
+                if all.unreadable_with_id(gtt_id).is_none() =>
+            {
                 rows.iter().all(|row| row.id != *gtt_id || is_withdrawn(&row.status)).then_some(gtt_id)
             }
-            (Self::FundOrders(rows), Write::PlaceFundOrder(_)) => {
-                rows.iter().find(|row| row.tag.as_deref() == Some(tag)).map(|row| &row.order_id)
-            }
-            (Self::FundOrders(rows), Write::CancelFundOrder { order_id, .. }) => rows
+            (Self::FundOrders(Listing { rows, unreadable }), Write::PlaceFundOrder(_)) => rows
+                .iter()
+                .find(|row| row.tag.as_deref() == Some(tag))
+                .map(|row| &row.order_id)
+                .or_else(|| id_by_tag(unreadable, tag)),
+            (Self::FundOrders(Listing { rows, .. }), Write::CancelFundOrder { order_id, .. }) => rows
                 .iter()
                 .any(|row| row.order_id == *order_id && is_withdrawn(&row.status))
                 .then_some(order_id),
-            (Self::Sips(rows), Write::CreateSip(terms)) => {
+            (Self::Sips(Listing { rows, .. }), Write::CreateSip(terms)) => {
                 let is_alike =
                     |row: &&Sip| row.tradingsymbol == terms.isin && row.instalment_amount == terms.amount;
                 rows.iter().filter(is_alike).map(|row| &row.sip_id).find(|id| !others.contains(id))
             }
-            (Self::Sips(rows), Write::CancelSip { sip_id, .. }) => {
+            (Self::Sips(all @ Listing { rows, .. }), Write::CancelSip { sip_id, .. })
+                if all.unreadable_with_id(sip_id).is_none() =>
+            {
                 rows.iter().all(|row| row.sip_id != *sip_id || is_withdrawn(&row.status)).then_some(sip_id)
             }
             (Self::Futures(orders, positions), Write::Futures(write)) => {
@@ -116,6 +131,10 @@ impl Book {
         };
         applied.map_or(Finding::Unseen, |id| Finding::Applied { broker_id: id.clone() })
     }
+}
+
+fn id_by_tag<'a>(rows: &'a [UnreadableRow], tag: &str) -> Option<&'a String> {
+    rows.iter().find(|row| row.tags.iter().any(|own| own == tag))?.id.as_ref()
 }
 
 fn judge_change(order: &Order, write: &Write) -> Finding {
@@ -136,12 +155,13 @@ fn judge_change(order: &Order, write: &Write) -> Finding {
 
 fn shows(order: &Order, change: &OrderChange, price_before: Option<Price>) -> bool {
     // A protected market order is listed as a limit order, at a price of the broker's choosing.
-    let has_type =
-        |kind: OrderType| order.order_type == word(kind) || !kind.has_limit() && order.price != price_before;
+    let has_type = |kind: OrderType| {
+        order.order_type.as_deref() == Some(word(kind)) || !kind.has_limit() && order.price != price_before
+    };
     change.order_type.is_none_or(has_type)
         && change.quantity.is_none_or(|quantity| quantity == order.quantity)
         && change.price.is_none_or(|price| order.price == Some(price))
         && change.trigger_price.is_none_or(|trigger| order.trigger_price == Some(trigger))
         && change.disclosed_quantity.is_none_or(|shown| order.disclosed_quantity == Some(shown))
-        && change.validity.is_none_or(|validity| word(validity) == order.validity)
+        && change.validity.is_none_or(|validity| Some(word(validity)) == order.validity.as_deref())
 }

@@ -39,10 +39,7 @@ impl Display for Write {
 impl Display for OrderTerms {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         write!(out, "{} {} {} ", word(self.transaction_type), self.quantity, self.key)?;
-        match self.price {
-            Some(price) => write!(out, "at a limit of {price}")?,
-            None => write!(out, "at the market price")?,
-        }
+        write_price(out, self.price)?;
         if let Some(percent) = self.market_protection {
             write!(out, " with {percent}% protection")?;
         }
@@ -70,12 +67,9 @@ impl Display for OrderTerms {
 
 impl Display for WorkingOrder {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let Self { order_id, key, quantity, order_type, product, .. } = self;
-        write!(
-            out,
-            "order {order_id} ({} {quantity} {key}, {product}, {order_type}",
-            word(self.transaction_type)
-        )?;
+        let Self { order_id, key, quantity, product, .. } = self;
+        write!(out, "order {order_id} ({} {quantity} {key}, {product}", word(self.transaction_type))?;
+        self.order_type.iter().try_for_each(|kind| write!(out, ", {kind}"))?;
         self.price.iter().try_for_each(|price| write!(out, " at {price}"))?;
         self.trigger_price.iter().try_for_each(|trigger| write!(out, ", a stop triggered at {trigger}"))?;
         write!(out, ")")
@@ -87,11 +81,8 @@ impl Display for GttTerms {
         let side = word(self.transaction_type);
         for (index, leg) in self.triggers.iter().enumerate() {
             let joint = if index == 0 { "" } else { "; or else, " };
-            write!(
-                out,
-                "{joint}if {} reaches {}, {side} {} at a limit of {}",
-                self.key, leg.trigger_price, leg.quantity, leg.price
-            )?;
+            write!(out, "{joint}if {} reaches {}, {side} {} ", self.key, leg.trigger_price, leg.quantity)?;
+            write_price(out, leg.price)?;
         }
         write!(out, ", {}", purpose(self.product))
     }
@@ -114,6 +105,13 @@ impl Display for SipTerms {
     }
 }
 
+fn write_price(out: &mut Formatter<'_>, limit: Option<Price>) -> fmt::Result {
+    match limit {
+        Some(price) => write!(out, "at a limit of {price}"),
+        None => write!(out, "at the market price"),
+    }
+}
+
 fn purpose(product: Product) -> &'static str {
     match product {
         Product::Cnc => "for delivery (CNC)",
@@ -124,9 +122,11 @@ fn purpose(product: Product) -> &'static str {
 }
 
 fn changes(order: &WorkingOrder, change: &OrderChange) -> String {
-    let was = |price: Option<Price>| price.map(|price| format!(" from {price}")).unwrap_or_default();
+    fn was(before: Option<impl Display>) -> String {
+        before.map(|before| format!(" from {before}")).unwrap_or_default()
+    }
     let parts = [
-        change.order_type.map(|kind| format!("type from {} to {}", order.order_type, word(kind))),
+        change.order_type.map(|kind| format!("type{} to {}", was(order.order_type.as_ref()), word(kind))),
         change.quantity.map(|quantity| format!("quantity from {} to {quantity}", order.quantity)),
         change.price.map(|price| format!("price{} to {price}", was(order.price))),
         change.trigger_price.map(|trigger| format!("trigger{} to {trigger}", was(order.trigger_price))),

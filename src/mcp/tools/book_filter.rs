@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::lookup::{InstrumentName, instrument_list};
 use crate::calls::page::PageRequest;
 use crate::calls::{Call, Failure};
-use crate::domain::instrument::InstrumentKey;
+use crate::domain::instrument::{InstrumentKey, without_series};
 use crate::domain::text::clip;
 
 #[derive(Deserialize, JsonSchema)]
@@ -20,20 +20,20 @@ pub struct BookRequest {
 }
 
 impl BookRequest {
-    /// With no exchange named, a share's rows on every exchange are kept.
+    /// With no exchange named, a share's rows on every exchange are kept. So are all unreadable rows.
     pub async fn narrow<Row>(
         &self,
         call: &Call,
-        mut rows: Vec<Row>,
+        rows: &mut Vec<Row>,
         key: fn(&Row) -> &InstrumentKey,
-    ) -> Result<Vec<Row>, Failure> {
+    ) -> Result<(), Failure> {
         let given = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
         let exchange = given(&self.exchange);
         if let Some(exchange) = &exchange {
             rows.retain(|row| key(row).exchange().eq_ignore_ascii_case(exchange));
             call.warn(rows.is_empty().then(|| format!("No row has the exchange {:?}.", clip(exchange, 20))));
         }
-        let Some(mut name) = given(&self.tradingsymbol) else { return Ok(rows) };
+        let Some(mut name) = given(&self.tradingsymbol) else { return Ok(()) };
         // A name as the book spells it needs no list, so it works for an expired contract too.
         if !rows.iter().any(|row| is_named(key(row), &name)) {
             let names_exchange = name.contains(':');
@@ -47,10 +47,10 @@ impl BookRequest {
                 format!("No row is for exactly {name}. Each future and option has a name of its own.")
             }),
         );
-        Ok(rows)
+        Ok(())
     }
 }
 
 fn is_named(key: &InstrumentKey, name: &str) -> bool {
-    [key.as_str(), key.tradingsymbol()].iter().any(|own| own.eq_ignore_ascii_case(name))
+    key.as_str().eq_ignore_ascii_case(name) || key.share_name() == without_series(&name.to_ascii_uppercase())
 }

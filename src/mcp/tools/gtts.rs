@@ -7,12 +7,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use super::Named;
 use super::book_filter::BookRequest;
+use super::{Named, Unreadable};
 use crate::calls::page::PageInfo;
 use crate::calls::{Call, Failure, Tool};
-use crate::domain::gtt::{Gtt, GttKind, GttLeg};
+use crate::domain::gtt::{Gtt, GttKind, GttLeg, has_ended};
 use crate::domain::money::Price;
+use crate::domain::text::warning_about;
 
 pub fn get_gtts() -> Tool {
     Tool::new(
@@ -29,6 +30,8 @@ struct Gtts {
     #[serde(flatten)]
     page: PageInfo,
     gtts: Vec<Row>,
+    #[serde(flatten)]
+    unreadable: Unreadable,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -53,11 +56,21 @@ struct Row {
 }
 
 async fn run(call: Arc<Call>, request: BookRequest) -> Result<Gtts, Failure> {
-    let all = call.services.portfolio.gtts(call.visit()?).await?;
-    let kept = request.narrow(&call, all, |gtt| &gtt.key).await?;
-    let (rows, page) = request.page.select(&kept, |gtt| gtt.id.clone())?;
-    let summary = Summary { active_count: kept.iter().filter(|gtt| gtt.is_active()).count() };
-    Ok(Gtts { summary, page, gtts: rows.iter().cloned().map(row).collect() })
+    let mut all = call.services.portfolio.gtts(call.visit()?).await?;
+    request.narrow(&call, &mut all.rows, |gtt| &gtt.key).await?;
+    let (rows, page) = request.page.select(&all.rows, |gtt| gtt.id.clone())?;
+    let summary = Summary { active_count: all.rows.iter().filter(|gtt| gtt.is_active()).count() };
+    let unclear = all.rows.iter().filter(|gtt| !gtt.is_active() && !has_ended(&gtt.status));
+    let doubt = "Not counted as active, as the broker's status is one that we do not know";
+    call.warn(
+        all.warning("GTTs").into_iter().chain(warning_about(doubt, unclear.map(|gtt| gtt.id.as_str()))),
+    );
+    Ok(Gtts {
+        summary,
+        page,
+        gtts: rows.iter().cloned().map(row).collect(),
+        unreadable: all.unreadable.into(),
+    })
 }
 
 fn row(gtt: Gtt) -> Row {

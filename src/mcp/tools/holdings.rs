@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use super::Named;
+use super::{Named, Unreadable};
 use crate::calls::page::{PageInfo, PageRequest};
 use crate::calls::{Call, Chart, Failure, Tool};
 use crate::domain::holdings::{self, Holding, HoldingsSummary, Valuation};
@@ -28,6 +28,8 @@ struct Holdings {
     #[serde(flatten)]
     page: PageInfo,
     holdings: Vec<Row>,
+    #[serde(flatten)]
+    unreadable: Unreadable,
 }
 
 #[skip_serializing_none]
@@ -42,7 +44,8 @@ struct Row {
     t1_quantity: Option<i64>,
     pledged_quantity: Option<i64>,
     sold_today_quantity: Option<i64>,
-    average_price: Price,
+    /// Absent where the broker has no cost that it trusts.
+    average_price: Option<Price>,
     last_price: Option<Price>,
     #[serde(flatten)]
     worth: Worth,
@@ -53,7 +56,7 @@ struct Row {
 #[derive(Serialize, JsonSchema)]
 struct Funded {
     quantity: i64,
-    average_price: Price,
+    average_price: Option<Price>,
     #[serde(flatten)]
     worth: Worth,
 }
@@ -69,9 +72,10 @@ pub struct Worth {
 
 async fn run(call: Arc<Call>, request: PageRequest) -> Result<Holdings, Failure> {
     let all = call.services.portfolio.holdings(call.visit()?).await?;
-    let (rows, page) = request.select(&all, |holding| holding.key.to_string())?;
+    let (rows, page) = request.select(&all.rows, |holding| holding.key.to_string())?;
     call.warn(holdings::warnings(&all));
-    Ok(Holdings { summary: HoldingsSummary::of(&all), page, holdings: rows.iter().map(row).collect() })
+    let (summary, holdings) = (HoldingsSummary::of(&all), rows.iter().map(row).collect());
+    Ok(Holdings { summary, page, holdings, unreadable: all.unreadable.into() })
 }
 
 fn row(holding: &Holding) -> Row {
@@ -96,7 +100,7 @@ fn row(holding: &Holding) -> Row {
 pub fn worth(valuation: Option<Valuation>) -> Worth {
     Worth {
         current_value: valuation.map(|valuation| valuation.current_value),
-        pnl: valuation.map(|valuation| valuation.pnl()),
+        pnl: valuation.and_then(|valuation| valuation.pnl()),
         pnl_percent: valuation.and_then(|valuation| valuation.pnl_percent()),
         day_pnl: valuation.and_then(|valuation| valuation.day_pnl),
     }

@@ -166,6 +166,7 @@ async fn symbol_for_isin(call: &Call, query: String) -> Result<String, Failure> 
     }
     let holdings = call.services.portfolio.holdings(call.visit()?).await?;
     let held = holdings
+        .rows
         .iter()
         .find(|holding| holding.isin.as_ref().is_some_and(|isin| isin.eq_ignore_ascii_case(&query)));
     Ok(held.map_or(query, |holding| holding.key.tradingsymbol().to_owned()))

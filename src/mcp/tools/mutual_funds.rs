@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
+use super::Unreadable;
 use super::holdings::{Worth, worth};
-use super::orders::StatusCounts;
+use super::orders::{StatusCounts, warn_of_unknown_statuses};
 use crate::calls::page::{PageInfo, PageRequest};
 use crate::calls::{Call, Caller, Failure, Services, Tool};
 use crate::domain::holdings::Totals;
@@ -50,6 +51,8 @@ struct Holdings {
     #[serde(flatten)]
     page: PageInfo,
     holdings: Vec<HoldingRow>,
+    #[serde(flatten)]
+    unreadable: Unreadable,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -67,6 +70,8 @@ struct Orders {
     #[serde(flatten)]
     page: PageInfo,
     orders: Vec<FundOrder>,
+    #[serde(flatten)]
+    unreadable: Unreadable,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -75,6 +80,8 @@ struct Sips {
     #[serde(flatten)]
     page: PageInfo,
     sips: Vec<Sip>,
+    #[serde(flatten)]
+    unreadable: Unreadable,
 }
 
 #[skip_serializing_none]
@@ -87,26 +94,36 @@ struct SipsSummary {
 
 async fn holdings(call: Arc<Call>, request: PageRequest) -> Result<Holdings, Failure> {
     let all = call.services.portfolio.fund_holdings(call.visit()?).await?;
-    let (rows, page) = request.select(&all, |row| format!("{} {}", row.tradingsymbol, row.quantity))?;
+    let (rows, page) = request.select(&all.rows, |row| format!("{} {}", row.tradingsymbol, row.quantity))?;
     call.warn(mutual_funds::warnings(&all));
     let row =
         |holding: &FundHolding| HoldingRow { worth: worth(holding.valuation()), holding: holding.clone() };
-    Ok(Holdings { summary: mutual_funds::totals(&all), page, holdings: rows.iter().map(row).collect() })
+    let (summary, holdings) = (mutual_funds::totals(&all), rows.iter().map(row).collect());
+    Ok(Holdings { summary, page, holdings, unreadable: all.unreadable.into() })
 }
 
 async fn orders(call: Arc<Call>, request: PageRequest) -> Result<Orders, Failure> {
     let all = call.services.portfolio.fund_orders(call.visit()?).await?;
-    let (rows, page) = request.select(&all, |order| order.order_id.clone())?;
-    let summary = StatusCounts::of(all.iter().map(|order| StatusClass::of(&order.status)));
-    Ok(Orders { covers: "the last 7 days only", summary, page, orders: rows.to_vec() })
+    let (rows, page) = request.select(&all.rows, |order| order.order_id.clone())?;
+    let summary = StatusCounts::of(all.rows.iter().map(|order| StatusClass::of(&order.status)));
+    call.warn(all.warning("fund orders"));
+    warn_of_unknown_statuses(&call, all.rows.iter().map(|order| (&order.order_id, &order.status)));
+    Ok(Orders {
+        covers: "the last 7 days only",
+        summary,
+        page,
+        orders: rows.to_vec(),
+        unreadable: all.unreadable.into(),
+    })
 }
 
 async fn sips(call: Arc<Call>, request: PageRequest) -> Result<Sips, Failure> {
     let all = call.services.portfolio.sips(call.visit()?).await?;
-    let (rows, page) = request.select(&all, |sip| sip.sip_id.clone())?;
+    let (rows, page) = request.select(&all.rows, |sip| sip.sip_id.clone())?;
     let summary = SipsSummary {
-        active_count: all.iter().filter(|sip| sip.is_active()).count(),
-        monthly_amount: mutual_funds::monthly_amount(&all),
+        active_count: all.rows.iter().filter(|sip| sip.is_active()).count(),
+        monthly_amount: mutual_funds::monthly_amount(&all.rows),
     };
-    Ok(Sips { summary, page, sips: rows.to_vec() })
+    call.warn(mutual_funds::sip_warnings(&all));
+    Ok(Sips { summary, page, sips: rows.to_vec(), unreadable: all.unreadable.into() })
 }

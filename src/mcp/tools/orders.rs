@@ -7,14 +7,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::Named;
 use super::book_filter::BookRequest;
 use super::trades::{Fill, TODAY_ONLY};
+use super::{Named, Unreadable};
 use crate::calls::page::PageInfo;
 use crate::calls::{Call, Failure, Tool};
 use crate::domain::money::Price;
 use crate::domain::order::TransactionType;
-use crate::domain::order_book::{self, Order, StatusClass};
+use crate::domain::order_book::{Order, StatusClass, average_price};
 use crate::domain::text::warning_about;
 
 /// Of one order's states, and of its fills.
@@ -66,6 +66,8 @@ struct Orders {
     #[serde(flatten)]
     page: PageInfo,
     orders: Vec<Row>,
+    #[serde(flatten)]
+    unreadable: Unreadable,
 }
 
 #[derive(Default, Serialize, JsonSchema)]
@@ -83,10 +85,10 @@ struct Row {
     #[serde(flatten)]
     name: Named,
     transaction_type: TransactionType,
-    order_type: String,
+    order_type: Option<String>,
     product: String,
-    variety: String,
-    validity: String,
+    variety: Option<String>,
+    validity: Option<String>,
     /// Minutes.
     validity_ttl: Option<i64>,
     quantity: i64,
@@ -115,10 +117,14 @@ struct State {
 
 #[derive(Serialize, JsonSchema)]
 struct Story {
-    order: Row,
+    /// Absent if its latest state cannot be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    order: Option<Row>,
     /// Oldest first.
     history: Vec<Step>,
     fills: Vec<Fill>,
+    #[serde(flatten)]
+    unreadable: Unreadable,
 }
 
 #[skip_serializing_none]
@@ -157,13 +163,15 @@ impl StatusCounts {
 }
 
 async fn list(call: Arc<Call>, input: ListInput) -> Result<Orders, Failure> {
-    let all = call.services.portfolio.orders(call.visit()?).await?;
-    let mut kept = input.book.narrow(&call, all, |order| &order.key).await?;
-    let summary = StatusCounts::of(kept.iter().map(Order::class));
-    warn_of_unknown_statuses(&call, &kept);
-    kept.retain(|order| input.status.is_none_or(|wanted| wanted == order.class().into()));
-    let (rows, page) = input.book.page.select(&kept, |order| order.order_id.clone())?;
-    Ok(Orders { covers: TODAY_ONLY, summary, page, orders: rows.iter().map(row).collect() })
+    let mut all = call.services.portfolio.orders(call.visit()?).await?;
+    input.book.narrow(&call, &mut all.rows, |order| &order.key).await?;
+    let summary = StatusCounts::of(all.rows.iter().map(Order::class));
+    call.warn(all.warning("orders"));
+    warn_of_unknown_statuses(&call, all.rows.iter().map(|order| (&order.order_id, &order.status)));
+    all.rows.retain(|order| input.status.is_none_or(|wanted| wanted == order.class().into()));
+    let (rows, page) = input.book.page.select(&all.rows, |order| order.order_id.clone())?;
+    let orders = rows.iter().map(row).collect();
+    Ok(Orders { covers: TODAY_ONLY, summary, page, orders, unreadable: all.unreadable.into() })
 }
 
 async fn one(call: Arc<Call>, OneInput { order_id }: OneInput) -> Result<Story, Failure> {
@@ -175,18 +183,30 @@ async fn one(call: Arc<Call>, OneInput { order_id }: OneInput) -> Result<Story, 
         portfolio.order_history(visit, &order_id),
         portfolio.order_trades(visit, &order_id)
     )?;
-    let mut order = Row { placed_at: states[0].placed_at, ..row(&states[states.len() - 1]) };
-    // The broker rounds its own average.
-    if fills.iter().map(|fill| fill.quantity).sum::<i64>() == order.state.filled_quantity {
-        order.average_price = order_book::average_price(fills.iter());
-    } else {
-        call.warn(["The fills do not add up to filled_quantity. The order may be trading now.".to_owned()]);
-    }
-    warn_of_unknown_statuses(&call, &states[states.len() - 1..]);
+    call.warn(states.warning("states").into_iter().chain(fills.warning("fills")));
+    // A state that cannot be read may be the latest, which the order book also has.
+    let current = match states.unreadable.is_empty() {
+        true => states.rows.last().cloned(),
+        false => portfolio.orders(visit).await?.rows.into_iter().find(|order| order.order_id == order_id),
+    };
+    warn_of_unknown_statuses(&call, current.iter().map(|order| (&order.order_id, &order.status)));
+    let order = current.map(|current| {
+        let mut order = Row { placed_at: states.rows.first().unwrap_or(&current).placed_at, ..row(&current) };
+        // The broker rounds its own average.
+        if fills.rows.iter().map(|fill| fill.quantity).sum::<i64>() == current.filled_quantity {
+            order.average_price = average_price(fills.rows.iter().map(|fill| (fill.price, fill.quantity)));
+        } else {
+            call.warn([
+                "The fills do not add up to filled_quantity. The order may be trading now.".to_owned()
+            ]);
+        }
+        order
+    });
     Ok(Story {
         order,
-        history: latest(&call, "states", &states).iter().map(step).collect(),
-        fills: latest(&call, "fills", &fills).iter().map(Fill::from).collect(),
+        history: latest(&call, "states", &states.rows).iter().map(step).collect(),
+        fills: latest(&call, "fills", &fills.rows).iter().map(Fill::from).collect(),
+        unreadable: [states.unreadable, fills.unreadable].concat().into(),
     })
 }
 
@@ -196,11 +216,12 @@ fn latest<'a, Item>(call: &Call, what: &str, items: &'a [Item]) -> &'a [Item] {
     &items[count.saturating_sub(MAX_SHOWN)..]
 }
 
-pub fn warn_of_unknown_statuses(call: &Call, orders: &[Order]) {
-    let unknown = orders.iter().filter(|order| order.class() == StatusClass::Unknown);
+/// Takes each order's id and status.
+pub fn warn_of_unknown_statuses<'a>(call: &Call, orders: impl Iterator<Item = (&'a String, &'a String)>) {
+    let unknown = orders.filter(|(_, status)| StatusClass::of(status) == StatusClass::Unknown);
     call.warn(warning_about(
         "Counted as open, as the broker's status is one that we do not know",
-        unknown.map(|order| order.order_id.as_str()),
+        unknown.map(|(id, _)| id.as_str()),
     ));
 }
 

@@ -14,8 +14,10 @@ use super::lookup::instrument_list;
 use super::orders::warn_of_unknown_statuses;
 use crate::calls::{Call, Chart, Failure, NoInput, Tool};
 use crate::domain::holdings::{self, HoldingsSummary, Totals};
+use crate::domain::listing::Listing;
 use crate::domain::money::Money;
 use crate::domain::mutual_funds;
+use crate::domain::net_worth::{self, Account, NetWorth};
 use crate::domain::positions::{self, Position, PositionsSummary};
 use crate::domain::text::warning_about;
 
@@ -36,8 +38,9 @@ struct Overview {
     /// Parts that could not be read. Any total that needs one is absent.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     unread: Vec<Unread>,
-    /// Stocks, mutual funds and cash. Not positions, margin-funded shares, or collateral, which is pledged stock.
+    /// What the account is worth now, before today's charges.
     total_value: Option<Money>,
+    total_value_parts: net_worth::Parts,
     /// Of stocks and mutual funds. That of positions stands apart.
     holdings_pnl: Option<Money>,
     stocks: Option<HoldingsSummary>,
@@ -94,36 +97,42 @@ async fn run(call: Arc<Call>, _: NoInput) -> Result<Overview, Failure> {
     let mut parts = Parts::default();
     let stocks = parts.take("stocks", stocks);
     let units = units.and_then(|units| parts.take("mutual_funds", units));
-    let funds = parts.take("funds", funds).as_ref().map(Cash::of);
+    let funds = parts.take("funds", funds);
     let orders = parts.take("open_orders", orders);
     let (positions, expiring) = parts.take("positions", positions).unzip();
     let expiring = expiring.and_then(|expiring| parts.take("expiring_within_7_days", expiring));
     let unread = parts.unread()?;
 
     call.warn(warning_about("Could not be read, and is unknown", unread.iter().map(|unread| unread.part)));
-    call.warn(holdings::warnings(stocks.as_deref().unwrap_or_default()));
-    let sold = stocks.iter().flatten().filter(|holding| holding.sold_today_quantity.is_some());
-    let doubt = "Sold today, and total_value may not hold the proceeds until they settle";
-    call.warn(warning_about(doubt, sold.map(|holding| holding.key.as_str())));
-    call.warn(mutual_funds::warnings(units.as_deref().unwrap_or_default()));
-    call.warn(positions::warnings(positions.as_deref().unwrap_or_default()));
-    warn_of_unknown_statuses(&call, orders.as_deref().unwrap_or_default());
+    call.warn(stocks.iter().flat_map(holdings::warnings));
+    call.warn(units.iter().flat_map(mutual_funds::warnings));
+    call.warn(positions.iter().flat_map(positions::warnings));
+    call.warn(orders.iter().flat_map(|orders| orders.warning("orders")));
+    let (orders, no_units) = (orders.map(|orders| orders.rows), Listing::default());
+    warn_of_unknown_statuses(&call, orders.iter().flatten().map(|order| (&order.order_id, &order.status)));
 
+    let worth = NetWorth::of(&Account {
+        holdings: stocks.as_ref(),
+        fund_holdings: if has_mutual_funds { units.as_ref() } else { Some(&no_units) },
+        funds: funds.as_ref(),
+        positions: positions.as_ref(),
+        orders: orders.as_deref().unwrap_or_default(),
+    });
+    call.warn(worth.warnings);
     let (summary, mutual_funds) =
-        (stocks.as_deref().map(HoldingsSummary::of), units.as_deref().map(mutual_funds::totals));
-    let of_holdings = |figure: fn(&Totals) -> Option<Money>| {
-        let of_units = if has_mutual_funds { figure(mutual_funds.as_ref()?)? } else { Money::ZERO };
-        Some(figure(&summary.as_ref()?.owned)? + of_units)
-    };
-    let cash = funds.as_ref().and_then(|funds| funds.cash);
+        (stocks.as_ref().map(HoldingsSummary::of), units.as_ref().map(mutual_funds::totals));
+    let units_pnl =
+        if has_mutual_funds { mutual_funds.as_ref().and_then(|all| all.pnl) } else { Some(Money::ZERO) };
+    let stocks = stocks.map(|stocks| stocks.rows);
     Ok(Overview {
         unread,
-        total_value: of_holdings(|totals| totals.current_value).zip(cash).map(|(held, cash)| held + cash),
-        holdings_pnl: of_holdings(|totals| totals.pnl),
+        total_value: worth.total,
+        total_value_parts: worth.parts,
+        holdings_pnl: summary.as_ref().and_then(|summary| Some(summary.owned.pnl? + units_pnl?)),
         stocks: summary,
         mutual_funds,
-        funds,
-        positions: positions.as_deref().map(PositionsSummary::of),
+        funds: funds.as_ref().map(Cash::of),
+        positions: positions.as_ref().map(PositionsSummary::of),
         movers: stocks.as_deref().map(Movers::of),
         concentration: stocks.as_deref().and_then(Concentration::of),
         open_orders: orders.as_deref().map(sections::open_orders),
@@ -133,9 +142,9 @@ async fn run(call: Arc<Call>, _: NoInput) -> Result<Overview, Failure> {
 
 async fn positions_and_expiries(
     call: &Call,
-) -> Result<(Vec<Position>, Result<Few<Expiring>, Failure>), Failure> {
-    let positions = call.services.portfolio.positions(call.visit()?).await?;
-    let expiring = expiring(call, &positions).await;
+) -> Result<(Listing<Position>, Result<Few<Expiring>, Failure>), Failure> {
+    let positions = call.services.portfolio.marked_positions(call.visit()?).await?;
+    let expiring = expiring(call, &positions.rows).await;
     Ok((positions, expiring))
 }
 

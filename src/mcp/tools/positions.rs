@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use super::Named;
+use super::{Named, Unreadable};
 use crate::calls::page::{PageInfo, PageRequest};
 use crate::calls::{Call, Failure, Tool};
 use crate::domain::money::{Figure, Money, Price};
@@ -29,6 +29,8 @@ struct Positions {
     #[serde(flatten)]
     page: PageInfo,
     positions: Vec<Row>,
+    #[serde(flatten)]
+    unreadable: Unreadable,
 }
 
 #[skip_serializing_none]
@@ -42,16 +44,19 @@ struct Row {
     /// Units in each of `quantity`, where that is not 1.
     multiplier: Option<Figure<4>>,
     average_price: Option<Price>,
+    /// From a quote, unless a warning says otherwise.
     last_price: Option<Price>,
     pnl: Option<Money>,
     day_pnl: Option<Money>,
 }
 
 async fn run(call: Arc<Call>, request: PageRequest) -> Result<Positions, Failure> {
-    let all = call.services.portfolio.positions(call.visit()?).await?;
-    let (rows, page) = request.select(&all, |position| format!("{} {}", position.key, position.product))?;
+    let all = call.services.portfolio.marked_positions(call.visit()?).await?;
+    let (rows, page) =
+        request.select(&all.rows, |position| format!("{} {}", position.key, position.product))?;
     call.warn(positions::warnings(&all));
-    Ok(Positions { summary: PositionsSummary::of(&all), page, positions: rows.iter().map(row).collect() })
+    let (summary, positions) = (PositionsSummary::of(&all), rows.iter().map(row).collect());
+    Ok(Positions { summary, page, positions, unreadable: all.unreadable.into() })
 }
 
 fn row(position: &Position) -> Row {
@@ -59,7 +64,7 @@ fn row(position: &Position) -> Row {
         name: Named::from(&position.key),
         product: position.product.clone(),
         quantity: position.quantity,
-        multiplier: (position.multiplier != Decimal::ONE).then_some(Figure(position.multiplier)),
+        multiplier: position.multiplier.filter(|units| *units != Decimal::ONE).map(Figure),
         average_price: position.average_price,
         last_price: position.last_price,
         pnl: position.pnl(),

@@ -88,23 +88,24 @@ async fn run(call: Arc<Call>, request: PageRequest) -> Result<Risk, Failure> {
     let (portfolio, visit) = (&call.services.portfolio, call.visit()?);
     let (positions, list) = tokio::join!(portfolio.positions(visit), instrument_list(&call));
     let (positions, list) = (positions?, list?);
-    let books = Book::all(&positions, &list.catalog);
+    let books = Book::all(&positions.rows, &list.catalog);
     let sheet = call.part("Prices", portfolio.quotes_for(visit, &books).await)?.unwrap_or_default();
 
     let is_unlisted = |row: &&Position| row.is_open() && list.catalog.get(row.key.as_str()).is_none();
-    let unlisted = positions.iter().filter(is_unlisted).map(|row| row.key.as_str());
+    let unlisted = positions.rows.iter().filter(is_unlisted).map(|row| row.key.as_str());
     let unlisted = warning_about("Left out, as the instrument list lacks them", unlisted);
+    let left_out: Vec<_> = unlisted.into_iter().chain(positions.warning("positions")).collect();
     let rows: Vec<_> =
         books.iter().map(|book| row(book, &portfolio.exposures(book, &sheet), &sheet)).collect();
     let total = |of: fn(NetGreeks) -> Money| {
-        rows.iter().map(|row| row.greeks.map(of)).sum::<Option<Money>>().filter(|_| unlisted.is_none())
+        rows.iter().map(|row| row.greeks.map(of)).sum::<Option<Money>>().filter(|_| left_out.is_empty())
     };
     let summary = Summary {
         leg_count: rows.iter().map(|row| row.leg_count).sum(),
         theta: total(|greeks| greeks.theta),
         vega: total(|greeks| greeks.vega),
     };
-    call.warn(unlisted.into_iter().chain(warnings(&rows, call.services.clock.today())));
+    call.warn(left_out.into_iter().chain(warnings(&rows, call.services.clock.today())));
     let (shown, page) = request.select(&rows, |row| format!("{}:{}", row.exchange, row.underlying))?;
     Ok(Risk {
         note: NOTE,

@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use super::Named;
 use super::book_filter::BookRequest;
+use super::{Named, Unreadable};
 use crate::calls::page::PageInfo;
 use crate::calls::{Call, Failure, Tool};
 use crate::domain::money::Price;
@@ -28,6 +28,8 @@ struct Trades {
     #[serde(flatten)]
     page: PageInfo,
     trades: Vec<Row>,
+    #[serde(flatten)]
+    unreadable: Unreadable,
 }
 
 /// No turnover, since a fill does not say how many units a commodity lot holds.
@@ -65,14 +67,22 @@ impl From<&Trade> for Fill {
 }
 
 async fn run(call: Arc<Call>, request: BookRequest) -> Result<Trades, Failure> {
-    let all = call.services.portfolio.trades(call.visit()?).await?;
-    let kept = request.narrow(&call, all, |trade| &trade.key).await?;
+    let mut all = call.services.portfolio.trades(call.visit()?).await?;
+    request.narrow(&call, &mut all.rows, |trade| &trade.key).await?;
+    call.warn(all.warning("trades"));
+    let kept = all.rows;
     // A trade's id is the exchange's, and can repeat between instruments.
     let (rows, page) =
         request.page.select(&kept, |trade| format!("{} {}", trade.order_id, trade.trade_id))?;
     let buy_count = kept.iter().filter(|trade| trade.transaction_type == TransactionType::Buy).count();
     let summary = Summary { buy_count, sell_count: kept.len() - buy_count };
-    Ok(Trades { covers: TODAY_ONLY, summary, page, trades: rows.iter().map(row).collect() })
+    Ok(Trades {
+        covers: TODAY_ONLY,
+        summary,
+        page,
+        trades: rows.iter().map(row).collect(),
+        unreadable: all.unreadable.into(),
+    })
 }
 
 fn row(trade: &Trade) -> Row {

@@ -4,18 +4,27 @@ use std::fmt::Display;
 
 use chrono::NaiveDate;
 
-use super::{Draft, Target, sequence, usual_protection};
+use super::{Draft, Target, sequence};
 use crate::domain::instrument::InstrumentKey;
 use crate::domain::money::Percent;
 use crate::domain::order::{OrderType, Product, TransactionType};
 use crate::domain::order_book::Order;
 use crate::domain::positions::Position;
+use crate::domain::text::warning_about_up_to;
 use crate::domain::word::{from_word, word};
-use crate::domain::write::{OrderTerms, Write};
+use crate::domain::write::{OrderChange, OrderTerms, WorkingOrder, Write};
 use crate::trading::facts::Facts;
-use crate::trading::guardrails::{Side, bares_short};
+use crate::trading::guardrails::{Side, bares_short, check_readable, usual_protection};
 use crate::trading::ledger::Leg;
 use crate::trading::{Rule, TradeError};
+
+/// What the approval covers besides the orders that it shows.
+const FOLLOW_UPS: &str = "A stop is changed into its exit, or if the broker refuses that, cancelled just before it. \
+    If the exit is then refused, rejected or not filled in 15 seconds, it is cancelled and the stop is placed again \
+    for what remains. If the price has passed the stop's trigger by then, it goes as a limit order at the stop's price.";
+
+/// Of the open orders that stay.
+const MAX_NAMED: usize = 50;
 
 pub struct ExitWish {
     /// Absent for every position.
@@ -31,7 +40,11 @@ impl ExitWish {
         let positions = self.choose(facts, today).await?;
         let unsettled = facts.read_unsettled().await?;
         let has_gtts = facts.try_read_gtts().await;
-        let mut draft = Draft::default();
+        let mut draft = Draft { is_exit: true, ..Draft::default() };
+        let unreadable = facts.positions.iter().flat_map(|positions| &positions.unreadable);
+        for row in unreadable.filter(|row| self.targets.is_none() && !row.is_void) {
+            draft.notes.push(format!("The position {} is left as it is: it cannot be read.", row.describe()));
+        }
         let mut exits = Vec::new();
         for position in &positions {
             match self.exit_of(position, facts, &unsettled) {
@@ -41,13 +54,14 @@ impl ExitWish {
         }
         exits.sort_by_key(|(_, terms)| terms.transaction_type == TransactionType::Sell);
 
-        let mut placed_at = Vec::new();
+        // Each exit, with the indexes of the writes that make it up.
+        let mut planned: Vec<(OrderTerms, Vec<usize>)> = Vec::new();
         for (terms, hedges) in sequence::hedges_first(exits) {
-            let mut awaits: Vec<usize> = hedges.into_iter().map(|hedge| placed_at[hedge]).collect();
-            // A stop that stayed would later open the opposite position. It goes only just before its exit.
-            let stops = closing_orders(facts, &terms).filter(|order| self.cancels(order));
-            let cancels: Vec<_> = stops.map(|stop| Write::CancelOrder { order: stop.into() }).collect();
-            let earlier = draft.writes.iter().chain(&cancels);
+            let stops: Vec<_> =
+                closing_orders(facts, &terms).filter_map(|order| self.as_stop(order)).collect();
+            let stops_gone: Vec<_> =
+                stops.iter().map(|stop| Write::CancelOrder { order: stop.clone() }).collect();
+            let earlier = draft.writes.iter().chain(&stops_gone);
             let covered = |side: Side<'_>| side.covered(facts, &unsettled, earlier.clone(), None);
             // A denial of this sale would hold back every other exit. Options are sold last, so none waits for it.
             if self.targets.is_none() && bares_short(facts, &terms, earlier.clone(), covered) {
@@ -55,33 +69,34 @@ impl ExitWish {
                 draft.notes.push(left_note(&terms.key, word(terms.product), why));
                 continue;
             }
-            let cancels: Vec<_> =
-                cancels.into_iter().map(|cancel| draft.push(cancel, awaits.clone())).collect();
-            awaits.extend(cancels);
-            placed_at.push(draft.push(Write::PlaceOrder(terms), awaits));
+            let awaits = hedges.into_iter().flat_map(|hedge| planned[hedge].1.clone()).collect();
+            let indexes = push_exit(&mut draft, &terms, stops, awaits);
+            planned.push((terms, indexes));
         }
-        Rule::Exit.require(!draft.writes.is_empty(), || {
-            format!("There is nothing to exit. {}", draft.notes.join(" ")).trim_end().into()
-        })?;
-        if draft.writes.iter().any(Write::is_cancel) {
-            draft.notes.push(
-                "Stops are cancelled first. If an exit then fails, its position is left with no stop.".into(),
-            );
+        if draft.writes.is_empty() {
+            let is_closed = |position: &Position| facts.is_closed(&position.key);
+            let rule = if positions.iter().any(is_closed) { Rule::MarketClosed } else { Rule::Exit };
+            return Err(rule
+                .deny(format!("Nothing can be exited. {}", draft.notes.join(" ")).trim_end())
+                .into());
+        }
+        if draft.writes.iter().any(|write| matches!(write, Write::ModifyOrder { .. })) {
+            draft.notes.push(FOLLOW_UPS.into());
         }
         if !has_gtts {
-            draft.notes.push(
-                "GTTs could not be read. One that closes these positions would now open the opposite ones."
-                    .into(),
-            );
+            let note =
+                "GTTs could not be read. One that closes these positions would now open the opposite ones.";
+            draft.notes.push(note.into());
         }
-        retire_gtts(&mut draft, facts);
-        draft.notes.push("Holdings, other GTTs and other open orders stay as they are.".into());
+        planned.iter().for_each(|(exit, indexes)| retire_gtts(&mut draft, facts, exit, indexes));
+        draft.notes.extend(self.orders_left(&draft, facts, &positions));
+        draft.notes.push("Holdings and other GTTs stay as they are.".into());
         Ok(draft)
     }
 
     async fn choose(&self, facts: &mut Facts<'_>, today: NaiveDate) -> Result<Vec<Position>, TradeError> {
         let list = facts.read_list().await?;
-        let mut positions = facts.read_positions().await?.clone();
+        let mut positions = facts.read_positions().await?.rows.clone();
         positions
             .retain(|row| row.is_open() && self.product.is_none_or(|product| word(product) == row.product));
         if let Some(targets) = &self.targets {
@@ -89,10 +104,13 @@ impl ExitWish {
                 list.find(target.exchange.as_deref(), &target.name, today).map(|found| found.to_key())
             };
             let keys = targets.iter().map(find).collect::<Result<Vec<_>, _>>()?;
-            if let Some(key) = keys.iter().find(|key| positions.iter().all(|row| row.key != **key)) {
-                return Err(Rule::Exit
-                    .deny(format!("There is no open position in {key}. Holdings are sold with place_order."))
-                    .into());
+            for key in &keys {
+                // Any side will do, since only the positions are in question until one is found.
+                let side = Side { key, product: Product::Cnc, transaction_type: TransactionType::Buy };
+                check_readable(facts, side, false)?;
+                Rule::Exit.require(positions.iter().any(|row| row.key == *key), || {
+                    format!("There is no open position in {key}. Holdings are sold with place_order.")
+                })?;
             }
             positions.retain(|row| keys.contains(&row.key));
         }
@@ -111,13 +129,22 @@ impl ExitWish {
     ) -> Result<OrderTerms, String> {
         let product: Product =
             from_word(&position.product).ok_or("it can be closed only in the broker's app")?;
-        if position.quantity < 0 && product.is_delivery() {
+        if position.is_sale_from_holdings() {
             return Err("it is today's sale from holdings, and not a short".into());
         }
         let instrument = facts.instrument(&position.key).ok_or("it is not in the instrument list")?;
+        if facts.is_closed(&position.key) {
+            return Err(format!(
+                "{} is closed. Ask again once it opens, or queue the closing order with place_order, as a LIMIT \
+                 order of the variety amo",
+                position.key.exchange()
+            ));
+        }
         let side = if position.quantity > 0 { TransactionType::Sell } else { TransactionType::Buy };
         let mut terms = OrderTerms::new(position.key.clone(), side, OrderType::Market, product, 0);
-        let staying = closing_orders(facts, &terms).filter(|order| !self.cancels(order));
+        check_readable(facts, Side::from(&terms), false)
+            .map_err(|denial| denial.message.trim_end_matches('.').to_owned())?;
+        let staying = closing_orders(facts, &terms).filter(|order| self.as_stop(order).is_none());
         let uncovered = position.quantity.abs() - staying.map(Order::quantity_to_come).sum::<i64>();
         if uncovered <= 0 {
             return Err("open orders already close it, so change or cancel those".into());
@@ -139,34 +166,101 @@ impl ExitWish {
         Ok(terms)
     }
 
-    /// A part exit keeps the stops for the rest. Cancelling a cover order's stop is itself an exit.
-    fn cancels(&self, order: &Order) -> bool {
-        self.quantity.is_none() && order.status == "TRIGGER PENDING" && order.parent_order_id.is_none()
+    /// A stop that the exit takes over. A part exit keeps the stops for the rest, and a stop that could not be
+    /// placed again as it is, such as a cover order's, is never touched.
+    fn as_stop(&self, order: &Order) -> Option<WorkingOrder> {
+        let stop =
+            WorkingOrder::of(order).filter(|_| self.quantity.is_none() && order.waits_for_trigger())?;
+        let terms = stop.changed_by(&OrderChange::default())?;
+        let is_plain = matches!(stop.variety.as_str(), "regular" | "amo") && stop.parent_order_id.is_none();
+        (is_plain && terms.trigger_price.is_some()).then_some(stop)
     }
+
+    /// With `all`, every order that stays open. Otherwise those in the chosen instruments.
+    fn orders_left(&self, draft: &Draft, facts: &Facts<'_>, positions: &[Position]) -> Option<String> {
+        let orders = facts.orders.as_ref()?;
+        let matters = |is_about: &dyn Fn(&InstrumentKey) -> bool| {
+            self.targets.is_none() || positions.iter().any(|position| is_about(&position.key))
+        };
+        let is_touched =
+            |order: &Order| draft.writes.iter().any(|write| write.target() == Some(&order.order_id));
+        let open = orders.rows.iter().filter(|order| order.may_be_working() && !is_touched(order));
+        let open = open.filter(|order| matters(&|key| *key == order.key)).map(|order| {
+            let (side, quantity) = (word(order.transaction_type), order.quantity_to_come());
+            format!("{} ({side} {quantity} {})", order.order_id, order.key)
+        });
+        let unreadable = orders.unreadable.iter().filter(|row| !row.is_void && row.ended_at.is_none());
+        let unreadable =
+            unreadable.filter(|row| matters(&|key| row.may_be_about(key))).map(|row| row.describe());
+        let names: Vec<_> = open.chain(unreadable).collect();
+        let note = "These open orders stay, and can still trade";
+        warning_about_up_to(MAX_NAMED, note, names.iter().map(String::as_str)).map(|note| note + ".")
+    }
+}
+
+/// Turns each stop into its share of the exit, and places the rest. Gives the indexes of the writes that trade.
+fn push_exit(
+    draft: &mut Draft,
+    exit: &OrderTerms,
+    stops: Vec<WorkingOrder>,
+    mut awaits: Vec<usize>,
+) -> Vec<usize> {
+    let mut left = exit.quantity;
+    let mut share = |stop: WorkingOrder| {
+        let quantity = stop.quantity.min(left);
+        left -= quantity;
+        (stop, quantity)
+    };
+    let shares: Vec<_> = stops.into_iter().map(&mut share).collect();
+    let mut indexes = Vec::new();
+    // Stops beyond the position's size would later open the opposite one, so they are dealt with first.
+    for (order, quantity) in shares.into_iter().rev() {
+        let is_too_large = quantity < order.quantity;
+        let change = OrderChange {
+            order_type: Some(OrderType::Market),
+            quantity: is_too_large.then_some(quantity),
+            market_protection: exit.market_protection,
+            ..OrderChange::default()
+        };
+        let write =
+            if quantity == 0 { Write::CancelOrder { order } } else { Write::ModifyOrder { order, change } };
+        let index = draft.push(write, awaits.clone());
+        indexes.extend((quantity > 0).then_some(index));
+        awaits.extend(is_too_large.then_some(index));
+    }
+    if left > 0 {
+        indexes.push(draft.push(Write::PlaceOrder(OrderTerms { quantity: left, ..exit.clone() }), awaits));
+    }
+    indexes
 }
 
 fn left_note(key: &InstrumentKey, product: impl Display, why: &str) -> String {
     format!("{key} ({product}) is left as it is: {why}.")
 }
 
-/// A GTT that closes a position would open the opposite one after its exit. It is deleted once the exit has filled,
-/// and last, so that no exit waits for it. A sale of shares that have gone is only rejected.
-fn retire_gtts(draft: &mut Draft, facts: &Facts<'_>) {
-    for (index, write) in draft.writes.clone().iter().enumerate() {
-        let Write::PlaceOrder(exit) = write else { continue };
-        let side = Side::from(exit);
-        let active = facts.gtts.iter().flatten().filter(|gtt| gtt.is_active() && !side.sells_delivery());
-        let (held, closing) = (side.held(facts), active.filter_map(|gtt| Some((gtt, side.in_gtt(gtt)?))));
-        for (gtt, quantity) in closing {
-            if exit.quantity == held && quantity <= held {
-                draft.push(Write::DeleteGtt { gtt_id: gtt.id.clone(), key: gtt.key.clone() }, vec![index]);
-            } else if quantity > held - exit.quantity {
-                draft.notes.push(format!(
-                    "GTT {} trades {quantity} of {}, more than this leaves. Change or delete it, or it can open the opposite position.",
-                    gtt.id, gtt.key
-                ));
-            }
+/// A GTT that closes a position would open the opposite one after its exit, so it is deleted once the exit has
+/// filled. A sale of shares that have gone is only rejected.
+fn retire_gtts(draft: &mut Draft, facts: &Facts<'_>, exit: &OrderTerms, awaits: &[usize]) {
+    let side = Side::from(exit);
+    let Some(gtts) = facts.gtts.as_ref().filter(|_| !side.sells_delivery()) else { return };
+    let active = gtts.rows.iter().filter(|gtt| gtt.is_active());
+    let (held, closing) = (side.held(facts), active.filter_map(|gtt| Some((gtt, side.in_gtt(gtt)?))));
+    for (gtt, quantity) in closing {
+        if exit.quantity == held && quantity <= held {
+            draft.push(Write::DeleteGtt { gtt_id: gtt.id.clone(), key: gtt.key.clone() }, awaits.to_vec());
+        } else if quantity > held - exit.quantity {
+            draft.notes.push(format!(
+                "GTT {} trades {quantity} of {}, more than this leaves. Change or delete it, or it can open the opposite position.",
+                gtt.id, gtt.key
+            ));
         }
+    }
+    for row in gtts.unreadable.iter().filter(|row| !row.is_void && row.may_be_about(&exit.key)) {
+        let gtt = row.describe();
+        draft.notes.push(format!(
+            "The GTT {gtt} cannot be read. If it closes {}, it will open the opposite position.",
+            exit.key
+        ));
     }
 }
 

@@ -53,7 +53,7 @@ impl Trading {
         let needs_stop = matches!(&terms.change, Change::Place(ticket) if ticket.stop_ticks.is_some());
         let write = Write::Futures(terms.clone());
         let assessed = Assessment { reduces_risk, ..Assessment::default() };
-        let items = vec![Item { write: write.clone(), awaits: Vec::new(), assessed }];
+        let items = vec![Item { write: write.clone(), awaits: Vec::new(), assessed, is_exit: false }];
         let plan = Plan { preview: Preview::of(&items, Vec::new()), items };
         let request = self.store_request(&mut transaction, asker, tool, &plan, *origin).await?;
         self.decide(&mut transaction, &request, "approved", None).await?;

@@ -36,16 +36,31 @@ impl Side<'_> {
         let holding = facts.holding(self.key);
         match (self.product, self.transaction_type) {
             (Product::Cnc, TransactionType::Sell) => {
-                closable + holding.map_or(0, |holding| holding.quantity())
+                let sold = holding.and_then(|holding| holding.sold_today_quantity);
+                closable + holding.map_or(0, |holding| self.left_of(facts, holding.sellable_quantity(), sold))
             }
             (Product::Mtf, TransactionType::Sell) => {
+                let funded = holding.and_then(|holding| holding.margin_funded);
                 closable
-                    + holding.and_then(|holding| holding.margin_funded).map_or(0, |funded| funded.quantity)
+                    + funded.map_or(0, |funded| {
+                        self.left_of(facts, funded.quantity, Some(funded.sold_today_quantity))
+                    })
             }
             // A negative delivery position is today's sale, and buying it back is a purchase.
             (Product::Cnc | Product::Mtf, TransactionType::Buy) => 0,
             (Product::Mis | Product::Nrml, _) => closable,
         }
+    }
+
+    /// A holding's quantity, less sales that the positions show and the holding does not yet.
+    fn left_of(self, facts: &Facts<'_>, quantity: i64, sold_today: Option<i64>) -> i64 {
+        let own = facts
+            .positions
+            .iter()
+            .flatten()
+            .filter(|row| self.is(&row.key, &row.product, self.transaction_type));
+        let sold: i64 = own.map(|row| (-row.quantity).max(0)).sum();
+        (quantity - (sold - sold_today.unwrap_or(0)).max(0)).max(0)
     }
 
     /// How much of the position other orders would close, once a request's `earlier` writes have gone.
@@ -61,7 +76,7 @@ impl Side<'_> {
             let id = Some(order.order_id.as_str());
             changed == id || earlier.clone().any(|write| write.is_cancel() && write.target() == id)
         };
-        self.under_way(facts, recent, is_excused) + earlier.map(|write| self.added_by(write)).sum::<i64>()
+        self.under_way(facts, recent, is_excused) + earlier.map(|write| self.changed_by(write)).sum::<i64>()
     }
 
     /// What is already on its way: working orders, our writes that the book does not show yet, and fills that
@@ -81,9 +96,12 @@ impl Side<'_> {
     /// What these writes of ours would trade on this side, beyond what the book shows.
     pub fn unlisted(self, facts: &Facts<'_>, legs: &[Leg]) -> i64 {
         let is_unlisted = |leg: &&Leg| match &*leg.terms {
-            Write::PlaceOrder(_) => !self
-                .orders(facts)
-                .any(|order| order.has_tag(&leg.tag) || Some(&order.order_id) == leg.broker_id.as_ref()),
+            Write::PlaceOrder(_) => {
+                let is_own = |id: Option<&String>| id.is_some() && id == leg.broker_id.as_ref();
+                let mut unreadable = facts.orders.iter().flat_map(|orders| &orders.unreadable);
+                !self.orders(facts).any(|order| order.has_tag(&leg.tag) || is_own(Some(&order.order_id)))
+                    && !unreadable.any(|row| row.is_void && is_own(row.id.as_ref()))
+            }
             Write::ModifyOrder { order, .. } => facts
                 .order(&order.order_id)
                 .is_some_and(|now| now.may_be_working() && now.quantity == order.quantity),
@@ -117,6 +135,11 @@ impl Side<'_> {
 
     /// How much more a write would trade on this side.
     pub fn added_by(self, write: &Write) -> i64 {
+        self.changed_by(write).max(0)
+    }
+
+    /// The same, but negative for a change that makes an order smaller.
+    fn changed_by(self, write: &Write) -> i64 {
         match write {
             Write::PlaceOrder(terms) if self.is(&terms.key, word(terms.product), terms.transaction_type) => {
                 terms.quantity
@@ -124,7 +147,7 @@ impl Side<'_> {
             Write::ModifyOrder { order, change }
                 if self.is(&order.key, &order.product, order.transaction_type) =>
             {
-                change.quantity.map_or(0, |quantity| (quantity - order.quantity).max(0))
+                change.quantity.map_or(0, |quantity| quantity - order.quantity)
             }
             _ => 0,
         }
@@ -144,7 +167,7 @@ impl Side<'_> {
     }
 
     fn is(self, key: &InstrumentKey, product: &str, transaction_type: TransactionType) -> bool {
-        let is_same_stock = self.product.is_delivery() && key.tradingsymbol() == self.key.tradingsymbol();
+        let is_same_stock = self.product.is_delivery() && key.share_name() == self.key.share_name();
         (key == self.key || is_same_stock)
             && product == word(self.product)
             && transaction_type == self.transaction_type

@@ -15,6 +15,10 @@ fn family<'f>(facts: &'f Facts<'_>, key: &InstrumentKey) -> Option<(&'f str, Kin
     Some((option.underlying()?.name(), option.kind()))
 }
 
+pub fn hedge_each_other(facts: &Facts<'_>, one: &InstrumentKey, other: &InstrumentKey) -> bool {
+    family(facts, one).is_some_and(|own| family(facts, other) == Some(own))
+}
+
 /// Whether this exit leaves more options short than long. `earlier` are the request's writes before it, whose
 /// purchases it waits for, and `covered` tells how much of a position other orders would close.
 pub fn bares_short<'w>(
@@ -35,10 +39,9 @@ pub fn bares_short<'w>(
         }
         _ => row.quantity,
     };
-    let bought_first = earlier.map(|write| match write {
-        Write::PlaceOrder(terms) if terms.transaction_type == Buy && is_kin(&terms.key) => terms.quantity,
-        _ => 0,
-    });
+    let earlier_orders = earlier.filter_map(Write::order_terms);
+    let bought_first = earlier_orders.filter(|terms| terms.transaction_type == Buy && is_kin(&terms.key));
+    let bought_first = bought_first.map(|terms| terms.quantity);
     // A purchase counts once it has filled, which the order book shows before the positions do.
     let purchases = facts.orders.iter().flatten().filter(|order| order.transaction_type == Buy);
     let filled: i64 = purchases.filter(|order| is_kin(&order.key)).map(|order| order.filled_quantity).sum();

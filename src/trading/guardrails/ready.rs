@@ -2,7 +2,7 @@
 
 use rust_decimal::{Decimal, RoundingStrategy};
 
-use crate::domain::money::{Figure, Percent};
+use crate::domain::money::{Figure, Percent, Price};
 use crate::domain::order::TransactionType;
 use crate::domain::write::{GttTerms, Write};
 use crate::trading::plan::{Assessment, Item};
@@ -17,6 +17,9 @@ pub fn ready_to_send(item: &Item, fresh: &Assessment) -> Result<Write, Denial> {
     Rule::Exit.require(fresh.opens_nothing() || !shown.opens_nothing(), || {
         format!("The position is no longer there to close, so this would open the opposite one: {write}.")
     })?;
+    if let Some(side) = write.order_terms().map(|terms| terms.transaction_type).filter(|_| item.is_exit) {
+        return Ok(write.with_limit(exit_limit(side, shown, fresh)?));
+    }
     match &mut write {
         Write::PlaceOrder(terms) => {
             tighten(&mut terms.market_protection, terms.transaction_type, shown, fresh)?
@@ -28,6 +31,24 @@ pub fn ready_to_send(item: &Item, fresh: &Assessment) -> Result<Write, Denial> {
         _ => {}
     }
     Ok(write)
+}
+
+/// The worst price that was shown, or a better one if the market has moved in the trader's favour.
+fn exit_limit(side: TransactionType, shown: &Assessment, fresh: &Assessment) -> Result<Price, Denial> {
+    let (Some(worst), Some(worst_now), Some(last)) = (shown.worst_price, fresh.worst_price, fresh.last_price)
+    else {
+        return Err(Rule::NoPrice.deny("There is no price to set the exit's limit by."));
+    };
+    let (limit, is_within) = match side {
+        TransactionType::Buy => (worst.min(worst_now), last <= worst),
+        TransactionType::Sell => (worst.max(worst_now), last >= worst),
+    };
+    if is_within { Ok(limit) } else { Err(moved_past(worst, last)) }
+}
+
+fn moved_past(worst: Price, last: Price) -> Denial {
+    Rule::PriceMoved
+        .deny(format!("The market has moved to {last}, past the worst price of {worst} that was shown."))
 }
 
 /// After a move against the trader, only what is left up to the worst price may be given away.
@@ -44,9 +65,9 @@ fn tighten(
     {
         let room = ((worst.0 - last.0) * direction * Decimal::ONE_HUNDRED / last.0)
             .round_dp_with_strategy(2, RoundingStrategy::ToZero);
-        Rule::PriceMoved.require(room > Decimal::ZERO, || {
-            format!("The market has moved to {last}, past the worst price of {worst} that was shown.")
-        })?;
+        if room <= Decimal::ZERO {
+            return Err(moved_past(worst, last));
+        }
         *protection = Some(Figure(room));
     }
     Ok(())

@@ -11,7 +11,6 @@ use chrono::{DateTime, Utc};
 
 pub use self::stance::with_way_out;
 use super::account::Standing;
-use crate::broker::BrokerApp;
 use crate::domain::calendar::Calendar;
 use crate::domain::catalog::Instrument;
 use crate::domain::clock::to_ist;
@@ -27,7 +26,6 @@ pub struct Review<'a> {
     facts: &'a Facts<'a>,
     standing: &'a Standing,
     calendar: &'a Calendar,
-    app: &'a BrokerApp,
     now: DateTime<Utc>,
     /// This request's writes so far.
     earlier: Vec<(Write, Assessment)>,
@@ -46,10 +44,9 @@ impl<'a> Review<'a> {
         facts: &'a Facts<'a>,
         standing: &'a Standing,
         calendar: &'a Calendar,
-        app: &'a BrokerApp,
         now: DateTime<Utc>,
     ) -> Self {
-        Self { facts, standing, calendar, app, now, earlier: Vec::new() }
+        Self { facts, standing, calendar, now, earlier: Vec::new() }
     }
 
     pub fn assess(&mut self, write: &Write) -> Result<Assessment, Denial> {

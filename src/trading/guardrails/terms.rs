@@ -1,6 +1,6 @@
 //! Whether an order's terms are ones that the exchange would take, and their arithmetic.
 
-use rust_decimal::Decimal;
+use rust_decimal::{Decimal, dec};
 
 use crate::domain::catalog::Instrument;
 use crate::domain::money::{Figure, Percent, Price};
@@ -64,6 +64,11 @@ impl Steps {
         })?;
         Ok((0..quantity).step_by(slice as usize).map(|done| slice.min(quantity - done)).collect())
     }
+}
+
+/// Options move further in a moment than their underlying does.
+pub fn usual_protection(instrument: Option<Instrument<'_>>) -> Percent {
+    Figure(if instrument.is_some_and(|instrument| instrument.kind().is_option()) { dec!(5) } else { dec!(2) })
 }
 
 fn check_step(field: &str, value: Decimal, step: Decimal, name: &str) -> Result<(), Denial> {

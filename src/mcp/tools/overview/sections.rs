@@ -24,15 +24,18 @@ pub struct Few<Row> {
     first: Vec<Row>,
 }
 
-/// Equity and commodity segments together.
+/// `cash`, `collateral` and `used` cover all segments.
 #[skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 pub struct Cash {
     /// Before what is used is taken off.
-    pub cash: Option<Money>,
+    cash: Option<Money>,
     collateral: Option<Money>,
     used: Option<Money>,
+    /// Free for new trades, without any `commodity_spendable`.
     spendable: Option<Money>,
+    /// Free for commodities only, where the broker keeps their funds apart.
+    commodity_spendable: Option<Money>,
 }
 
 /// Stocks, by change from the previous close.
@@ -90,14 +93,16 @@ impl<Row> Few<Row> {
 impl Cash {
     /// A figure is absent unless there is an enabled segment, and every one gives it.
     pub fn of(funds: &Funds) -> Self {
-        let enabled = || funds.equity.iter().chain(&funds.commodity).filter(|segment| segment.enabled);
+        let (equity, commodity) = (funds.enabled_equity(), funds.separate_commodity());
+        let enabled = || equity.into_iter().chain(commodity);
         let total =
             |figure: fn(&SegmentFunds) -> Option<Money>| enabled().next().and(enabled().map(figure).sum());
         Self {
             cash: total(|segment| segment.cash),
             collateral: total(|segment| segment.collateral),
             used: total(|segment| segment.used),
-            spendable: total(|segment| segment.spendable),
+            spendable: equity.and_then(|segment| segment.spendable),
+            commodity_spendable: commodity.and_then(|segment| segment.spendable),
         }
     }
 }

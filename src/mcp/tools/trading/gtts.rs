@@ -25,7 +25,7 @@ pub fn modify_gtt() -> Tool {
     write_tool::<Modification>(
         "modify_gtt",
         "Propose a change to a GTT",
-        "Proposes new legs for a GTT, for the user to approve at `approval_url`.",
+        "Proposes new legs for a GTT, for the user to approve at `approval_url`. Of two legs, one that is not given stays.",
     )
 }
 
@@ -39,7 +39,7 @@ pub fn delete_gtt() -> Tool {
 
 #[derive(Deserialize, JsonSchema)]
 struct Legs {
-    /// All of its legs: one, or a stop and a target.
+    /// One leg, or a stop and a target.
     #[schemars(length(min = 1, max = 2), example = json!([{"trigger_price": 1400, "price": 1395, "quantity": 10}]))]
     legs: Vec<Leg>,
 }
@@ -49,9 +49,9 @@ struct Leg {
     /// The price that fires it.
     #[schemars(range(min = 0.0001, max = 10_000_000))]
     trigger_price: Price,
-    /// The limit of the order that is then placed.
+    /// The limit of the order that is then placed. Needed unless the leg is a market order.
     #[schemars(range(min = 0.0001, max = 10_000_000))]
-    price: Price,
+    price: Option<Price>,
     /// Units, not lots; but lots on MCX.
     #[schemars(range(min = 1, max = 10_000_000))]
     quantity: i64,
@@ -61,7 +61,12 @@ impl Legs {
     fn into_triggers(self) -> Vec<GttTrigger> {
         self.legs
             .into_iter()
-            .map(|Leg { trigger_price, price, quantity }| GttTrigger { trigger_price, price, quantity })
+            .map(|Leg { trigger_price, price, quantity }| GttTrigger {
+                trigger_price,
+                price,
+                quantity,
+                market_protection: None,
+            })
             .collect()
     }
 }

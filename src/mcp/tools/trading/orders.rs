@@ -51,8 +51,8 @@ pub fn exit_positions() -> Tool {
     write_tool::<Exit>(
         "exit_positions",
         "Propose closing positions",
-        "Proposes closing positions at the market, shorts first, and cancelling their stop orders and GTTs, for the \
-         user to approve at `approval_url`. Give `instruments`, or `all: true`. It sells no holdings.",
+        "Proposes closing positions by limit orders that cross the market, shorts first, in place of their stops \
+         and GTTs, for the user to approve at `approval_url`. A stop goes back if its exit fails. Give `instruments`, or `all: true`. It sells no holdings.",
     )
 }
 

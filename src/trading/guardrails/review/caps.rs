@@ -17,8 +17,12 @@ const OPTION_LEEWAY: u32 = 5;
 const NEAR_TICKS: i64 = 10;
 
 impl Review<'_> {
-    /// Holds an order that adds risk to the caps, and gives what it adds to the day's value.
-    pub(super) fn check_entry(&self, order: &Priced<'_>, occasion: Occasion<'_>) -> Result<Money, Denial> {
+    /// Holds an order that adds risk to the caps, and gives its value and what it adds to the day's.
+    pub(super) fn check_entry(
+        &self,
+        order: &Priced<'_>,
+        occasion: Occasion<'_>,
+    ) -> Result<(Money, Money), Denial> {
         let (caps, terms) = (&self.standing.caps, order.terms);
         Rule::Exchange.require(caps.allows_exchange(terms.key.exchange()), || {
             let remedy = self.standing.remedy("exchanges", |caps| caps.allows_exchange(terms.key.exchange()));
@@ -45,7 +49,7 @@ impl Review<'_> {
             }
             _ => Money::ZERO,
         };
-        Ok((value - counted_already).max(Money::ZERO))
+        Ok((value, (value - counted_already).max(Money::ZERO)))
     }
 
     /// A basket's legs on one side of one instrument count as one order, or splitting would lift the caps.
@@ -88,7 +92,7 @@ impl Review<'_> {
         {
             return Ok(Decimal::ONE);
         }
-        self.facts.positions_in(key).next().map(|position| position.multiplier).ok_or_else(|| {
+        self.facts.positions_in(key).find_map(|position| position.multiplier).ok_or_else(|| {
             Rule::OrderValue
                 .deny(format!("The contract size of {key} is not known, so it cannot be held to the limits."))
         })

@@ -5,13 +5,14 @@ use crate::domain::order_book::Order;
 use crate::domain::word::word;
 use crate::domain::write::{OrderChange, Validity, WorkingOrder};
 use crate::trading::guardrails::terms::{Steps, check_shape};
+use crate::trading::guardrails::unreadable::not_found;
 use crate::trading::plan::Assessment;
 use crate::trading::{Denial, Rule};
 
 impl<'a> Review<'a> {
     pub(super) fn change(&self, shown: &WorkingOrder, change: &OrderChange) -> Result<Assessment, Denial> {
         let order = self.working(shown)?;
-        Rule::Changed.require(WorkingOrder::from(order) == *shown, || {
+        Rule::Changed.require(WorkingOrder::of(order).as_ref() == Some(shown), || {
             format!("Order {} has been changed meanwhile.", shown.order_id)
         })?;
         let terms = shown
@@ -30,7 +31,10 @@ impl<'a> Review<'a> {
         let smaller = change.quantity.filter(|quantity| *quantity < order.quantity);
         let only_smaller = OrderChange {
             quantity: smaller,
-            market_protection: change.market_protection,
+            // Wider protection lets the order trade further from the market, which is for the caps to judge.
+            market_protection: change
+                .market_protection
+                .filter(|percent| Some(*percent) <= order.market_protection),
             ..Default::default()
         };
         if *change == only_smaller {
@@ -54,11 +58,16 @@ impl<'a> Review<'a> {
     fn working(&self, shown: &WorkingOrder) -> Result<&'a Order, Denial> {
         let order = self.facts.order(&shown.order_id);
         order.filter(|order| order.may_be_working()).ok_or_else(|| {
-            Rule::Changed.deny(format!(
+            let ended = Rule::Changed.deny(format!(
                 "Order {} is no longer open: it is {}.",
                 shown.order_id,
                 order.map_or("not in today's book", |order| &order.status)
-            ))
+            ));
+            if order.is_some() {
+                ended
+            } else {
+                not_found(&self.facts.orders, "orders", &shown.order_id, ended)
+            }
         })
     }
 }

@@ -1,26 +1,50 @@
-//! Standing orders. Each leg is judged as the limit order that it would place.
+//! Standing orders. Each leg is judged as the order that it would place.
+
+use rust_decimal::Decimal;
 
 use super::{Occasion, Review, gone};
 use crate::domain::gtt::Gtt;
-use crate::domain::order::OrderType;
+use crate::domain::money::{Percent, Price};
+use crate::domain::order::{OrderType, Product, TransactionType};
+use crate::domain::word::word;
 use crate::domain::write::{GttTerms, GttTrigger, OrderTerms};
+use crate::trading::guardrails::terms::usual_protection;
 use crate::trading::plan::Assessment;
 use crate::trading::{Denial, Rule};
 
 impl Review<'_> {
     pub(super) fn gtt(&self, terms: &GttTerms, replaces: Option<&str>) -> Result<Assessment, Denial> {
+        let instrument = self.instrument(&terms.key)?;
+        let product = if instrument.kind().is_derivative() { Product::Nrml } else { Product::Cnc };
+        Rule::Terms.require(terms.product == product, || {
+            let (needed, received) = (word(product), word(terms.product));
+            format!("A GTT on {} takes only the product {needed}; received {received}. For today only, place an SL order.", terms.key)
+        })?;
+        let is_sale = terms.transaction_type == TransactionType::Sell;
+        Rule::Terms.require(terms.triggers.len() == 1 || is_sale || product == Product::Nrml, || {
+            "A GTT with two legs can only sell a share. To buy, create a GTT for each trigger.".into()
+        })?;
         let assess = |leg: &GttTrigger| {
-            let order = OrderTerms::new(
-                terms.key.clone(),
-                terms.transaction_type,
-                OrderType::Limit,
-                terms.product,
-                leg.quantity,
-            );
-            let occasion = Occasion::Gtt { trigger: leg.trigger_price, replaces };
-            self.order(&OrderTerms { price: Some(leg.price), ..order }, occasion)
+            let order_type =
+                if leg.market_protection.is_some() { OrderType::Market } else { OrderType::Limit };
+            let stated =
+                |percent| if percent > Percent::ZERO { percent } else { usual_protection(Some(instrument)) };
+            let order = OrderTerms {
+                price: leg.price,
+                market_protection: leg.market_protection.map(stated),
+                ..OrderTerms::new(
+                    terms.key.clone(),
+                    terms.transaction_type,
+                    order_type,
+                    product,
+                    leg.quantity,
+                )
+            };
+            let assessed = self.order(&order, Occasion::Gtt { trigger: leg.trigger_price, replaces })?;
+            check_can_fill(leg, is_sale, assessed.last_price)?;
+            Ok(Assessment { worst_price: None, ..assessed })
         };
-        let legs = terms.triggers.iter().map(assess).collect::<Result<Vec<_>, _>>()?;
+        let legs = terms.triggers.iter().map(assess).collect::<Result<Vec<_>, Denial>>()?;
         // Only one leg can fire, so the riskier counts.
         let riskiest = legs.into_iter().max_by_key(|leg| (!leg.reduces_risk, leg.value));
         let mut assessed = riskiest.ok_or_else(|| Rule::Terms.deny("A GTT needs a trigger."))?;
@@ -56,4 +80,18 @@ impl Review<'_> {
             .find(|gtt| gtt.id == id && gtt.is_active())
             .ok_or_else(|| gone("GTT"))
     }
+}
+
+/// A stop fires as the price moves against it, so a limit more than 1% short of its trigger would rest unfilled.
+fn check_can_fill(leg: &GttTrigger, is_sale: bool, last_price: Option<Price>) -> Result<(), Denial> {
+    let (Some(limit), Some(last), trigger) = (leg.price, last_price, leg.trigger_price) else {
+        return Ok(());
+    };
+    let (is_stop, gap, side) = match is_sale {
+        true => (trigger < last, limit - trigger, "below"),
+        false => (trigger > last, trigger - limit, "above"),
+    };
+    Rule::Terms.require(!is_stop || gap.0 * Decimal::ONE_HUNDRED <= trigger.0, || {
+        format!("A limit of {limit} would not fill when the price reaches {trigger}. Set `price` at or {side} `trigger_price`.")
+    })
 }

@@ -4,14 +4,15 @@ use rust_decimal::Decimal;
 
 use super::stance::{BARES_SHORT, Stance, with_way_out};
 use super::{Occasion, Review};
-use crate::domain::calendar::Phase;
 use crate::domain::catalog::Instrument;
 use crate::domain::clock::to_ist;
 use crate::domain::instrument::InstrumentKey;
-use crate::domain::money::{Money, Price};
-use crate::domain::order::TransactionType;
+use crate::domain::money::Price;
+use crate::domain::order::{OrderType, TransactionType};
 use crate::domain::write::{OrderTerms, Variety};
+use crate::trading::guardrails::exposure::Side;
 use crate::trading::guardrails::terms::{Steps, check_shape, check_trigger};
+use crate::trading::guardrails::unreadable::check_readable;
 use crate::trading::plan::Assessment;
 use crate::trading::{Denial, Rule};
 
@@ -42,13 +43,10 @@ impl Priced<'_> {
 
 impl Review<'_> {
     pub(super) fn new_order(&self, terms: &OrderTerms) -> Result<Assessment, Denial> {
-        // The sandbox keeps its own hours, and says so itself.
-        let is_closed = !self.app.is_sandbox
-            && matches!(self.calendar.phase(terms.key.exchange(), self.now), Phase::Closed(_));
-        Rule::MarketClosed.require(!is_closed || terms.variety == Variety::Amo, || {
+        Rule::MarketClosed.require(!self.facts.is_closed(&terms.key) || terms.variety == Variety::Amo, || {
             format!(
-                "{} is closed. To queue this for the next session, ask for it with the variety amo.",
-                terms.key.exchange()
+                "The market for {} is closed. To queue an order for the next session, use place_order with the variety amo.",
+                terms.key
             )
         })?;
         self.order(terms, Occasion::New)
@@ -58,6 +56,10 @@ impl Review<'_> {
         let instrument = self.instrument(&terms.key)?;
         let steps = Steps::of(instrument, terms.product)?;
         check_shape(terms, steps)?;
+        Rule::Terms.require(terms.order_type != OrderType::StopMarket || !instrument.kind().is_option(), || {
+            "The exchanges take no SL-M order on an option. Use SL, with a `price` a little past the trigger.".into()
+        })?;
+        check_readable(self.facts, Side::from(terms), matches!(occasion, Occasion::Gtt { .. }))?;
         let (is_exit, bares_short, mut notes) = match self.stance(terms, occasion)? {
             Stance::Exit => (true, false, Vec::new()),
             Stance::BaresShort => (false, true, vec![BARES_SHORT.into()]),
@@ -79,21 +81,28 @@ impl Review<'_> {
                 self.check_distance(&order, "price", price, fires_at)?;
             }
         }
-        let mut worst_price = order.worst_price();
+        let circuit =
+            self.facts.circuits.get(&terms.key).filter(|(low, high)| (*low..=*high).contains(&last_price));
+        let protected_price =
+            order.worst_price().map(|worst| circuit.map_or(worst, |(low, high)| worst.clamp(*low, *high)));
+        let mut worst_price = protected_price;
         if worst_price.take_if(|_| waits_for_the_open(terms, occasion)).is_some() {
             notes.push(
                 "The protection counts from the price at the next opening, so no worst price can be given."
                     .into(),
             );
         }
-        let value = if is_exit { Ok(Money::ZERO) } else { self.check_entry(&order, occasion) };
+        let values = if is_exit { Ok(Default::default()) } else { self.check_entry(&order, occasion) };
+        let (whole_value, value) = values.map_err(|denial| with_way_out(denial, bares_short))?;
         Ok(Assessment {
             reduces_risk: is_exit,
             bares_short,
-            value: value.map_err(|denial| with_way_out(denial, bares_short))?,
+            value,
+            whole_value: Some(whole_value).filter(|whole| *whole != value),
             lots: order.lots(),
             last_price: Some(last_price),
             worst_price,
+            protected_price,
             slices: self.slices(&order, occasion)?,
             notes,
         })
@@ -101,6 +110,10 @@ impl Review<'_> {
 
     fn slices(&self, order: &Priced<'_>, occasion: Occasion<'_>) -> Result<Vec<i64>, Denial> {
         let Priced { terms, instrument, steps, .. } = order;
+        // The broker has taken this quantity already, whatever our table says.
+        if matches!(occasion, Occasion::ChangeOf(before) if terms.quantity <= before.quantity) {
+            return Ok(Vec::new());
+        }
         let underlying = instrument.name().filter(|_| instrument.kind().is_derivative());
         let freeze_limit =
             underlying.and_then(|name| self.calendar.freeze_limit(name, to_ist(self.now).date_naive()));
@@ -119,13 +132,7 @@ impl Review<'_> {
 
     /// An exit may go on the price in the broker's own books, so that it does not depend on quotes.
     fn last_price(&self, key: &InstrumentKey, is_exit: bool) -> Result<Price, Denial> {
-        let booked = || {
-            self.facts
-                .positions_in(key)
-                .find_map(|position| position.last_price)
-                .or_else(|| self.facts.holding(key)?.last_price)
-        };
-        let price = self.facts.prices.get(key).copied().or_else(|| booked().filter(|_| is_exit));
+        let price = if is_exit { self.facts.any_price(key) } else { self.facts.prices.get(key).copied() };
         price.ok_or_else(|| {
             Rule::NoPrice.deny(format!("The broker has no price for {key}, so the order cannot be checked."))
         })

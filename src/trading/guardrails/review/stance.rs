@@ -1,6 +1,7 @@
 //! Whether an order only closes a position, or opens one.
 
 use super::{Occasion, Review};
+use crate::domain::order::Product;
 use crate::domain::word::word;
 use crate::domain::write::{OrderTerms, Variety};
 use crate::trading::guardrails::exposure::Side;
@@ -53,8 +54,13 @@ impl Review<'_> {
         let is_gtt = matches!(occasion, Occasion::Gtt { .. });
         Rule::Exit.require((quantity > held || is_gtt) && !side.sells_delivery(), || {
             let advice = if side.unlisted(self.facts, &self.standing.recent) > 0 { UNKNOWN_EXIT } else { "" };
+            let holding = self.facts.holding(key).filter(|_| terms.product == Product::Cnc);
+            let pledged = match holding.and_then(|holding| holding.pledged_quantity) {
+                Some(pledged @ 1..) => format!(" Another {pledged} are pledged, and must first be released in the broker's app."),
+                _ => String::new(),
+            };
             format!(
-                "{quantity} of {key} ({product}) cannot be closed: {held} is held, and orders that are unfilled or unknown cover {covered}.{advice}"
+                "{quantity} of {key} ({product}) cannot be closed: {held} is held, and orders that are unfilled or unknown cover {covered}.{pledged}{advice}"
             )
         })?;
         Ok(Stance::Entry((held > 0).then(|| match covered {

@@ -1,0 +1,102 @@
+//! The fields of Kite's rows. Each reads as absent if it is missing, null or not as documented.
+
+use chrono::{DateTime, FixedOffset, NaiveDate};
+
+use super::wire::{Number, known_date, known_price, known_time};
+use crate::broker::rows::{BadField, WireRow};
+use crate::broker::{BrokerError, Session};
+use crate::domain::instrument::InstrumentKey;
+use crate::domain::listing::{Listing, UnreadableRow};
+use crate::domain::money::{Figure, Price};
+use crate::domain::order::TransactionType;
+use crate::domain::text::clip;
+use crate::domain::word::from_word;
+
+/// The fields that mean in our results what they mean in Kite's rows.
+const SHOWN: [&str; 9] = [
+    "exchange",
+    "tradingsymbol",
+    "fund",
+    "transaction_type",
+    "order_type",
+    "product",
+    "filled_quantity",
+    "status",
+    "status_message",
+];
+
+impl Session {
+    pub(super) async fn get_rows<Row>(
+        &self,
+        list: &'static str,
+        path: &[&str],
+        read: fn(&WireRow) -> Result<Row, BadField>,
+        describe: fn(&WireRow) -> UnreadableRow,
+    ) -> Result<Listing<Row>, BrokerError> {
+        let reply = self.get_reply(path).await?;
+        Ok(self.app.read_rows(list, &reply.data::<Vec<_>>()?, read, describe))
+    }
+}
+
+impl WireRow<'_> {
+    pub(super) fn figure<const PLACES: u32>(&self, name: &str) -> Option<Figure<PLACES>> {
+        Number::parse(self.raw(name)?).map(Number::figure)
+    }
+
+    /// Kite writes 0 for a price that it does not have.
+    pub(super) fn price(&self, name: &str) -> Option<Price> {
+        known_price(Number::parse(self.raw(name)?))
+    }
+
+    pub(super) fn count(&self, name: &str) -> Option<i64> {
+        Number::parse(self.raw(name)?)?.whole()
+    }
+
+    /// A count that cannot be negative.
+    pub(super) fn quantity(&self, name: &str) -> Option<i64> {
+        self.count(name).filter(|count| *count >= 0)
+    }
+
+    pub(super) fn clipped(&self, name: &str) -> Option<String> {
+        self.text(name).map(|text| clip(&text, 300))
+    }
+
+    /// One of Kite's words in capitals, such as a status or a product.
+    pub(super) fn upper(&self, name: &str) -> Option<String> {
+        self.text(name).map(|text| text.trim().to_ascii_uppercase())
+    }
+
+    pub(super) fn side(&self, name: &str) -> Option<TransactionType> {
+        from_word(&self.upper(name)?)
+    }
+
+    pub(super) fn time(&self, name: &str) -> Option<DateTime<FixedOffset>> {
+        known_time(self.text(name).as_deref())
+    }
+
+    pub(super) fn date(&self, name: &str) -> Option<NaiveDate> {
+        known_date(self.text(name).as_deref())
+    }
+
+    pub(super) fn key(&self) -> Result<InstrumentKey, BadField> {
+        let exchange = self.need("exchange", Self::upper)?;
+        Ok(InstrumentKey::new(&exchange, &self.need("tradingsymbol", Self::upper)?))
+    }
+
+    /// What any kind of row may still tell. `more` names further fields to show.
+    pub(super) fn describe(&self, more: &[&str]) -> UnreadableRow {
+        UnreadableRow {
+            fields: self.scalars(&[&SHOWN, more].concat()),
+            symbol: self.upper("tradingsymbol").map(|symbol| clip(&symbol, 80)),
+            ..UnreadableRow::default()
+        }
+    }
+}
+
+impl UnreadableRow {
+    /// `name` is the id's name in our results.
+    pub(super) fn with_id(mut self, name: &str, id: Option<String>) -> Self {
+        self.fields.extend(id.clone().map(|id| (name.into(), id.into())));
+        Self { id, ..self }
+    }
+}

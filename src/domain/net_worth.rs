@@ -1,0 +1,290 @@
+//! What an account is worth now, with nothing counted twice.
+//!
+//! Cash is taken as it stood before today's trades, because brokers book those at different times. The trades are
+//! then added from the positions: the cash that they moved, and what they left the account holding.
+
+use std::collections::BTreeMap;
+
+use rust_decimal::Decimal;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+
+use super::funds::Funds;
+use super::holdings::{Holding, Valuation};
+use super::listing::Listing;
+use super::money::{Figure, Money, Price};
+use super::mutual_funds::FundHolding;
+use super::order::TransactionType;
+use super::order_book::{Order, average_fill_price};
+use super::positions::{Position, PositionKind};
+use super::text::warning_about;
+
+/// What was read of an account. Each is absent if it could not be read.
+pub struct Account<'a> {
+    pub holdings: Option<&'a Listing<Holding>>,
+    pub fund_holdings: Option<&'a Listing<FundHolding>>,
+    pub funds: Option<&'a Funds>,
+    pub positions: Option<&'a Listing<Position>>,
+    /// They price a sale that the positions do not list.
+    pub orders: &'a [Order],
+}
+
+/// These add up to `total_value`. A part that is zero is left out.
+#[skip_serializing_none]
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub struct Parts {
+    /// Shares owned, pledged ones included, after today's sales.
+    stocks: Option<Money>,
+    /// Margin-funded shares, less their loan.
+    margin_funded: Option<Money>,
+    mutual_funds: Option<Money>,
+    /// The opening balance with today's pay-ins and payouts. Never collateral.
+    cash: Option<Money>,
+    /// The same, where the broker keeps commodity funds apart.
+    commodity_cash: Option<Money>,
+    /// What today's share and option trades brought in, or if negative cost. Before charges.
+    trade_cash: Option<Money>,
+    /// Options, and today's share positions, at market value. Shorts are negative.
+    positions: Option<Money>,
+    /// Futures, at today's gain or loss only.
+    futures: Option<Money>,
+    /// Parts that are unknown, wholly or for some rows. What is unknown is not in the total.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    unknown: Vec<&'static str>,
+}
+
+pub struct NetWorth {
+    /// Absent when a list or the cash could not be read at all.
+    pub total: Option<Money>,
+    pub parts: Parts,
+    pub warnings: Vec<String>,
+}
+
+/// A running sum that remembers whether anything was missing from it.
+#[derive(Clone, Copy, Default)]
+struct Sum {
+    known: Money,
+    has_gap: bool,
+}
+
+impl Sum {
+    fn add(&mut self, amount: Option<Money>) {
+        self.known += amount.unwrap_or(Money::ZERO);
+        self.has_gap |= amount.is_none();
+    }
+
+    fn of<Row>(listing: Option<&Listing<Row>>, value: impl Fn(&Row) -> Option<Money>) -> Self {
+        let mut sum = Self::empty_for(listing);
+        listing.iter().flat_map(|listing| &listing.rows).for_each(|row| sum.add(value(row)));
+        sum
+    }
+
+    fn empty_for<Row>(listing: Option<&Listing<Row>>) -> Self {
+        Self { known: Money::ZERO, has_gap: listing.is_none_or(|listing| !listing.unreadable.is_empty()) }
+    }
+}
+
+impl NetWorth {
+    pub fn of(account: &Account<'_>) -> Self {
+        let value = |valuation: Option<Valuation>| Some(valuation?.current_value);
+        let stocks = Sum::of(account.holdings, |holding| value(holding.valuation()));
+        let mutual_funds = Sum::of(account.fund_holdings, |holding| value(holding.valuation()));
+        let margin_funded = Sum::of(account.holdings, funded_equity);
+        let (cash, commodity_cash) = cash(account.funds);
+        let trades = Trades::of(account);
+
+        let (mut unknown, mut total) = (Vec::new(), Money::ZERO);
+        let mut part = |name, sum: Sum| {
+            // Rounded here, so that the parts add up as they are shown.
+            let amount = Figure(sum.known.rounded());
+            total += amount;
+            unknown.extend(sum.has_gap.then_some(name));
+            Some(amount).filter(|amount| *amount != Money::ZERO)
+        };
+        let parts = Parts {
+            stocks: part("stocks", stocks),
+            margin_funded: part("margin_funded", margin_funded),
+            mutual_funds: part("mutual_funds", mutual_funds),
+            cash: part("cash", cash),
+            commodity_cash: part("commodity_cash", commodity_cash),
+            trade_cash: part("trade_cash", trades.cash),
+            positions: part("positions", trades.held),
+            futures: part("futures", trades.futures),
+            unknown,
+        };
+        let is_whole = account.holdings.and(account.fund_holdings).and(account.positions).is_some()
+            && !cash.has_gap
+            && !commodity_cash.has_gap;
+        let holdings = account.holdings.iter().flat_map(|holdings| &holdings.rows);
+        let no_loan = holdings.filter(|holding| holding.margin_funded.is_some() && loan(holding).is_none());
+        let warnings = [
+            warning_about(
+                "Margin-funded shares are left out of total_value, as their loan is unknown",
+                no_loan.map(|holding| holding.key.as_str()),
+            ),
+            warning_about(
+                "Left out of total_value, as the broker's figures fall short",
+                trades.left_out.into_iter(),
+            ),
+            warning_about(
+                "Sold today at a price that is unknown, so total_value estimates the proceeds at the last price",
+                trades.estimated.into_iter(),
+            ),
+            (account.funds.is_some() && (cash.has_gap || commodity_cash.has_gap))
+                .then(|| "total_value is unknown, as the broker gave no cash balance.".into()),
+        ];
+        Self { total: is_whole.then_some(total), parts, warnings: warnings.into_iter().flatten().collect() }
+    }
+}
+
+fn cash(funds: Option<&Funds>) -> (Sum, Sum) {
+    let segments = funds.map_or([None; 2], |funds| [funds.enabled_equity(), funds.separate_commodity()]);
+    let [mut equity, commodity] = segments.map(|segment| {
+        let mut sum = Sum::default();
+        segment.inspect(|segment| sum.add(segment.cash_after_payouts()));
+        sum
+    });
+    equity.has_gap |=
+        funds.is_none_or(|funds| funds.equity.is_none()) || segments.iter().all(Option::is_none);
+    (equity, commodity)
+}
+
+/// What is owed on the margin-funded shares, with those sold today, whose proceeds have yet to repay it.
+fn loan(holding: &Holding) -> Option<Money> {
+    let funded = holding.margin_funded?;
+    let on_all = funded.loan?.times(funded.quantity + funded.sold_today_quantity);
+    on_all.0.checked_div(Decimal::from(funded.quantity)).map(Figure)
+}
+
+fn funded_equity(holding: &Holding) -> Option<Money> {
+    match holding.margin_funded {
+        Some(_) => Some(holding.funded_valuation()?.current_value - loan(holding)?),
+        None => Some(Money::ZERO).filter(|_| !holding.is_funding_unknown),
+    }
+}
+
+/// What the positions add to the opening cash and the holdings.
+struct Trades<'a> {
+    cash: Sum,
+    held: Sum,
+    futures: Sum,
+    left_out: Vec<&'a str>,
+    estimated: Vec<&'a str>,
+}
+
+/// One share's delivery trades of today, on all exchanges, beside its holding.
+#[derive(Default)]
+struct Delivery<'a> {
+    positions: Vec<&'a Position>,
+    holding: Option<&'a Holding>,
+}
+
+impl<'a> Trades<'a> {
+    fn of(account: &Account<'a>) -> Self {
+        let empty = Sum::empty_for(account.positions);
+        let mut trades =
+            Self { cash: empty, held: empty, futures: empty, left_out: Vec::new(), estimated: Vec::new() };
+        let mut deliveries = BTreeMap::<_, Delivery>::new();
+        for position in account.positions.iter().flat_map(|positions| &positions.rows) {
+            let name = position.key.as_str();
+            match (position.kind, position.product.as_str()) {
+                (Some(PositionKind::Share), product @ ("CNC" | "MTF")) => {
+                    deliveries
+                        .entry((position.key.share_name(), product))
+                        .or_default()
+                        .positions
+                        .push(position);
+                }
+                (Some(PositionKind::Future), _) => {
+                    trades.futures.add(position.day_pnl());
+                    trades.left_out.extend(position.day_pnl().is_none().then_some(name));
+                }
+                (Some(_), _) => trades.add(name, position.cash_today, position.market_value()),
+                (None, _) => trades.add(name, None, None),
+            }
+        }
+        for holding in account.holdings.iter().flat_map(|holdings| &holdings.rows) {
+            for product in ["CNC", "MTF"] {
+                let key = (holding.key.share_name(), product);
+                if held_and_sold(holding, product).1 > 0 || deliveries.contains_key(&key) {
+                    deliveries.entry(key).or_default().holding = Some(holding);
+                }
+            }
+        }
+        // A share may go by another name on the other exchange, and its sale must not be counted under both.
+        let has_unmatched_sale =
+            deliveries.values().any(|share| share.holding.is_none() && share.bought() < 0);
+        for ((name, product), share) in &deliveries {
+            trades.add_delivery(name, product, share, account.orders, has_unmatched_sale);
+        }
+        trades
+    }
+
+    /// Either without the other would be off by the whole trade, so both count or neither does.
+    fn add(&mut self, name: &'a str, cash: Option<Money>, value: Option<Money>) {
+        let (cash, value) = cash.zip(value).unzip();
+        self.cash.add(cash);
+        self.held.add(value);
+        self.left_out.extend(cash.is_none().then_some(name));
+    }
+
+    fn add_delivery(
+        &mut self,
+        name: &'a str,
+        product: &str,
+        share: &Delivery<'a>,
+        orders: &[Order],
+        has_unmatched_sale: bool,
+    ) {
+        let (held, sold) = share.holding.map_or((0, 0), |holding| held_and_sold(holding, product));
+        // The proceeds of margin-funded shares first repay their loan.
+        if product == "MTF" && (sold > 0 || share.bought() < 0) && share.holding.and_then(loan).is_none() {
+            return self.add(name, None, None);
+        }
+        let holding_price = share.holding.and_then(|holding| holding.last_price);
+        let listed_sales = share.positions.iter().map(|row| row.sold_today.unwrap_or((-row.quantity).max(0)));
+        let unlisted_sales = (sold - listed_sales.sum::<i64>()).max(0);
+        if unlisted_sales > 0 && !has_unmatched_sale {
+            let price = sale_price(orders, name, product);
+            self.estimated.extend(price.is_none().then_some(name));
+            self.add(
+                name,
+                price.or(holding_price).map(|price| price.times(unlisted_sales)),
+                Some(Money::ZERO),
+            );
+        }
+        // Shares that were sold have left the holding already, and no sale can take more than it had.
+        let more = (share.bought() + sold - unlisted_sales).max(-held);
+        let position_price = share.positions.iter().find_map(|row| row.last_price);
+        let value = match more {
+            0 => Some(Money::ZERO),
+            1.. => position_price.or(holding_price).map(|price| price.times(more)),
+            _ => holding_price.map(|price| price.times(more)),
+        };
+        self.add(name, share.positions.iter().map(|row| row.cash_today).sum(), value);
+    }
+}
+
+impl Delivery<'_> {
+    /// Net of sales. What was bought on an earlier day is in the holding already.
+    fn bought(&self) -> i64 {
+        self.positions.iter().map(|row| row.quantity - row.overnight_quantity.unwrap_or(0)).sum()
+    }
+}
+
+fn held_and_sold(holding: &Holding, product: &str) -> (i64, i64) {
+    match product {
+        "MTF" => holding.margin_funded.map_or((0, 0), |funded| (funded.quantity, funded.sold_today_quantity)),
+        _ => (holding.quantity(), holding.sold_today_quantity.unwrap_or(0)),
+    }
+}
+
+fn sale_price(orders: &[Order], share_name: &str, product: &str) -> Option<Price> {
+    let sales = orders.iter().filter(|order| {
+        order.key.share_name() == share_name
+            && order.product == product
+            && order.transaction_type == TransactionType::Sell
+    });
+    average_fill_price(sales)
+}
