@@ -239,7 +239,7 @@ fn last_seen(leg: &Leg) -> String {
     let seen = leg.progress.as_deref().zip(leg.progress_at).map(|(progress, at)| {
         let filled =
             progress.filled_quantity.map(|filled| format!(", with {filled} filled")).unwrap_or_default();
-        format!(" At {} IST it was {}{filled}.", to_ist(at).format("%H:%M on %-d %B"), progress.status)
+        format!(" At {} it was {}{filled}.", to_ist(at).format("%H:%M IST on %-d %B"), progress.status)
     });
     format!("What became of this order is not known.{}", seen.unwrap_or_default())
 }

@@ -29,7 +29,7 @@ async fn pnl_is_worked_out_and_a_fund_with_no_nav_is_not_a_total_loss() {
     let unpriced = json!({"fund": "B", "tradingsymbol": "B", "quantity": 10.125, "average_price": 80});
     assert_eq!(answer["data"]["holdings"][1], unpriced);
     let warnings = answer["warnings"].to_string();
-    assert!(warnings.contains("no cost: B") && warnings.contains("`quantity`: A"), "{warnings}");
+    assert!(warnings.contains("no NAV: B") && warnings.contains("`quantity`: A"), "{warnings}");
 }
 
 #[tokio::test]

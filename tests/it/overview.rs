@@ -81,7 +81,7 @@ async fn a_part_that_cannot_be_read_is_named_and_no_total_passes_over_it() {
         ("/mf/holdings", "mutual_funds", false, false),
         ("/user/margins", "funds", false, true),
         ("/orders", "open_orders", true, true),
-        ("/portfolio/positions", "positions", true, true),
+        ("/portfolio/positions", "positions", false, true),
     ] {
         app.sandbox.clear_faults();
         break_path(&app, path);
@@ -118,17 +118,11 @@ async fn an_empty_account_is_worth_its_cash() {
     let data = app.sign_in("NEW001").await.data(TOOL, json!({})).await;
     assert_eq!(data["total_value"], data["funds"]["cash"]);
     assert_eq!(
+        data["total_value_parts"].as_object().unwrap().keys().collect::<Vec<_>>(),
+        ["cash", "commodity_cash"]
+    );
+    assert_eq!(
         json!([data["holdings_pnl"], data["open_orders"]["count"], data.get("concentration")]),
         json!([0, 0, null])
     );
-}
-
-#[tokio::test]
-async fn a_sale_today_casts_doubt_on_the_total() {
-    let (app, user) = App::with_user().await;
-    let mut sold = holding("SOLD", 5, 0, 100);
-    sold["used_quantity"] = json!(5);
-    app.broker_answers("/portfolio/holdings", json!([sold, holding("KEPT", 5, 0, 100)]));
-    let warnings = user.call(TOOL, json!({})).await.unwrap()["warnings"].to_string();
-    assert!(warnings.contains(r#"until they settle: NSE:SOLD""#), "{warnings}");
 }

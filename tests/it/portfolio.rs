@@ -69,7 +69,7 @@ async fn n2_funded_shares_are_totalled_apart() {
 }
 
 #[tokio::test]
-async fn n3_an_unpriced_or_discrepant_holding_is_named_and_is_no_loss() {
+async fn an_unpriced_holding_is_no_loss_and_one_with_a_doubtful_cost_keeps_its_value() {
     let rows = json!([
         holding("GOOD", json!({})),
         holding("HALTED", json!({"last_price": 0})),
@@ -77,8 +77,8 @@ async fn n3_an_unpriced_or_discrepant_holding_is_named_and_is_no_loss() {
     ]);
     let answer = answer_to("get_holdings", HOLDINGS, rows).await;
     let expected = json!({
-        "total_invested": 1000, "current_value": 1100, "pnl": 100, "pnl_percent": 10, "day_pnl": 20,
-        "left_out_count": 2,
+        "total_invested": 1000, "current_value": 2200, "pnl": 100, "pnl_percent": 10, "day_pnl": 40,
+        "value_without_cost": 1100, "left_out_count": 1,
     });
     assert_eq!(answer["data"]["summary"], expected);
     let warnings = answer["warnings"].to_string();
@@ -86,7 +86,7 @@ async fn n3_an_unpriced_or_discrepant_holding_is_named_and_is_no_loss() {
         warnings.contains("no price: NSE:HALTED") && warnings.contains("discrepant: NSE:MOVED"),
         "{warnings}"
     );
-    let halted = &answer["data"]["holdings"][1];
+    let halted = &answer["data"]["holdings"][2];
     assert_eq!((halted.get("last_price"), halted.get("pnl")), (None, None), "{halted}");
 }
 
@@ -126,7 +126,7 @@ async fn n6_a_commodity_lot_counts_its_multiplier() {
         "buy_value": 312875, "buy_m2m": 312875,
     });
     let answer =
-        answer_to("get_positions", POSITIONS, json!({"net": [position("NATURALGAS26AUGFUT", lot)]})).await;
+        answer_to("get_positions", POSITIONS, json!({"net": [position("UNQUOTED26AUGFUT", lot)]})).await;
     assert_eq!(answer["data"]["positions"][0]["pnl"], -8375);
     assert_eq!(answer["data"]["summary"]["pnl"], -8375);
 }
@@ -208,8 +208,8 @@ async fn n13_a_reply_without_its_list_is_an_error() {
     let replies = [
         Effect::data(Value::Null),
         Effect::data(json!({"net": null, "equity": null})),
-        Effect::data(json!({"net": [{"tradingsymbol": "INFY"}], "equity": {"enabled": true}})),
-        Effect::data(json!([holding("INFY", json!({"quantity": null}))])),
+        Effect::data(json!({"net": [{"name": "INFY"}], "equity": {"enabled": true}})),
+        Effect::data(json!([{"name": "INFY"}, null])),
         Effect::html(200, "<html>Down for maintenance</html>"),
         json_body(r#"{"status":"success"}"#),
         json_body(r#"{"status":"success","data":["#),

@@ -8,8 +8,12 @@ mod halts;
 mod hedges;
 mod offered;
 mod orders;
+mod previews;
+mod progress;
 mod rates;
+mod slices;
 mod standing;
+mod stops;
 mod unknown;
 
 use std::collections::BTreeMap;
@@ -20,9 +24,10 @@ use broker_mcp::sandbox::{Effect, Fault};
 use broker_mcp::trading::Trading;
 use chrono::TimeDelta;
 use futures_util::future::join_all;
+use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::support::{App, Browser, Seen, Setup, User, eventually};
+use crate::support::{App, Browser, Seen, Setup, User, eventually, ist};
 
 /// Starts with cash and nothing else.
 const TRADER: &str = "NEW1";
@@ -139,6 +144,15 @@ impl Desk {
         self.app.sandbox.inject(Fault::on(path, effect).method(method).times(1));
     }
 
+    /// The broker's own reply to a read, past the gateway.
+    async fn at_broker(&self, path: &str) -> Value {
+        self.app.ask_broker(TRADER, Method::GET, path, &[]).await
+    }
+
+    async fn page_of(&self, request: &Value) -> Seen {
+        self.user.browser().open(&format!("/approve/{}", request["request_id"].as_str().unwrap())).await
+    }
+
     fn writes(&self) -> usize {
         self.app.broker_writes().len()
     }
@@ -201,6 +215,12 @@ fn gtt_legs(legs: &[(i64, i64)]) -> Value {
 
 fn outcomes(request: &Value) -> Vec<&str> {
     request["legs"].as_array().into_iter().flatten().map(|leg| leg["outcome"].as_str().unwrap()).collect()
+}
+
+/// What came of each leg: its result if the broker accepted it, and otherwise its outcome.
+fn results(request: &Value) -> Vec<&str> {
+    let legs = request["legs"].as_array().into_iter().flatten();
+    legs.map(|leg| leg["result"].as_str().or(leg["outcome"].as_str()).unwrap()).collect()
 }
 
 fn bad_gateway() -> Effect {

@@ -8,6 +8,7 @@ mod calculators;
 mod futures_sandbox;
 mod instruments;
 mod kite;
+mod odd_fields;
 mod projectx;
 mod swagger;
 #[path = "../it"]

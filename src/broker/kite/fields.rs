@@ -34,7 +34,16 @@ impl Session {
         describe: fn(&WireRow) -> UnreadableRow,
     ) -> Result<Listing<Row>, BrokerError> {
         let reply = self.get_reply(path).await?;
-        Ok(self.app.read_rows(list, &reply.data::<Vec<_>>()?, read, describe))
+        recognised(self.app.read_rows(list, &reply.data::<Vec<_>>()?, read, describe))
+    }
+}
+
+/// A list in which no row tells anything is not the list that was asked for.
+pub(super) fn recognised<Row>(listing: Listing<Row>) -> Result<Listing<Row>, BrokerError> {
+    let tells_nothing = listing.rows.is_empty() && listing.unreadable.iter().all(|row| row.fields.is_empty());
+    match tells_nothing && !listing.unreadable.is_empty() {
+        true => Err(BrokerError::Malformed("none of its rows is as documented".into())),
+        false => Ok(listing),
     }
 }
 

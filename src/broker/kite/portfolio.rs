@@ -3,6 +3,7 @@
 use rust_decimal::Decimal;
 use serde::Deserialize;
 
+use super::fields::recognised;
 use crate::broker::rows::{BadField, WireRow};
 use crate::broker::{BrokerError, Session};
 use crate::domain::holdings::{FundedShares, Holding};
@@ -25,7 +26,7 @@ impl Session {
         // A broker without margin funding has no `mtf` in any row, which leaves nothing unknown.
         let has_funding = rows.iter().any(|row| row.raw("mtf").is_some());
         let describe = |row: &WireRow| row.describe(&["average_price", "last_price"]);
-        Ok(self.app.read_rows("holdings", &rows, |row| holding(row, has_funding), describe))
+        recognised(self.app.read_rows("holdings", &rows, |row| holding(row, has_funding), describe))
     }
 
     pub async fn positions(&self) -> Result<Listing<Position>, BrokerError> {
@@ -34,7 +35,7 @@ impl Session {
             is_void: row.count("quantity") == Some(0),
             ..row.describe(&["quantity", "average_price", "last_price"])
         };
-        Ok(self.app.read_rows("positions", &reply.data::<WirePositions>()?.net, position, describe))
+        recognised(self.app.read_rows("positions", &reply.data::<WirePositions>()?.net, position, describe))
     }
 }
 

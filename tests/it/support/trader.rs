@@ -1,8 +1,9 @@
 //! A user who may trade, and the approval page.
 
+use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{App, Client, Seen, Setup, User};
+use super::{App, Client, Seen, Setup, User, http};
 
 pub fn buy_infy(quantity: i64) -> Value {
     json!({"tradingsymbol": "INFY", "transaction_type": "BUY", "quantity": quantity, "product": "CNC", "order_type": "MARKET"})
@@ -29,6 +30,21 @@ impl App {
             .await
             .sign_in(broker_user_id, &[("trade", "yes")])
             .await
+    }
+
+    /// Speaks to the broker past the gateway, as the user's own app would. Gives the reply's `data`.
+    pub async fn ask_broker(
+        &self,
+        user_id: &str,
+        method: Method,
+        path: &str,
+        form: &[(&str, &str)],
+    ) -> Value {
+        let token = self.sandbox.live_token(Self::API_KEY, user_id).unwrap();
+        let request =
+            http().request(method, format!("{}{path}", self.sandbox_url)).header("x-kite-version", "3");
+        let request = request.header("authorization", format!("token {}:{token}", Self::API_KEY)).form(form);
+        request.send().await.unwrap().json::<Value>().await.unwrap()["data"].take()
     }
 
     /// The requests that could have changed something at the broker.

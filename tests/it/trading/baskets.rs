@@ -15,7 +15,7 @@ async fn a_short_waits_for_its_hedge_to_fill_and_is_closed_before_it() {
     assert_eq!(proposal["preview"]["orders"][1]["waits_for"], json!([1]));
     let fill_late = async {
         eventually("the hedge has been looked at a few times", async || {
-            desk.app.broker_requests("/orders/").get(4).cloned()
+            desk.app.broker_requests("/orders").iter().skip_while(|seen| seen.method == "GET").nth(4).cloned()
         })
         .await;
         assert_eq!(desk.writes(), 1);
@@ -59,4 +59,19 @@ async fn the_first_leg_that_is_refused_rejected_or_unknown_stops_the_rest() {
     assert_eq!(desk.settled(&request).await["outcome"], "accepted");
     assert_eq!(outcomes(&desk.user.request(&request).await), ["accepted", "not_sent", "not_sent"]);
     assert_eq!(desk.writes(), 3);
+}
+
+#[tokio::test]
+async fn a_slow_hedge_holds_back_only_its_own_short() {
+    let desk = Desk::open(ROOMY).await;
+    let (bank_hedge, bank_short) = ("NFO:BANKNIFTY26AUG56000CE", "NFO:BANKNIFTY26AUG55500CE");
+    desk.app.sandbox.set_fill_limit(HEDGE, Some(0));
+    let mut orders = spread()["orders"].take();
+    for (side, option) in [("SELL", bank_short), ("BUY", bank_hedge)] {
+        desk.app.sandbox.set_price(option, 300.0);
+        orders.as_array_mut().unwrap().push(limit(market(side, 30, option, "NRML"), 300));
+    }
+    let request = desk.user.trade("place_basket", json!({"orders": orders})).await;
+    assert_eq!(outcomes(&request), ["accepted", "accepted", "not_sent", "accepted"], "{request:#}");
+    assert_says(&request["legs"][2]["message"], "waited for leg 1");
 }

@@ -60,7 +60,7 @@ async fn no_change_gtt_cover_order_iceberg_or_basket_gets_round_the_cap_on_one_o
         ("modify_order", json!({"order_id": id, "quantity": 102})),
         ("modify_order", json!({"order_id": id, "price": 1501})),
         ("modify_order", json!({"order_id": id, "order_type": "MARKET"})),
-        ("create_gtt", gtt("BUY", INFY, "CNC", &[(1400, 1), (1600, 100)])),
+        ("create_gtt", gtt("BUY", CALL, "NRML", &[(80, 65), (2400, 65)])),
         ("modify_gtt", json!({"gtt_id": gtt_id, "legs": gtt_legs(&[(1400, 110)])})),
         ("place_order", with(buy(200), json!({"variety": "co", "trigger_price": 1490}))),
         ("place_order", with(buy(200), json!({"variety": "iceberg", "iceberg_quantity": 20}))),
@@ -74,16 +74,25 @@ async fn no_change_gtt_cover_order_iceberg_or_basket_gets_round_the_cap_on_one_o
 }
 
 #[tokio::test]
-async fn a_change_counts_for_what_it_adds() {
+async fn a_change_shows_the_whole_value_and_counts_for_what_it_adds() {
     let desk = Desk::open(ROOMY).await;
-    let added = async |change: Value| {
-        desk.user.data("modify_order", change).await["preview"]["orders"][0]["value"].take()
+    let shown_and_counted = async |change: Value| {
+        let request = desk.user.trade("modify_order", change).await;
+        let counted = format!(
+            "SELECT value_paise / 100 FROM order_writes WHERE request_id = '{}'",
+            request["request_id"].as_str().unwrap()
+        );
+        json!([request["preview"]["orders"][0]["value"], desk.app.column(&counted).await[0]])
     };
     let bid = desk.place(limit(market("BUY", 65, CALL, "NRML"), 90)).await;
-    assert_eq!(added(json!({"order_id": bid, "order_type": "MARKET"})).await, (105 - 90) * 65);
-    assert_eq!(added(json!({"order_id": bid, "quantity": 130})).await, 90 * 65);
+    assert_eq!(
+        shown_and_counted(json!({"order_id": bid, "quantity": 130})).await,
+        json!([90 * 130, 90 * 65])
+    );
+    let to_market = json!({"order_id": bid, "order_type": "MARKET"});
+    assert_eq!(shown_and_counted(to_market).await, json!([105 * 130, (105 - 90) * 130]));
     let offer = desk.place(limit(market("SELL", 65, HEDGE, "NRML"), 55)).await;
-    assert_eq!(added(json!({"order_id": offer, "price": 58})).await, Value::Null);
+    assert_eq!(shown_and_counted(json!({"order_id": offer, "price": 58})).await, json!([24_600 * 65, 0]));
 }
 
 #[tokio::test]

@@ -137,7 +137,7 @@ async fn a_cover_order_or_a_sale_of_shares_not_held_is_no_exit() {
 }
 
 #[tokio::test]
-async fn an_exit_cancels_the_stop_first_and_needs_no_quote() {
+async fn an_exit_takes_over_the_stop_and_needs_no_quote() {
     let desk = long_100().await;
     desk.place(stop()).await;
     desk.app
@@ -149,8 +149,8 @@ async fn an_exit_cancels_the_stop_first_and_needs_no_quote() {
     .await;
     let request = desk.user.trade("exit_positions", json!({"all": true})).await;
     assert_says(&request["preview"]["notes"], "no quote");
-    let statuses = [0, 1].map(|leg| &request["legs"][leg]["order_status"]);
-    assert_eq!(statuses, ["CANCELLED", "COMPLETE"], "{request:#}");
+    assert_eq!(results(&request), ["filled"], "{request:#}");
+    assert_eq!(desk.app.broker_writes().pop().unwrap().method, "PUT");
 }
 
 #[tokio::test]

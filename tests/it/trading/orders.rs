@@ -1,7 +1,6 @@
 //! Placing, changing and cancelling one order.
 
 use super::*;
-use crate::support::ist;
 
 fn buy_to_keep(quantity: i64) -> Value {
     market("BUY", quantity, "infy", "CNC")

@@ -12,10 +12,13 @@ async fn a_gtt_is_created_changed_and_deleted() {
     desk.refused("create_gtt", protect(&[(1400, 11)]), "guardrail_exit").await;
     let id = desk.done("create_gtt", protect(&[(1700, 10), (1400, 10)])).await["gtt_id"].take();
     desk.done("modify_gtt", json!({"gtt_id": id, "legs": gtt_legs(&[(1450, 10)])})).await;
-    assert_eq!(desk.sent("type"), ["two-leg", "single"]);
+    assert_eq!(desk.sent("type"), ["two-leg"; 2]);
     let triggers =
         |condition: &String| serde_json::from_str::<Value>(condition).unwrap()["trigger_values"].take();
-    assert_eq!(desk.sent("condition").iter().map(triggers).collect::<Value>(), json!([[1400, 1700], [1450]]));
+    assert_eq!(
+        desk.sent("condition").iter().map(triggers).collect::<Value>(),
+        json!([[1400, 1700], [1450, 1700]])
+    );
 
     let active = async || desk.user.data("get_gtts", json!({})).await["summary"]["active_count"].take();
     assert_eq!(active().await, 1);
