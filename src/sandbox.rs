@@ -149,6 +149,11 @@ impl Sandbox {
         self.kite.set_market_open(open);
     }
 
+    /// On Kite's free plan, quotes and candles answer 403.
+    pub fn set_free_plan(&self, free: bool) {
+        self.kite.set_free_plan(free);
+    }
+
     /// Pins the price of an instrument such as `NSE:INFY`, to its nearest tick.
     ///
     /// # Panics

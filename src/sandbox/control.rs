@@ -19,6 +19,7 @@ pub fn router(sandbox: Sandbox) -> Router {
         .route("/sandbox/requests", get(requests))
         .route("/sandbox/expire-tokens", post(expire_tokens))
         .route("/sandbox/market", post(set_market_open))
+        .route("/sandbox/plan", post(set_free_plan))
         .route("/sandbox/price", post(set_price))
         .route("/sandbox/fill-limit", post(set_fill_limit))
         .route("/sandbox/depository-authorisation", post(require_depository_authorisation))
@@ -69,6 +70,17 @@ struct Market {
 
 async fn set_market_open(State(sandbox): State<Sandbox>, Json(market): Json<Market>) -> StatusCode {
     sandbox.set_market_open(market.open);
+    StatusCode::NO_CONTENT
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Plan {
+    free: bool,
+}
+
+async fn set_free_plan(State(sandbox): State<Sandbox>, Json(plan): Json<Plan>) -> StatusCode {
+    sandbox.set_free_plan(plan.free);
     StatusCode::NO_CONTENT
 }
 

@@ -39,6 +39,7 @@ pub async fn list(
     Path((token, interval)): Path<(String, String)>,
     query: Result<Query<Wanted>, QueryRejection>,
 ) -> Reply {
+    caller.require_market_data()?;
     let Query(wanted) = query?;
     let today = caller.now.date();
     let instrument = token.parse().ok().and_then(|token| Instrument::with_token(token, today));

@@ -9,6 +9,7 @@ use super::Kite;
 use super::caller::Caller;
 use super::market::{Instrument, Tick};
 use super::order::Side;
+use super::reply::Refusal;
 
 const DEPTH_LEVELS: u64 = 5;
 
@@ -16,6 +17,7 @@ const DEPTH_LEVELS: u64 = 5;
 #[derive(Clone, Default)]
 pub struct Conditions {
     pub closed: bool,
+    free_plan: bool,
     pub fill_limits: BTreeMap<u32, u64>,
     /// The users whose delivery sells need the depository's authorisation.
     pub unauthorised: BTreeSet<String>,
@@ -74,11 +76,19 @@ impl Caller {
     pub fn price(&self, instrument: Instrument) -> f64 {
         self.market.price(instrument, self.tick())
     }
+
+    pub fn require_market_data(&self) -> Result<(), Refusal> {
+        if self.market.free_plan { Err(Refusal::insufficient_permission()) } else { Ok(()) }
+    }
 }
 
 impl Kite {
     pub fn set_market_open(&self, open: bool) {
         self.change_conditions(|market| market.closed = !open);
+    }
+
+    pub fn set_free_plan(&self, free: bool) {
+        self.change_conditions(|market| market.free_plan = free);
     }
 
     pub fn set_price(&self, key: &str, price: f64) -> Result<(), String> {

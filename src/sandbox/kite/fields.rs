@@ -36,6 +36,12 @@ impl Fields {
         self.text(name).map(|text| word(name, text)).transpose()
     }
 
+    /// Python's SDK spells it `True`.
+    pub fn flag(&self, name: &str) -> Result<bool, Refusal> {
+        let text = self.text(name).unwrap_or("false").to_ascii_lowercase();
+        text.parse().map_err(|_| Refusal::invalid(name))
+    }
+
     pub fn json<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Refusal> {
         self.text(name).map(serde_json::from_str).transpose().map_err(|_| Refusal::invalid(name))
     }

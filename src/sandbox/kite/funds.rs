@@ -149,7 +149,7 @@ impl Funds {
         let holdings = book.holdings.iter().filter(|held| sale.product == Product::Cnc && held.is_of(&sale));
         let offered = self.resting.iter().filter(|leg| leg.side == Side::Sell);
         let alike = |leg: &&Leg| {
-            leg.product == sale.product && leg.instrument.asset.symbol == sale.instrument.asset.symbol
+            leg.product == sale.product && leg.instrument.asset.company() == sale.instrument.asset.company()
         };
         let changes = self.open.iter().chain(offered).filter(alike).map(Leg::signed);
         holdings.map(|held| i64::from(held.sellable())).chain(changes).sum()

@@ -11,10 +11,11 @@ pub use writes::{create, delete, modify};
 
 use super::book::Book;
 use super::caller::Caller;
+use super::liquidity::check_order_type;
 use super::matching::Moment;
-use super::order::{Leg, Order, Origin};
+use super::order::{Leg, Order, OrderType, Origin};
 use super::reply::{Refusal, Reply, data, merged, row_with, timestamp};
-use super::rules::check_price;
+use super::rules::{AUTOMATIC_PROTECTION, check_price, protected_price};
 use super::settlement::has_expired;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -44,6 +45,8 @@ enum Status {
 struct Trigger {
     price: f64,
     order: Leg,
+    /// Only a `MARKET` leg has one. It is as it was given, so it may be 0 or -1.
+    market_protection: Option<f64>,
     firing: Option<Firing>,
 }
 
@@ -79,16 +82,25 @@ impl Book {
             let price = moment.price(leg.instrument);
             if let Some(reached) = gtt.reached_by(price).filter(|_| !moment.caller.market.closed) {
                 gtt.end(Status::Triggered, moment.at);
-                let order = gtt.triggers[reached].order;
-                let outcome = self.place_for_gtt(order, moment).map_err(Refusal::into_message);
+                let trigger = gtt.triggers[reached].clone();
+                let outcome = self.place_for_gtt(&trigger, price, moment).map_err(Refusal::into_message);
                 self.gtts[index].triggers[reached].firing = Some(Firing { price, outcome });
             }
         }
     }
 
-    fn place_for_gtt(&mut self, leg: Leg, moment: &Moment) -> Result<u64, Refusal> {
-        check_price(moment.caller, moment.tick, leg.instrument, "price", leg.price)?;
-        self.submit(moment.caller, Order::new(leg, Origin::Broker, moment.at))
+    /// A `MARKET` leg becomes a limit at the edge of its protection, like any other market order.
+    fn place_for_gtt(&mut self, trigger: &Trigger, last: f64, moment: &Moment) -> Result<u64, Refusal> {
+        let (Moment { caller, tick, at, .. }, leg) = (moment, trigger.order);
+        let mut order = Order::new(leg, Origin::Broker, *at);
+        if let Some(given) = trigger.market_protection {
+            check_order_type(leg.instrument, OrderType::Market, *tick)?;
+            let percent = if given > 0.0 { given } else { AUTOMATIC_PROTECTION };
+            order.leg.price = protected_price(caller, *tick, leg, last, percent);
+            order.extras.protection = Some(percent);
+        }
+        check_price(caller, *tick, leg.instrument, "price", order.leg.price)?;
+        self.submit(caller, order)
     }
 }
 
@@ -140,11 +152,17 @@ impl Gtt {
             "exchange": instrument.exchange(),
             "tradingsymbol": instrument.symbol(),
             "product": product,
-            "order_type": "LIMIT",
             "transaction_type": side,
             "quantity": quantity,
             "price": price,
         });
+        let order = merged(
+            order,
+            match trigger.market_protection {
+                Some(given) => json!({"order_type": OrderType::Market, "market_protection": given}),
+                None => json!({"order_type": OrderType::Limit}),
+            },
+        );
         let result = trigger.firing.as_ref().map(|firing| {
             let (status, order_id, reason) = match &firing.outcome {
                 Ok(id) => ("success", id.to_string(), ""),

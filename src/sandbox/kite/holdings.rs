@@ -99,7 +99,7 @@ impl Holding {
 
     /// A share is the same on either exchange.
     pub fn is_of(&self, leg: &Leg) -> bool {
-        self.share.asset.symbol == leg.instrument.asset.symbol
+        self.share.asset.company() == leg.instrument.asset.company()
     }
 
     pub fn sellable(&self) -> u32 {

@@ -82,6 +82,10 @@ impl OrderType {
     pub fn is_stop(self) -> bool {
         matches!(self, Self::StopLimit | Self::StopMarket)
     }
+
+    pub fn is_at_market(self) -> bool {
+        matches!(self, Self::Market | Self::StopMarket)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -168,6 +172,8 @@ pub struct Extras {
     pub ttl_minutes: Option<u32>,
     pub disclosed_quantity: Option<u32>,
     pub iceberg: Option<Iceberg>,
+    /// On every slice of an `autoslice` order, the id of the first.
+    pub first_slice: Option<u64>,
     pub auction_number: Option<String>,
     /// Unset for an after-market order that has seen the market closed, and so goes when it reopens.
     pub held_until: Option<NaiveDateTime>,

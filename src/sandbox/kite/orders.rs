@@ -126,7 +126,9 @@ fn row(caller: &Caller, order: &Order, status: &str, terms: Revision) -> Value {
 fn occasional_fields(order: &Order) -> Value {
     let protection =
         order.extras.protection.into_iter().flat_map(|percent| ["mktp".into(), format!("mktp:{percent:.2}")]);
-    let tags: Vec<String> = order.tag.iter().cloned().chain(protection).collect();
+    let slice =
+        order.extras.first_slice.into_iter().flat_map(|id| ["autoslice".into(), format!("autoslice:{id}")]);
+    let tags: Vec<String> = order.tag.iter().cloned().chain(slice).chain(protection).collect();
     let fields = [
         ("tags", (!tags.is_empty()).then(|| tags.into())),
         ("validity_ttl", order.extras.ttl_minutes.map(Value::from)),

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use chrono::NaiveDateTime;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::book::Book;
 use super::caller::Caller;
 use super::fields::{Fields, word};
+use super::freeze::{check_freeze_limit, split_off_slices};
 use super::funds::shortfall;
 use super::market::Tick;
 use super::order::{Leg, Order, OrderType, Product, Rejection, Side, Status, Variety};
@@ -27,9 +28,15 @@ pub async fn place(
     fields: Fields,
 ) -> Reply {
     let variety = word("variety", &variety)?;
-    let order = rules::new_order(&caller, variety, &fields)?;
+    let mut order = rules::new_order(&caller, variety, &fields)?;
+    let may_slice = fields.flag("autoslice")? && matches!(variety, Variety::Regular | Variety::Amo);
+    let slices = if may_slice { split_off_slices(&mut order)? } else { Vec::new() };
+    check_freeze_limit(order.leg)?;
     if caller.market.closed && variety != Variety::Amo {
         return Err(Refusal::market_closed());
+    }
+    if !slices.is_empty() {
+        return data(kite.write(&caller, |book| book.submit_slices(&caller, order, slices))?);
     }
     let stop = (variety == Variety::Co).then(|| rules::cover_stop(&caller, &order, &fields)).transpose()?;
     receipt(kite.write(&caller, |book| {
@@ -56,9 +63,8 @@ pub async fn modify(
         }
         let order = rules::modified(&caller, &book.orders[index], &fields)?;
         if let Some(rejection) = shortfall(book, &order, caller.tick()) {
-            let for_funds = matches!(rejection, Rejection::ShortOfFunds { .. });
-            let error_type = if for_funds { "MarginException" } else { "HoldingException" };
-            return Err(Refusal::new(StatusCode::BAD_REQUEST, error_type, rejection.explain(order.leg).0));
+            let message = rejection.explain(order.leg).0;
+            return Err(Refusal::new(StatusCode::BAD_REQUEST, error_type(rejection), message));
         }
         book.orders[index] = order;
         Ok(book.orders[index].id)
@@ -81,6 +87,10 @@ fn receipt(id: u64) -> Reply {
     data(json!({"order_id": id.to_string()}))
 }
 
+fn error_type(rejection: Rejection) -> &'static str {
+    if matches!(rejection, Rejection::ShortOfFunds { .. }) { "MarginException" } else { "HoldingException" }
+}
+
 impl Book {
     /// An order that the account cannot afford gets an id too, and is then rejected.
     pub fn submit(&mut self, caller: &Caller, mut order: Order) -> Result<u64, Refusal> {
@@ -98,6 +108,26 @@ impl Book {
             order.status = Status::Rejected(rejection);
         }
         Ok(self.add(caller, order))
+    }
+
+    /// Gives the receipt. A later slice that the account cannot afford is an error in it, and gets no id.
+    fn submit_slices(&mut self, caller: &Caller, first: Order, later: Vec<Order>) -> Result<Value, Refusal> {
+        let (index, id) = (self.orders.len(), self.submit(caller, first)?);
+        self.orders[index].extras.first_slice = Some(id);
+        let mut children = Vec::new();
+        for mut slice in later {
+            slice.extras.first_slice = Some(id);
+            children.push(match shortfall(self, &slice, caller.tick()) {
+                Some(rejection) => json!({"error": {
+                    "code": 400,
+                    "error_type": error_type(rejection),
+                    "message": rejection.explain(slice.leg).0,
+                    "data": null,
+                }}),
+                None => json!({"order_id": self.submit(caller, slice)?.to_string()}),
+            });
+        }
+        Ok(json!({"order_id": id.to_string(), "children": children}))
     }
 
     fn waiting(&self, variety: &str, id: &str, verb: &str) -> Result<usize, Refusal> {

@@ -32,6 +32,7 @@ fn quote_each(
     most: usize,
     quote: impl Fn(Instrument, Tick) -> Value,
 ) -> Reply {
+    caller.require_market_data()?;
     let query = query.unwrap_or_default();
     let keys: Vec<_> = form_urlencoded::parse(query.as_bytes()).filter(|(name, _)| name == "i").collect();
     if !(1..=most).contains(&keys.len()) {

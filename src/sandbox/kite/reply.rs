@@ -101,6 +101,10 @@ impl Refusal {
         Self::token("Incorrect `api_key` or `access_token`.")
     }
 
+    pub fn insufficient_permission() -> Self {
+        Self::new(StatusCode::FORBIDDEN, "PermissionException", "Insufficient permission")
+    }
+
     pub fn too_many_requests() -> Self {
         Self::new(StatusCode::TOO_MANY_REQUESTS, "NetworkException", "Too many requests")
     }

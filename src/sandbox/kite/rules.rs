@@ -4,23 +4,17 @@ use chrono::NaiveDateTime;
 
 use super::caller::Caller;
 use super::fields::{Fields, missing};
-use super::market::{Class, Exchange, Instrument, Tick, is_trading_day};
+use super::freeze::check_freeze_limit;
+use super::liquidity::check_order_type;
+use super::market::{Exchange, Instrument, Tick, is_trading_day};
 use super::order::{Iceberg, Leg, Order, OrderType, Origin, Product, Side, Status, Validity, Variety};
 use super::reply::{Refusal, require};
 
-const AUTOMATIC_PROTECTION: f64 = 2.0;
+pub const AUTOMATIC_PROTECTION: f64 = 2.0;
 const MAX_QUANTITY: u32 = 100_000_000;
 const MAX_TTL_MINUTES: u32 = 120;
-const FREEZE_LIMITS: [(&str, u32); 7] = [
-    ("NIFTY", 3_510),
-    ("BANKNIFTY", 1_440),
-    ("FINNIFTY", 3_240),
-    ("MIDCPNIFTY", 5_760),
-    ("NIFTYNXT50", 1_125),
-    ("SENSEX", 1_000),
-    ("BANKEX", 900),
-];
 
+/// It may be over the freeze limit, since it may yet be sliced.
 pub fn new_order(caller: &Caller, variety: Variety, fields: &Fields) -> Result<Order, Refusal> {
     let symbol: String = fields.needed("tradingsymbol", Fields::word)?;
     let leg = Leg {
@@ -38,7 +32,6 @@ pub fn new_order(caller: &Caller, variety: Variety, fields: &Fields) -> Result<O
     order.send_to_exchange();
     apply_variety(caller, &mut order, fields)?;
     set_conditions(&mut order, fields)?;
-    check_freeze_limit(order.leg)?;
     Ok(order)
 }
 
@@ -76,6 +69,7 @@ pub fn modified(caller: &Caller, before: &Order, fields: &Fields) -> Result<Orde
 /// The second leg of a cover order.
 pub fn cover_stop(caller: &Caller, entry: &Order, fields: &Fields) -> Result<Order, Refusal> {
     let leg = Leg { side: entry.leg.side.opposite(), price: 0.0, ..entry.leg };
+    check_order_type(leg.instrument, OrderType::StopMarket, caller.tick())?;
     let trigger = stop_trigger(caller, leg, fields)?;
     let limits_loss = entry.leg.side.sign() * (entry.leg.price - trigger) > 0.0;
     require(limits_loss, "A cover order's `trigger_price` must be on the losing side of its `price`.")?;
@@ -112,18 +106,6 @@ pub fn check_leg(leg: Leg, variety: Variety) -> Result<(), Refusal> {
 fn check_lots(instrument: Instrument, quantity: u32) -> Result<(), Refusal> {
     let lot = instrument.lot();
     require(quantity.is_multiple_of(lot), &format!("Quantity should be a multiple of the lot size, {lot}."))
-}
-
-pub fn check_freeze_limit(leg: Leg) -> Result<(), Refusal> {
-    let name = leg
-        .instrument
-        .contract
-        .filter(|_| leg.instrument.asset.class == Class::Index)
-        .map(|contract| contract.terms.name.as_str());
-    let Some((_, most)) = FREEZE_LIMITS.into_iter().find(|(index, _)| Some(*index) == name) else {
-        return Ok(());
-    };
-    require(leg.quantity <= most, &format!("The quantity is over the exchange's freeze limit of {most}."))
 }
 
 pub fn check_tick(instrument: Instrument, name: &str, price: f64) -> Result<(), Refusal> {
@@ -167,6 +149,7 @@ fn stop_trigger(caller: &Caller, leg: Leg, fields: &Fields) -> Result<f64, Refus
 /// A market order becomes a limit order here, at the edge of its protection.
 fn set_prices(caller: &Caller, order: &mut Order, fields: &Fields) -> Result<(), Refusal> {
     let (leg, is_stop) = (order.leg, order.order_type.is_stop());
+    check_order_type(leg.instrument, order.order_type, caller.tick())?;
     let moves_trigger = is_stop
         && (order.status != Status::TriggerPending && order.status != Status::AfterMarket
             || order.trigger_price.is_none()
@@ -176,7 +159,7 @@ fn set_prices(caller: &Caller, order: &mut Order, fields: &Fields) -> Result<(),
     } else if !is_stop && order.status != Status::Open {
         order.trigger_price = None;
     }
-    let at_market = matches!(order.order_type, OrderType::Market | OrderType::StopMarket);
+    let at_market = order.order_type.is_at_market();
     if at_market {
         order.extras.protection = Some(protection(fields)?);
         order.order_type = if is_stop { OrderType::StopLimit } else { OrderType::Limit };
@@ -185,10 +168,8 @@ fn set_prices(caller: &Caller, order: &mut Order, fields: &Fields) -> Result<(),
     }
     let trigger = order.trigger_price.filter(|_| is_stop);
     if let Some(percent) = order.extras.protection.filter(|_| at_market || moves_trigger) {
-        let edge = trigger.unwrap_or_else(|| caller.price(leg.instrument))
-            * (1.0 + leg.side.sign() * percent / 100.0);
-        let (lower, upper) = caller.market.circuit_limits(leg.instrument, caller.tick());
-        order.leg.price = leg.instrument.on_tick(edge.clamp(lower, upper));
+        let from = trigger.unwrap_or_else(|| caller.price(leg.instrument));
+        order.leg.price = protected_price(caller, caller.tick(), leg, from, percent);
     }
     if order.leg.price == 0.0 {
         return Err(missing("price"));
@@ -197,13 +178,24 @@ fn set_prices(caller: &Caller, order: &mut Order, fields: &Fields) -> Result<(),
     require(reachable, "The `trigger_price` must lie between the last traded price and the `price`.")
 }
 
-fn protection(fields: &Fields) -> Result<f64, Refusal> {
-    match fields.number("market_protection")? {
-        None => Err(Refusal::input("Market orders without market protection are not allowed via API.")),
-        Some(-1.0) => Ok(AUTOMATIC_PROTECTION),
-        Some(percent @ 0.0..=100.0) => Ok(percent),
-        Some(_) => Err(Refusal::invalid("market_protection")),
+/// The percentage that a `market_protection` other than 0 asks for.
+pub fn protection_percent(given: f64) -> Result<f64, Refusal> {
+    match given {
+        -1.0 => Ok(AUTOMATIC_PROTECTION),
+        0.0..=100.0 => Ok(given),
+        _ => Err(Refusal::invalid("market_protection")),
     }
+}
+
+/// The limit of a market order: `percent` worse than `from`, within the circuit band.
+pub fn protected_price(caller: &Caller, tick: Tick, leg: Leg, from: f64, percent: f64) -> f64 {
+    let (lower, upper) = caller.market.circuit_limits(leg.instrument, tick);
+    leg.instrument.on_tick((from * (1.0 + leg.side.sign() * percent / 100.0)).clamp(lower, upper))
+}
+
+fn protection(fields: &Fields) -> Result<f64, Refusal> {
+    let unprotected = || Refusal::input("Market orders without market protection are not allowed via API.");
+    protection_percent(fields.number("market_protection")?.ok_or_else(unprotected)?)
 }
 
 /// Validity and disclosure.

@@ -3,6 +3,8 @@
 mod books;
 mod calculators;
 mod faults;
+mod freeze;
+mod liquidity;
 mod logins;
 mod market;
 mod matching;

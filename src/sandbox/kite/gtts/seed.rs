@@ -43,7 +43,7 @@ fn gtt(caller: &Caller, number: u64, holding: &Holding, (status, levels): (Statu
             Leg { instrument: share, product: Product::Cnc, side, quantity: holding.free, price: limit };
         let firing = fired
             .map(|tick| Firing { price, outcome: Ok(caller.first_order_id(tick.date) + 1_000 + number) });
-        Trigger { price, order, firing }
+        Trigger { price, order, market_protection: None, firing }
     });
     Gtt {
         id: first_id(caller) + number,

@@ -11,10 +11,11 @@ use crate::sandbox::kite::Kite;
 use crate::sandbox::kite::book::Book;
 use crate::sandbox::kite::caller::Caller;
 use crate::sandbox::kite::fields::Fields;
+use crate::sandbox::kite::freeze::check_freeze_limit;
 use crate::sandbox::kite::market::{Exchange, Instrument};
-use crate::sandbox::kite::order::{Leg, Product, Side, Variety};
+use crate::sandbox::kite::order::{Leg, OrderType, Product, Side, Variety};
 use crate::sandbox::kite::reply::{Refusal, Reply, data, require};
-use crate::sandbox::kite::rules::{check_freeze_limit, check_leg, check_tick, tradable};
+use crate::sandbox::kite::rules::{check_leg, check_tick, protection_percent, tradable};
 
 const NEAREST_TRIGGER: f64 = 0.0025;
 /// Past this many, the oldest that has ended is forgotten.
@@ -29,12 +30,15 @@ struct Condition {
 }
 
 #[derive(Deserialize)]
-struct LimitOrder {
+struct LegTerms {
     transaction_type: Side,
     quantity: u32,
-    order_type: String,
+    order_type: OrderType,
     product: Product,
+    #[serde(default)]
     price: f64,
+    #[serde(default)]
+    market_protection: f64,
 }
 
 pub async fn create(State(kite): State<Arc<Kite>>, caller: Caller, fields: Fields) -> Reply {
@@ -92,7 +96,7 @@ fn defined_by(caller: &Caller, fields: &Fields) -> Result<Gtt, Refusal> {
     };
     let Condition { exchange, tradingsymbol, trigger_values, last_price } =
         fields.needed("condition", Fields::json)?;
-    let orders: Vec<LimitOrder> = fields.needed("orders", Fields::json)?;
+    let orders: Vec<LegTerms> = fields.needed("orders", Fields::json)?;
     let counts_match = trigger_values.len() == legs && orders.len() == legs;
     require(counts_match, "The `type` does not match the number of triggers and orders.")?;
     require(last_price > 0.0, "Invalid `last_price`.")?;
@@ -105,6 +109,11 @@ fn defined_by(caller: &Caller, fields: &Fields) -> Result<Gtt, Refusal> {
         )?;
     }
     let instrument = tradable(caller, exchange, &tradingsymbol)?;
+    let only_sells = orders.iter().all(|order| order.transaction_type == Side::Sell);
+    require(
+        legs == 1 || instrument.contract.is_some() || only_sells,
+        "A two-leg GTT on a share can only sell.",
+    )?;
     let triggers =
         trigger_values.into_iter().zip(orders).map(|(price, order)| trigger(instrument, price, &order));
     Ok(Gtt {
@@ -118,13 +127,19 @@ fn defined_by(caller: &Caller, fields: &Fields) -> Result<Gtt, Refusal> {
     })
 }
 
-fn trigger(instrument: Instrument, price: f64, order: &LimitOrder) -> Result<Trigger, Refusal> {
-    require(order.order_type == "LIMIT", "A GTT places only LIMIT orders.")?;
-    let LimitOrder { transaction_type: side, quantity, product, price: limit, .. } = *order;
+fn trigger(instrument: Instrument, price: f64, terms: &LegTerms) -> Result<Trigger, Refusal> {
+    let LegTerms { transaction_type: side, quantity, order_type, product, price: limit, market_protection } =
+        *terms;
+    require(!order_type.is_stop(), "A GTT places only LIMIT and MARKET orders.")?;
+    require(matches!(product, Product::Cnc | Product::Nrml), "A GTT takes only the products CNC and NRML.")?;
     let order = Leg { instrument, product, side, quantity, price: limit };
     check_leg(order, Variety::Regular)?;
     check_freeze_limit(order)?;
     check_tick(instrument, "trigger_values", price)?;
-    check_tick(instrument, "price", limit)?;
-    Ok(Trigger { price, order, firing: None })
+    let market_protection = (order_type == OrderType::Market).then_some(market_protection);
+    match market_protection {
+        Some(given) => protection_percent(given).map(drop)?,
+        None => check_tick(instrument, "price", limit)?,
+    }
+    Ok(Trigger { price, order, market_protection, firing: None })
 }

@@ -12,6 +12,7 @@ use crate::sandbox::dice::Dice;
 const SHARES_WITH_CONTRACTS: usize = 190;
 /// Companies past this many trade on NSE only in a special series.
 const ORDINARY_SHARES: usize = 2_500;
+const SPECIAL_SERIES: [&str; 5] = ["-BE", "-SM", "-BZ", "-SM", "-ST"];
 const FIRST_EXCHANGE_TOKEN: u32 = 2_000;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -107,6 +108,16 @@ impl Asset {
             terms: None,
         }
     }
+
+    /// The suffix that NSE gives a share in a special series. Not every hyphen starts one.
+    pub fn series(&self) -> Option<&'static str> {
+        SPECIAL_SERIES.into_iter().find(|series| self.symbol.ends_with(series))
+    }
+
+    /// The symbol without its series, which is the same on both exchanges.
+    pub fn company(&self) -> &str {
+        self.series().and_then(|series| self.symbol.strip_suffix(series)).unwrap_or(&self.symbol)
+    }
 }
 
 /// Made up, but with a true check digit.
@@ -152,6 +163,8 @@ impl Universe {
     fn build() -> Self {
         let mut assets: Vec<Asset> = indices().chain(commodities()).chain(currencies()).collect();
         assets.extend(nse_shares().chain(bse_shares()).chain(debt()));
+        // Last, because tokens and stored books depend on the positions of the others.
+        assets.extend(trade_to_trade_share());
         let mut by_name = HashMap::with_capacity(assets.len() * 2);
         for (index, asset) in assets.iter_mut().enumerate() {
             asset.position = index as u32;
@@ -222,7 +235,7 @@ fn nse_shares() -> impl Iterator<Item = Asset> {
     let share =
         |symbol: &str, name: &str, level| Asset::new(Exchange::Nse, Class::Share, symbol, name, level);
     let companies = companies().enumerate().map(move |(rank, (symbol, name, level, lot))| {
-        let series = if rank < ORDINARY_SHARES { "" } else { ["-BE", "-SM", "-BZ", "-SM", "-ST"][rank % 5] };
+        let series = if rank < ORDINARY_SHARES { "" } else { SPECIAL_SERIES[rank % 5] };
         let terms = (rank < SHARES_WITH_CONTRACTS)
             .then(|| Terms { lot, ..Terms::monthly(Exchange::Nfo, &symbol, share_strike_step(level), 20) });
         Asset { terms, ..share(&format!("{symbol}{series}"), &name, level) }
@@ -232,6 +245,12 @@ fn nse_shares() -> impl Iterator<Item = Asset> {
 
 fn bse_shares() -> impl Iterator<Item = Asset> {
     companies().map(|(symbol, name, level, _)| Asset::new(Exchange::Bse, Class::Share, &symbol, &name, level))
+}
+
+/// A real company that only NSE lists with a series.
+fn trade_to_trade_share() -> [Asset; 2] {
+    [(Exchange::Nse, "VALIANTORG-BE"), (Exchange::Bse, "VALIANTORG")]
+        .map(|(exchange, symbol)| Asset::new(exchange, Class::Share, symbol, "VALIANT ORGANICS", 300.0))
 }
 
 /// Bonds are over half of the real cash lists, and many of them have no name.

@@ -24,7 +24,7 @@ async fn bad_terms_are_refused_by_name_and_leave_no_order() {
         ("regular", "validity=TTL", "`validity_ttl`"),
         ("regular", "quantity=100&disclosed_quantity=9", "`disclosed_quantity`"),
         ("regular", &future("quantity=70"), "lot size"),
-        ("regular", &future("quantity=3575"), "freeze limit"),
+        ("regular", &future("quantity=1820"), "freeze limit"),
         ("co", "product=MIS", "`trigger_price`"),
         ("iceberg", "iceberg_legs=2&iceberg_quantity=4", "`iceberg_quantity`"),
         ("auction", "transaction_type=SELL", "`auction_number`"),
@@ -149,4 +149,32 @@ async fn sandboxes_that_share_a_folder_share_a_book() {
     for path in ["/orders", "/portfolio/positions", "/user/margins", "/gtt/triggers"] {
         assert_eq!(here.data(path).await, there.data(path).await);
     }
+}
+
+#[tokio::test]
+async fn a_market_order_needs_funds_for_its_protected_price() {
+    let (_rig, user) = trader("NEW1").await;
+    let quantity = (user.net_funds().await / 1_510.0).floor();
+    let order = user.order(&user.place("regular", &format!("{AT_MARKET}&quantity={quantity}")).await).await;
+    let required = format!("Required margin is {:.2}", quantity * 1_530.0);
+    assert!(text(&order["status_message"]).contains(&required), "{order}");
+    let id = user.place("regular", &format!("{AT_MARKET}&market_protection=0.5&quantity={quantity}")).await;
+    assert_ne!(user.status(&id).await, "REJECTED");
+}
+
+#[tokio::test]
+async fn the_free_plan_has_orders_but_no_quotes_or_candles() {
+    let (rig, user) = trader("NEW1").await;
+    let token = user.quote("NSE:INFY").await["instrument_token"].take();
+    let candles = format!("/instruments/historical/{token}/day?from=2027-01-01&to=2027-01-04");
+    let request = Request::post("/sandbox/plan").header("content-type", "application/json");
+    assert_eq!(send(&rig.sandbox.control_router(), request, r#"{"free": true}"#).await.status, 204);
+    for url in ["/quote?i=NSE:INFY", "/quote/ohlc?i=NSE:INFY", "/quote/ltp?i=NSE:INFY", &candles] {
+        let answer = user.get(url).await;
+        assert_eq!(answer.refusal(), "403 PermissionException");
+        assert_eq!(answer.json()["message"], "Insufficient permission");
+    }
+    assert_eq!(user.status(&user.place("regular", AT_MARKET).await).await, "COMPLETE");
+    rig.sandbox.set_free_plan(false);
+    assert_eq!(user.get(&candles).await.status, 200);
 }
