@@ -11,6 +11,7 @@ mod candles;
 mod charges;
 mod conditions;
 mod fields;
+mod flaw;
 mod freeze;
 mod funds;
 mod gtts;
@@ -99,6 +100,8 @@ impl Kite {
             Caller { user, now: self.now(), market: self.conditions.lock().clone(), stored: None };
         if let Some(book) = &mut account.book {
             Arc::make_mut(book).catch_up(&caller);
+        } else if caller.is_odd() {
+            account.book = Book::seeded_if_traded(&caller).map(Arc::new);
         }
         caller.stored = account.book.clone();
         caller

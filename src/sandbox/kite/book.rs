@@ -10,6 +10,7 @@ use chrono::{NaiveDate, NaiveDateTime};
 use serde::{Deserialize, Serialize};
 
 use super::caller::Caller;
+use super::funds::Transfers;
 use super::gtts::Gtt;
 use super::holdings::Holding;
 use super::mutual_funds::Written;
@@ -26,6 +27,8 @@ pub struct Book {
     pub matched_to: NaiveDateTime,
     /// The opening balance of each segment.
     pub cash: [f64; 2],
+    #[serde(default)]
+    pub transfers: Transfers,
     pub holdings: Vec<Holding>,
     pub carried: Vec<Leg>,
     /// In order of id.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use axum::extract::Path;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::book::Book;
@@ -24,6 +25,19 @@ impl Segment {
 
     pub fn of(instrument: Instrument) -> Self {
         if instrument.exchange() == Exchange::Mcx { Self::Commodity } else { Self::Equity }
+    }
+}
+
+/// Today's money from and to the bank, all in the equity segment.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Transfers {
+    pub payin: f64,
+    pub payout: f64,
+}
+
+impl Transfers {
+    pub fn net(self) -> f64 {
+        self.payin - self.payout
     }
 }
 
@@ -79,6 +93,7 @@ struct Funds {
     /// Margins and collateral are valued at the previous close, so they hold through the session.
     close: Tick,
     cash: f64,
+    transfers: Transfers,
     collateral: f64,
     /// Today's. Those of earlier days have already left the cash.
     premium: f64,
@@ -97,6 +112,7 @@ impl Funds {
         Self {
             close,
             cash: book.cash[segment as usize],
+            transfers: if segment == Segment::Equity { book.transfers } else { Transfers::default() },
             collateral: paise(pledged.map(|held| held.collateral(close)).sum()),
             premium,
             realised,
@@ -106,7 +122,7 @@ impl Funds {
     }
 
     fn net(&self) -> f64 {
-        self.cash + self.collateral - self.debits(self.blocked())
+        self.cash + self.transfers.net() + self.collateral - self.debits(self.blocked())
     }
 
     fn debits(&self, blocked: Margin) -> f64 {
@@ -158,18 +174,18 @@ impl Funds {
 
 fn funds(caller: &Caller, book: &Book, segment: Segment) -> Value {
     let funds = Funds::of(book, segment, caller.tick(), None);
-    let (Funds { cash, collateral, .. }, blocked) = (&funds, funds.blocked());
+    let (Funds { cash, transfers, collateral, .. }, blocked) = (&funds, funds.blocked());
     let debits = funds.debits(blocked);
     json!({
         "enabled": true,
         "net": funds.net(),
         "available": {
             "adhoc_margin": 0,
-            "cash": cash,
+            "cash": if caller.is_odd() && segment == Segment::Equity { 0.0 } else { *cash },
             "opening_balance": cash,
-            "live_balance": cash - debits,
+            "live_balance": cash + transfers.net() - debits,
             "collateral": collateral,
-            "intraday_payin": 0,
+            "intraday_payin": transfers.payin,
         },
         "utilised": {
             "debits": debits,
@@ -178,7 +194,7 @@ fn funds(caller: &Caller, book: &Book, segment: Segment) -> Value {
             "m2m_realised": -funds.realised,
             "m2m_unrealised": 0,
             "option_premium": blocked.option_premium,
-            "payout": 0,
+            "payout": transfers.payout,
             "span": blocked.span,
             "holding_sales": funds.holding_sales(),
             "turnover": 0,

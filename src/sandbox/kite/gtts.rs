@@ -11,6 +11,7 @@ pub use writes::{create, delete, modify};
 
 use super::book::Book;
 use super::caller::Caller;
+use super::flaw::{Flaw, flawed};
 use super::liquidity::check_order_type;
 use super::matching::Moment;
 use super::order::{Leg, Order, OrderType, Origin};
@@ -29,6 +30,7 @@ pub struct Gtt {
     last_price: f64,
     /// One, or a lower and an upper.
     triggers: Vec<Trigger>,
+    leg_flaw: Option<Flaw>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -178,7 +180,7 @@ impl Gtt {
             });
             merged(order.clone(), fired)
         });
-        merged(order, json!({"result": result}))
+        flawed(merged(order, json!({"result": result})), self.leg_flaw)
     }
 }
 

@@ -1,5 +1,7 @@
 //! The shares in an account's demat.
 
+mod odd;
+
 use axum::extract::Form;
 use axum::extract::rejection::FormRejection;
 use serde::{Deserialize, Serialize};
@@ -7,6 +9,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::caller::Caller;
+use super::flaw::{Flaw, flawed};
 use super::market::{Class, Exchange, Instrument, Tick, isin, universe};
 use super::order::{Leg, Product};
 use super::positions::Position;
@@ -20,9 +23,12 @@ const PLEDGE_HAIRCUT: f64 = 0.2;
 pub const MTF_MARGIN: f64 = 0.3;
 
 pub async fn list(caller: Caller) -> Reply {
-    let (mut holdings, positions) = match &caller.stored {
-        Some(book) => (book.holdings.clone(), Position::all(book)),
-        None => (Holding::seeded(&caller), Vec::new()),
+    let (mut holdings, positions) = if caller.stored.is_some() || caller.is_odd() {
+        let book = caller.book();
+        (book.holdings.clone(), Position::all(&book))
+    } else {
+        // No other made-up day has a sale of shares, so the rest of its book is not needed.
+        (Holding::seeded(&caller), Vec::new())
     };
     let open: Vec<_> =
         positions.iter().filter_map(Position::open).filter(|leg| leg.product == Product::Cnc).collect();
@@ -52,6 +58,7 @@ pub struct Holding {
     /// Bought on margin, apart from the rest and at a cost of their own.
     funded: u32,
     average_price: f64,
+    flaw: Option<Flaw>,
 }
 
 impl Holding {
@@ -86,11 +93,11 @@ impl Holding {
         };
         let cost = (share.asset.level * dice.nth(1).between(0.62, 1.18) * f64::from(owned)).round();
         let average_price = (cost / f64::from(owned) * 1e6).round() / 1e6;
-        Self { share, free: owned - t1 - pledged, t1, pledged, funded, average_price }
+        Self { share, free: owned - t1 - pledged, t1, pledged, funded, average_price, flaw: None }
     }
 
     pub fn empty(share: Instrument) -> Self {
-        Self { share, free: 0, t1: 0, pledged: 0, funded: 0, average_price: 0.0 }
+        Self { share, free: 0, t1: 0, pledged: 0, funded: 0, average_price: 0.0, flaw: None }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -136,7 +143,7 @@ impl Holding {
         let (last, close) = (caller.price(share), share.price(Tick::close_before(tick.date)));
         let funded_price = if self.funded > 0 { share.on_tick(share.asset.level * 0.97) } else { 0.0 };
         let funded_value = funded_price * f64::from(self.funded);
-        json!({
+        let row = json!({
             "tradingsymbol": share.asset.symbol,
             "exchange": share.exchange(),
             "instrument_token": share.token(),
@@ -169,6 +176,7 @@ impl Holding {
                 "value": funded_value,
                 "initial_margin": funded_value * MTF_MARGIN,
             },
-        })
+        });
+        flawed(row, self.flaw)
     }
 }

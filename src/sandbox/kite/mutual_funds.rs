@@ -51,14 +51,20 @@ fn order_rows(caller: &Caller) -> Vec<Value> {
     let order =
         |folio: Folio| outcomes.get(folio.scheme).map(|(status, age)| folio.order(caller, status, *age));
     let written = caller.stored.iter().flat_map(|book| &book.mutual_funds.orders);
-    overlaid(Folio::all(caller).filter_map(order).collect(), written, "order_id")
+    let odd = Folio::odd(caller, 0).map(|folio| {
+        merged(folio.order(caller, "CANCELLED", 1), json!({"transaction_type": "REBALANCE", "amount": null}))
+    });
+    overlaid(Folio::all(caller).filter_map(order).chain(odd).collect(), written, "order_id")
 }
 
 fn sip_rows(caller: &Caller) -> Vec<Value> {
     let statuses = ["ACTIVE", "ACTIVE", "PAUSED"];
     let sip = |folio: Folio| statuses.get(folio.scheme).map(|status| folio.sip(status));
     let written = caller.stored.iter().flat_map(|book| &book.mutual_funds.sips);
-    overlaid(Folio::all(caller).filter_map(sip).collect(), written, "sip_id")
+    let odd = Folio::odd(caller, 1).map(|folio| {
+        merged(folio.sip("CANCELLED"), json!({"frequency": "lunar", "instalment_amount": null}))
+    });
+    overlaid(Folio::all(caller).filter_map(sip).chain(odd).collect(), written, "sip_id")
 }
 
 /// A later row replaces an earlier one with the same id.
@@ -87,6 +93,11 @@ struct Folio {
 impl Folio {
     fn all(caller: &Caller) -> impl Iterator<Item = Self> {
         Self::offered(caller).take(SCHEMES.len() * caller.scale())
+    }
+
+    /// For the untidy rows of an `ODD` account, a fund that it does not hold.
+    fn odd(caller: &Caller, number: usize) -> Option<Self> {
+        caller.is_odd().then(|| Self::offered(caller).nth(SCHEMES.len() + number)).flatten()
     }
 
     /// Every fund, starting with those that the account holds.

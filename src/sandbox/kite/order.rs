@@ -3,6 +3,7 @@
 use chrono::NaiveDateTime;
 use serde::{Deserialize, Serialize};
 
+use super::flaw::Flaw;
 use super::market::Instrument;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -138,7 +139,7 @@ pub enum Origin {
     /// Part of the made-up book. It does not trade, so that the book holds still.
     Seeded,
     Api,
-    /// From a GTT, a cover order or an iceberg, or seeded and then modified.
+    /// From a GTT, a cover order or an iceberg, seeded and then modified, or the stop of an `ODD` account.
     Broker,
 }
 
@@ -177,6 +178,8 @@ pub struct Extras {
     pub auction_number: Option<String>,
     /// Unset for an after-market order that has seen the market closed, and so goes when it reopens.
     pub held_until: Option<NaiveDateTime>,
+    pub flaw: Option<Flaw>,
+    pub trade_flaw: Option<Flaw>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -4,6 +4,7 @@ use axum::extract::Path;
 use serde_json::{Value, json};
 
 use super::caller::Caller;
+use super::flaw::flawed;
 use super::order::{Leg, Order, Origin, Revision, Status};
 use super::reply::{Reply, data, drop_zero_fractions, merged, timestamp};
 
@@ -119,7 +120,7 @@ fn row(caller: &Caller, order: &Order, status: &str, terms: Revision) -> Value {
         "tag": order.tag,
         "guid": null,
     });
-    merged(merged(identity(order), details), occasional_fields(order))
+    flawed(merged(merged(identity(order), details), occasional_fields(order)), order.extras.flaw)
 }
 
 /// Kite leaves these out where they do not apply.
@@ -149,7 +150,7 @@ fn trade_rows(order: &Order) -> impl Iterator<Item = Value> {
             "order_timestamp": order.placed_at.format("%H:%M:%S").to_string(),
             "exchange_timestamp": timestamp(fill.at),
         });
-        merged(identity(order), trade)
+        flawed(merged(identity(order), trade), order.extras.trade_flaw)
     })
 }
 

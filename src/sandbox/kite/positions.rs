@@ -79,8 +79,13 @@ impl Position {
     /// The `day` view is the same row with nothing carried.
     fn row(&self, carried: Option<Leg>, caller: &Caller) -> Value {
         let instrument = self.instrument;
-        let (last, close) =
-            (caller.price(instrument), instrument.price(Tick::close_before(caller.tick().date)));
+        let close = instrument.price(Tick::close_before(caller.tick().date));
+        let last = match caller.price(instrument) {
+            quoted if !caller.is_odd() => quoted,
+            // An `ODD` account's price is stale: the previous close, and never the quote.
+            quoted if quoted == close => instrument.on_tick(close + instrument.tick()),
+            _ => close,
+        };
         let marked = carried.map(|leg| Leg { price: close, ..leg });
         let totals = |carried: Option<Leg>| {
             [Side::Buy, Side::Sell].map(|side| Total::of(side, carried.iter().chain(&self.trades)))

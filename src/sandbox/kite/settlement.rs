@@ -19,6 +19,7 @@ impl Book {
             let (premium, realised) = takings(self, &positions, segment);
             self.cash[segment as usize] += realised - premium;
         }
+        self.cash[Segment::Equity as usize] += std::mem::take(&mut self.transfers).net();
         if is_trading_day(self.day) {
             self.holdings.iter_mut().for_each(Holding::settle);
         }

@@ -8,6 +8,7 @@ mod liquidity;
 mod logins;
 mod market;
 mod matching;
+mod odd;
 mod order_rules;
 mod portfolio;
 mod properties;

@@ -1,5 +1,7 @@
 //! The made-up day that an account starts with.
 
+mod odd;
+
 use chrono::{NaiveDate, TimeDelta};
 
 use super::Book;
@@ -42,6 +44,11 @@ impl Caller {
         }
     }
 
+    /// Whether its book and its replies are untidy, as those of real accounts can be.
+    pub fn is_odd(&self) -> bool {
+        self.user.as_str().starts_with("ODD")
+    }
+
     /// Nineteen digits, which is more than a float can hold.
     pub fn first_order_id(&self, date: NaiveDate) -> u64 {
         2_000_000_000_000_000_001
@@ -56,12 +63,16 @@ impl Caller {
 
 impl Book {
     pub fn seeded(caller: &Caller) -> Self {
+        if caller.is_odd() {
+            return Self::odd(caller);
+        }
         let Seed { carried, orders, tick, today } = Seed::of(caller);
         let holdings = Holding::seeded(caller);
         let mut book = Self {
             day: today,
             matched_to: tick.time(),
             cash: opening_cash(caller),
+            transfers: Default::default(),
             gtts: Gtt::seeded(caller, &holdings),
             holdings,
             carried,
@@ -84,9 +95,12 @@ struct Seed {
 }
 
 impl Seed {
+    fn empty(caller: &Caller) -> Self {
+        Self { tick: caller.tick(), today: caller.now.date(), carried: Vec::new(), orders: Vec::new() }
+    }
+
     fn of(caller: &Caller) -> Self {
-        let (tick, today) = (caller.tick(), caller.now.date());
-        let mut seed = Self { tick, today, carried: Vec::new(), orders: Vec::new() };
+        let mut seed = Self::empty(caller);
         for round in 0..caller.scale() {
             let dice = caller.dice("book").nth(round as u64);
             seed.trade_nifty(round as i32, caller.dice("condor"));
@@ -94,15 +108,20 @@ impl Seed {
             seed.hold_futures(round, dice);
             seed.bid_for_shares(dice);
         }
-        let first_id = caller.first_order_id(tick.date);
+        seed.numbered(caller)
+    }
+
+    /// Gives each order its id and its time.
+    fn numbered(mut self, caller: &Caller) -> Self {
+        let first_id = caller.first_order_id(self.tick.date);
         // All within the first minute, so that the book is the same at any time of the session.
-        let count = seed.orders.len() as i64;
-        for (number, order) in (0i64..).zip(&mut seed.orders) {
+        let count = self.orders.len() as i64;
+        for (number, order) in (0i64..).zip(&mut self.orders) {
             let at = order.placed_at + TimeDelta::seconds(number * 55 / count);
             (order.id, order.placed_at, order.updated_at) = (first_id + number.unsigned_abs(), at, at);
             order.fills.iter_mut().for_each(|fill| fill.at = at);
         }
-        seed
+        self
     }
 
     /// An iron condor opened today, and a call bought and sold again.
@@ -188,7 +207,7 @@ impl Seed {
     }
 
     /// Each later fill is a tick better than the one before.
-    fn place(&mut self, leg: Leg, status: Status, lots_filled: &[u32]) {
+    fn place(&mut self, leg: Leg, status: Status, lots_filled: &[u32]) -> &mut Order {
         let (instrument, at) = (leg.instrument, Tick { minute: 0, ..self.tick }.time());
         let fills = (0..).zip(lots_filled).map(|(number, lots)| Fill {
             at,
@@ -211,6 +230,7 @@ impl Seed {
         }
         order.fills.extend(fills);
         self.orders.push(order);
+        self.orders.last_mut().expect("just added")
     }
 }
 

@@ -124,6 +124,7 @@ fn defined_by(caller: &Caller, fields: &Fields) -> Result<Gtt, Refusal> {
         updated_at: caller.now,
         last_price,
         triggers: triggers.collect::<Result<_, _>>()?,
+        leg_flaw: None,
     })
 }
 

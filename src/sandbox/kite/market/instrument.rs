@@ -73,6 +73,11 @@ impl Instrument {
         matches!(asset.exchange, Exchange::Nse | Exchange::Bse).then_some(Self { asset, contract: None })
     }
 
+    /// A share that the sandbox itself names, and so knows to be listed.
+    pub fn share(exchange: Exchange, symbol: &str) -> Self {
+        universe().find(exchange, symbol).and_then(Self::spot).expect("listed")
+    }
+
     /// `None` unless the exchange lists such a contract.
     pub fn contract(asset: &'static Asset, expiry: Expiry, payoff: Payoff) -> Option<Self> {
         let terms = asset.terms.as_ref()?;
