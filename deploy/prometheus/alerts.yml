@@ -117,3 +117,8 @@ groups:
         for: 15m
         labels: { severity: ticket }
         annotations: { summary: "A broker is in use with an old instrument list" }
+
+      - alert: BrokerRowsUnreadable
+        expr: sum by (broker, list) (increase(broker_mcp_unreadable_rows_total[15m])) > 0
+        labels: { severity: ticket }
+        annotations: { summary: "Rows in a broker's list cannot be read" }

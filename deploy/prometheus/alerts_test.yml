@@ -213,3 +213,14 @@ tests:
         exp_alerts:
           - exp_labels: { severity: ticket, broker: kite }
             exp_annotations: { summary: "A broker is in use with an old instrument list" }
+
+  - interval: 1m
+    input_series:
+      - { series: 'broker_mcp_unreadable_rows_total{broker="kite",list="orders"}', values: 0x20 1x20 }
+    alert_rule_test:
+      - { alertname: BrokerRowsUnreadable, eval_time: 15m }
+      - alertname: BrokerRowsUnreadable
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: { severity: ticket, broker: kite, list: orders }
+            exp_annotations: { summary: "Rows in a broker's list cannot be read" }

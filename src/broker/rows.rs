@@ -45,10 +45,9 @@ impl BrokerApp {
                 }
             }
         }
-        if let count @ 1.. = listing.unreadable.len() as u64 {
-            let labels = [named("broker", &self.id), KeyValue::new("list", list)];
-            metrics::get().note_unreadable_rows(count, &labels);
-        }
+        // Zero is counted too, since a series that first appears with a value would raise no alert.
+        let labels = [named("broker", &self.id), KeyValue::new("list", list)];
+        metrics::get().unreadable_rows.add(listing.unreadable.len() as u64, &labels);
         listing
     }
 }

@@ -22,6 +22,7 @@ pub struct Metrics {
     pub(super) log_lines_dropped: Counter<u64>,
     pub broker_requests: Counter<u64>,
     pub broker_request: Histogram<f64>,
+    pub unreadable_rows: Counter<u64>,
     pub budget_wait: Histogram<f64>,
     pub sign_in_steps: Counter<u64>,
     pub audit_commit: Histogram<f64>,
@@ -37,7 +38,6 @@ pub struct Metrics {
     pub requests_in_flight: UpDownCounter<i64>,
     limiter_refusals: Counter<u64>,
     quotes: Counter<u64>,
-    unreadable_rows: Counter<u64>,
     registry: Registry,
     provider: SdkMeterProvider,
 }
@@ -118,7 +118,6 @@ impl Metrics {
         for gauge in [&self.seal_lag, &self.archive_lag, &self.oldest_unknown_order] {
             gauge.record(0.0, &[]);
         }
-        self.unreadable_rows.add(0, &[]);
         self.audit_failures.add(0, &[]);
         self.audit_damage.add(0, &[]);
         self.log_lines_dropped.add(0, &[]);
@@ -137,10 +136,6 @@ impl Metrics {
     pub fn note_quotes(&self, shared: usize, fetched: usize) {
         self.quotes.add(shared as u64, &[KeyValue::new("source", "shared")]);
         self.quotes.add(fetched as u64, &[KeyValue::new("source", "fetched")]);
-    }
-
-    pub fn note_unreadable_rows(&self, count: u64, labels: &[KeyValue]) {
-        self.unreadable_rows.add(count, labels);
     }
 
     /// In Prometheus's text format.

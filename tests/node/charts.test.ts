@@ -59,7 +59,8 @@ function assertInProportion(drawn: number[], values: number[]): void {
 test("the overview draws the allocation, says that it is sandbox data, and follows the host", async (t) => {
   const { page, view, data } = await chartOf(t, "get_portfolio_overview");
   assert.equal(await figure(view, "Total value"), rupees(data.total_value));
-  const parts = [data.stocks.current_value, data.mutual_funds.current_value, data.funds.cash];
+  const { stocks, margin_funded, mutual_funds, ...rest } = data.total_value_parts as Record<string, number>;
+  const parts = [stocks + margin_funded, mutual_funds, Object.values(rest).reduce((sum, part) => sum + part)];
   assertInProportion(await numbers(view.locator(".ring circle"), "stroke-dasharray"), parts);
   assert(await view.getByText("Sandbox data", { exact: true }).isVisible());
 

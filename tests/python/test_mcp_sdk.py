@@ -134,6 +134,57 @@ async def test_an_order_is_approved_on_the_elicited_page_and_not_by_the_answer(d
     assert links == [pending["approval_url"]] * 2
 
 
+async def test_an_untidy_account_has_the_right_total_before_and_after_a_sale_and_an_exit(demo, browser):
+    """The expected total is worked out from the account that docs/sandbox.md describes."""
+    shares = {"INFY": 200, "LT": 25, "RELIANCE": 500, "TCS": 20, "HDFCBANK": 150, "ICICIBANK": 100}
+    shares |= {"TATASTEEL": 10, "AXISBANK": 5 + 80, "ITC": 200}
+    shares = {f"NSE:{name}": count for name, count in shares.items()} | {"BSE:VALIANTORG": 50}
+    loan, cash, short = 67_900, 1_000_000 + 50_000 - 20_000 + 100_000, 750
+
+    async def approved(tool, arguments):
+        proposal = await data(client, tool, arguments)
+        page = await anyio.to_thread.run_sync(lambda: browser.submit(browser.open(proposal["approval_url"])))
+        assert "it has filled" in page.text
+        request = await data(client, "get_order_requests", {"request_id": proposal["request_id"]})
+        (leg,) = request["requests"][0]["legs"]
+        return leg["filled_quantity"], leg["average_price"]
+
+    async def check_total():
+        overview = await data(client, "get_portfolio_overview")
+        held = sum(count * prices[key] for key, count in shares.items())
+        assert overview["total_value"] == pytest.approx(
+            held + units + cash - loan - short * prices[call], abs=0.05
+        )
+        assert overview["total_value_parts"]["unknown"] == ["margin_funded"]
+
+    async with Assistant(demo.connector_url, browser, "ODD1", trade="yes").connect() as client:
+        positions = (await data(client, "get_positions"))["positions"]
+        (call,) = (f"NFO:{row['tradingsymbol']}" for row in positions if row["exchange"] == "NFO")
+        quotes = (await data(client, "get_ltp", {"instruments": [*shares, call]}))["quotes"]
+        prices = {f"{quote['exchange']}:{quote['tradingsymbol']}": quote["last_price"] for quote in quotes}
+        for key, price in prices.items():
+            pin = {"instrument": key, "price": price}
+            browser.session.post(f"{demo.ops_url}/sandbox/price", json=pin).raise_for_status()
+        funds = (await data(client, "get_mf_holdings"))["holdings"]
+        units = sum(fund["quantity"] * fund["last_price"] for fund in funds)
+        (sale,) = (await data(client, "get_trades", {"tradingsymbol": "ITC"}))["trades"]
+        cash += sale["quantity"] * sale["price"]
+        await check_total()
+
+        order = {"tradingsymbol": "INFY", "transaction_type": "SELL", "quantity": 150}
+        sold, price = await approved("place_order", order | {"product": "CNC", "order_type": "MARKET"})
+        shares["NSE:INFY"] -= sold
+        cash += sold * price
+        await check_total()
+
+        bought, price = await approved("exit_positions", {"instruments": [call]})
+        short -= bought
+        cash -= bought * price
+        await check_total()
+        assert (sold, short) == (150, 0)
+        assert (await data(client, "get_orders", {"status": "open"}))["total_count"] == 0
+
+
 async def test_a_bad_argument_is_named(demo, browser):
     async with Assistant(demo.connector_url, browser, "TYPO").connect() as client:
         assert "limt" in (await error(client, "get_holdings", {"limt": 5}))["message"]

@@ -5,22 +5,27 @@ import { bar, figures, gain, heading, html, note, percent, rupees, start, svg } 
  * @typedef {object} Overview
  * @property {{part: string}[]} [unread]
  * @property {number} [total_value]
+ * @property {{stocks?: number, margin_funded?: number, mutual_funds?: number}} total_value_parts
  * @property {number} [holdings_pnl]
  * @property {Totals & {margin_funded?: Totals}} [stocks]
  * @property {Totals} [mutual_funds]
  * @property {Totals} [positions]
- * @property {{cash?: number, spendable?: number}} [funds]
+ * @property {{spendable?: number}} [funds]
  */
 /** @typedef {{label: string, amount?: number, kind?: string}} Part */
 
 /** @param {Overview} data */
-function draw({ unread = [], total_value, holdings_pnl, stocks, mutual_funds, positions, funds }) {
+function draw(data) {
+  const { unread = [], total_value, total_value_parts: parts, holdings_pnl } = data;
+  const { stocks, mutual_funds, positions, funds } = data;
   // Some brokers have no mutual funds, which is not the same as failing to read them.
   const hasFunds = mutual_funds || unread.some(({ part }) => part === "mutual_funds");
+  const shares = (parts.stocks ?? 0) + (parts.margin_funded ?? 0);
+  const rest = total_value === undefined ? undefined : total_value - shares - (parts.mutual_funds ?? 0);
   const values = [
-    { label: "Stocks", amount: stocks?.current_value, kind: "first" },
+    { label: "Stocks", amount: stocks?.current_value === undefined ? undefined : shares, kind: "first" },
     ...(hasFunds ? [{ label: "Mutual funds", amount: mutual_funds?.current_value, kind: "second" }] : []),
-    { label: "Cash", amount: funds?.cash, kind: "third" },
+    { label: "Cash and positions", amount: rest, kind: "third" },
   ];
   const gains = [
     { label: "Stocks", amount: stocks?.pnl },
@@ -37,7 +42,7 @@ function draw({ unread = [], total_value, holdings_pnl, stocks, mutual_funds, po
       ["Spendable", rupees(funds?.spendable)],
     ),
     html("div", { class: "halves" }, allocation(values, total_value), profits(gains)),
-    note("Total value and holdings' P&L leave out positions and margin-funded shares."),
+    note("Margin-funded shares count less their loan. Holdings' P&L leaves out those and positions."),
   ];
 }
 

@@ -53,6 +53,7 @@ struct Row {
     margin_funded: Option<Funded>,
 }
 
+#[skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 struct Funded {
     quantity: i64,

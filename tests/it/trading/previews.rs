@@ -144,7 +144,7 @@ async fn on_the_free_plan_each_error_says_what_is_missing_and_what_it_says_still
     desk.app.sandbox.set_free_plan(true);
     let priced = [
         ("get_ltp", json!({"instruments": [INFY]})),
-        ("get_historical", json!({"tradingsymbol": INFY})),
+        ("get_historical", json!({"tradingsymbol": INFY, "from": "2026-08-01"})),
         ("get_option_chain", json!({"underlying": "NIFTY"})),
         ("place_order", buy(1)),
     ];
