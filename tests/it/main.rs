@@ -37,6 +37,7 @@ mod risk;
 mod schemas;
 mod sealing;
 mod secrets;
+mod standby;
 mod status;
 mod stdio;
 mod support;

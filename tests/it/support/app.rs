@@ -18,7 +18,7 @@ use sqlx::AssertSqlSafe;
 use tempfile::TempDir;
 use tokio::net::TcpListener;
 
-use super::{Browser, Client, Database, Process, Redis, Relay, User, cluster, command};
+use super::{Browser, Client, Database, Process, Redis, Relay, User, command};
 
 pub struct Setup {
     pub replicas: usize,
@@ -97,14 +97,18 @@ impl Setup {
     }
 
     pub async fn start(self) -> App {
+        self.start_on(Database::migrated().await).await
+    }
+
+    pub async fn start_on(self, database: Database) -> App {
         let clock = Clock::default();
         self.start_at.inspect(|time| clock.set(*time));
         let listeners: Vec<_> = (0..self.replicas.max(1)).map(|_| free_port()).collect();
         let public_url = self.public_url.map_or_else(|| url_of(&listeners[0]), String::from);
         let (sandbox, sandbox_listener) = (self.sandbox(&public_url, &clock), free_port());
         let sandbox_url = url_of(&sandbox_listener);
-        let (database, redis) = tokio::join!(Database::migrated(), Redis::new());
-        let database_link = Relay::to(cluster().socket_folder().join(".s.PGSQL.5432")).await;
+        let redis = Redis::new().await;
+        let database_link = Relay::to(database.socket_folder.join(".s.PGSQL.5432")).await;
         let environment = [
             (
                 "BROKER_MCP_DATABASE_URL",

@@ -1,6 +1,6 @@
 //! One Postgres for the whole run, and a fresh database for each test.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, mpsc};
 
 use broker_mcp::db::private::{DATABASE, OWNER_ROLE, PrivatePostgres};
@@ -8,6 +8,8 @@ use nix::sys::signal::kill;
 use nix::unistd::Pid;
 use sqlx::postgres::PgPoolOptions;
 use sqlx::{AssertSqlSafe, ConnectOptions, PgPool};
+
+use super::standby::connect_options;
 
 const FOLDER_PREFIX: &str = "broker-mcp-test-";
 
@@ -34,6 +36,7 @@ pub struct Database {
     pub name: String,
     /// A superuser's connections, for looking behind the gateway's back.
     pub owner: PgPool,
+    pub socket_folder: PathBuf,
 }
 
 impl Database {
@@ -49,19 +52,25 @@ impl Database {
     pub async fn copy_of(template: &str) -> Self {
         let name = format!("test_{}", uuid::Uuid::new_v4().simple());
         administer(format!("CREATE DATABASE {name} TEMPLATE {template}")).await.unwrap();
+        Self::existing(cluster().socket_folder().into(), &name)
+    }
+
+    pub(super) fn existing(socket_folder: PathBuf, name: &str) -> Self {
         let owner =
-            PgPoolOptions::new().max_connections(3).connect_lazy_with(cluster().options(OWNER_ROLE, &name));
-        Self { name, owner }
+            PgPoolOptions::new().max_connections(3).connect_lazy_with(connect_options(&socket_folder, name));
+        Self { name: name.into(), owner, socket_folder }
     }
 
     pub fn url(&self, role: &str) -> String {
-        format!("postgres://{role}@localhost/{}?host={}", self.name, cluster().socket_folder().display())
+        format!("postgres://{role}@localhost/{}?host={}", self.name, self.socket_folder.display())
     }
 }
 
 impl Drop for Database {
     fn drop(&mut self) {
-        CLUSTER.1.spawn(administer(format!("DROP DATABASE {} WITH (FORCE)", self.name)));
+        if self.socket_folder == cluster().socket_folder() {
+            CLUSTER.1.spawn(administer(format!("DROP DATABASE {} WITH (FORCE)", self.name)));
+        }
     }
 }
 
