@@ -30,7 +30,7 @@ impl Session {
         &self,
         list: &'static str,
         path: &[&str],
-        read: fn(&WireRow) -> Result<Row, BadField>,
+        read: impl Fn(&WireRow) -> Result<Row, BadField>,
         describe: fn(&WireRow) -> UnreadableRow,
     ) -> Result<Listing<Row>, BrokerError> {
         let reply = self.get_reply(path).await?;

@@ -13,9 +13,12 @@ impl Session {
 
     /// Oldest state first: the last is the order as it stands.
     pub async fn order_history(&self, order_id: &str) -> Result<Listing<Order>, BrokerError> {
-        let states = self.get_rows("orders", &["orders", order_id], order, describe_order).await?;
-        let is_empty = states.rows.is_empty() && states.unreadable.is_empty();
-        if is_empty || states.rows.iter().any(|state| state.order_id != order_id) {
+        let own_state = |row: &WireRow| match order(row)? {
+            state if state.order_id == order_id => Ok(state),
+            _ => Err(BadField("order_id")),
+        };
+        let states = self.get_rows("orders", &["orders", order_id], own_state, describe_order).await?;
+        if states.rows.is_empty() && states.unreadable.iter().all(|row| row.unreadable_field == "order_id") {
             return Err(BrokerError::Malformed("it is not the history of that order".into()));
         }
         Ok(states)
