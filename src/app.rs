@@ -84,7 +84,8 @@ impl Gateway {
             holders::check_may_join(pool, &storage.vault).await?;
         }
 
-        let replicas = Arc::new(Replicas::new(pool.clone()).holding(storage.vault.fingerprints()));
+        let (master_keys, failovers) = (storage.vault.fingerprints(), &storage.failovers);
+        let replicas = Arc::new(Replicas::new(pool.clone()).serving(master_keys, Arc::clone(failovers)));
         let limits = Arc::new(Limits::new(config.redis_url.as_ref(), Arc::clone(&replicas))?);
         let app = |broker| BrokerApp::new(broker, &config.public_url, &egress, &limits).map(Arc::new);
         let apps = config.brokers.iter().map(app).collect::<Result<Vec<_>>>()?;
@@ -95,7 +96,7 @@ impl Gateway {
         let audit = Arc::new(Audit::start(pool.clone(), clock.clone()));
         let base = Foundation {
             pool: pool.clone(),
-            changes: Changes::new(pool.clone()),
+            changes: Changes::new(pool.clone(), Arc::clone(failovers)),
             vault: Arc::clone(&storage.vault),
             audit: Arc::clone(&audit),
             clock: clock.clone(),

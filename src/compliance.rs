@@ -6,6 +6,7 @@ pub mod controls;
 pub mod egress;
 pub mod keys;
 pub mod records;
+pub mod recovery;
 pub mod reports;
 mod staff;
 

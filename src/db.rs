@@ -3,11 +3,14 @@
 pub mod changes;
 pub mod data_dir;
 pub mod durable;
+pub mod failover;
 mod migrate;
 pub mod private;
 pub mod replicas;
 pub mod sweep;
 
+use std::future::ready;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -15,6 +18,7 @@ use secrecy::{ExposeSecret, SecretString};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{ConnectOptions, Connection, PgConnection, PgPool, PgTransaction};
 
+use self::failover::Failovers;
 pub use self::migrate::{check_grants, check_schema, grant_reader, migrate};
 
 /// How long a request waits for Postgres before it fails.
@@ -31,14 +35,20 @@ pub async fn connect_once(options: &PgConnectOptions) -> Result<PgConnection> {
     connected.with_context(|| format!("cannot connect to Postgres at {}", options.get_host()))
 }
 
-pub fn pool(options: PgConnectOptions) -> PgPool {
-    pool_of(MAX_CONNECTIONS, options)
+pub fn pool(options: PgConnectOptions, failovers: &Arc<Failovers>) -> PgPool {
+    pool_of(MAX_CONNECTIONS, options, failovers)
 }
 
-fn pool_of(connections: u32, options: PgConnectOptions) -> PgPool {
+fn pool_of(connections: u32, options: PgConnectOptions, failovers: &Arc<Failovers>) -> PgPool {
+    let (on_connect, on_acquire) = (Arc::clone(failovers), Arc::clone(failovers));
     PgPoolOptions::new()
         .max_connections(connections)
         .acquire_timeout(PATIENCE)
+        .after_connect(move |connection, _| {
+            let failovers = Arc::clone(&on_connect);
+            Box::pin(async move { failovers.check(connection).await })
+        })
+        .before_acquire(move |_, idle| Box::pin(ready(Ok(on_acquire.trusts_connection_aged(idle.age)))))
         .after_release(|connection, _| {
             // Or it would keep room for the largest value that it ever carried, such as an instrument list.
             connection.shrink_buffers();

@@ -27,6 +27,7 @@ use crate::compliance::book::CompareBook;
 use crate::compliance::controls::{EraseUser, Halt, Halts, Resume, RevokeClient, RevokeGrant, RevokeUser};
 use crate::compliance::egress::{Assignments, MoveEgress};
 use crate::compliance::records::{Export, Search};
+use crate::compliance::recovery::Recover;
 use crate::compliance::reports::{Access, Activity, OrderStory, Refusals};
 use crate::compliance::{Refusal, Staff, Task, perform};
 
@@ -70,6 +71,7 @@ impl Api {
             .task::<Halts>()
             .task::<Halt>()
             .task::<Resume>()
+            .task::<Recover>()
             .task::<RevokeGrant>()
             .task::<RevokeClient>()
             .task::<RevokeUser>()

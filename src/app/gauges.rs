@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use sqlx::PgPool;
 
 use crate::calls::Services;
+use crate::db::failover::lost_commits;
 use crate::db::{self, PATIENCE, within};
 use crate::market::list_fetched_at;
 use crate::telemetry::metrics::{self, named};
@@ -45,6 +46,7 @@ impl Gauges {
         let age = |since: Option<_>| since.map_or(0.0, |since| services.clock.since(since).as_secs_f64());
         metrics.seal_lag.record(age(services.ledger.oldest_unsealed().await?), &[]);
         metrics.oldest_unknown_order.record(age(services.trading.oldest_unknown().await?), &[]);
+        metrics.commits_lost.record(f64::from(lost_commits::unconfirmed(&self.pool).await?.is_some()), &[]);
         for app in services.logins.apps() {
             if let fetched_at @ Some(_) = list_fetched_at(&self.pool, app).await? {
                 metrics.instrument_list_age.record(age(fetched_at), &[named("broker", &app.id)]);

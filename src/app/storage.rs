@@ -10,6 +10,7 @@ use crate::audit::Ledger;
 use crate::config::Config;
 use crate::db;
 use crate::db::data_dir::DataDir;
+use crate::db::failover::Failovers;
 use crate::db::private::{DATABASE, PrivatePostgres, SERVING_ROLE};
 use crate::domain::clock::Clock;
 use crate::vault::{Vault, stored_keys};
@@ -17,6 +18,7 @@ use crate::vault::{Vault, stored_keys};
 pub struct Storage {
     pub pool: PgPool,
     pub vault: Arc<Vault>,
+    pub failovers: Arc<Failovers>,
     _private: Option<PrivatePostgres>,
 }
 
@@ -51,9 +53,10 @@ impl Storage {
         };
         let vault = Arc::new(Vault::new(&master_key)?);
         db::check_schema(&mut db::connect_once(&options).await?).await?;
-        let pool = db::pool(options);
+        let failovers = Arc::default();
+        let pool = db::pool(options, &failovers);
         stored_keys::check_master_key(&pool, &vault).await?;
-        Ok(Self { pool, vault, _private: private })
+        Ok(Self { pool, vault, failovers, _private: private })
     }
 
     pub fn ledger(&self, config: &Config, clock: Clock) -> Result<Ledger> {

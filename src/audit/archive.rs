@@ -15,6 +15,7 @@ use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt, PutMode, PutPayload};
 use sqlx::PgPool;
 
+pub(super) use self::restore::ArchiveAhead;
 use super::note::{Checkpoint, LogId, PublicKey};
 use super::patience::patiently;
 use super::proof::Step;

@@ -1,5 +1,6 @@
-//! The log as a whole: sealing and archiving it, its keys, and starting it anew.
+//! The log as a whole: sealing and archiving it, and its keys.
 
+mod new_log;
 mod sealer;
 
 use std::sync::Arc;
@@ -8,15 +9,14 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use aws_lc_rs::signature::Ed25519KeyPair;
 use chrono::{DateTime, Utc};
-use serde_json::json;
 use sqlx::PgPool;
 use tokio::sync::Mutex;
 
-use self::sealer::{Sealer, resume};
+use self::sealer::Sealer;
 use super::archive::Archive;
-use super::note::{Checkpoint, LogId, PublicKey};
+use super::note::{Checkpoint, PublicKey};
 use super::patience::patiently;
-use super::{Audit, Kind, Origin, Record, stored_tree, streams};
+use super::{stored_tree, streams};
 use crate::config::ArchiveConfig;
 use crate::domain::clock::Clock;
 use crate::vault::{Vault, stored_keys};
@@ -147,42 +147,5 @@ impl Ledger {
             .execute(&self.pool)
             .await?;
         Ok(signers)
-    }
-
-    /// Carries on from the tree that the database holds under a new name, so that no two checkpoints of one
-    /// log conflict. The reason goes on record first.
-    pub async fn start_new_log(&self, audit: &Audit, by: &str, reason: &str) -> Result<Checkpoint> {
-        ensure!(!reason.trim().is_empty(), "a new log needs a reason");
-        let mut connection = self.pool.acquire().await?;
-        let archived = match &self.archive {
-            Some(archive) => archive.logs().await?.pop(),
-            None => None,
-        };
-        let latest = stored_tree::latest_checkpoint(&mut connection).await?;
-        let previous = archived.max(latest.as_ref().map(|(_, latest)| latest.log));
-        let log = LogId::new(previous.map_or(1, |previous| previous.number.saturating_add(1)));
-        let signers = self.signers().await?;
-        // A new log is also the way out of a damaged one, so damage goes on record and is not refused.
-        let damage = match &latest {
-            Some((_, latest)) => {
-                resume(&mut connection, latest, &signers).await.err().map(|error| error.to_string())
-            }
-            None => None,
-        };
-        let (number, size) = latest.map_or((0, 0), |(number, latest)| (number, latest.size));
-        let tree = stored_tree::tree_at(&mut connection, size).await?;
-        let checkpoint = Checkpoint::sign(log, &tree, self.clock.now(), &signers);
-
-        let previous = previous.map(|previous| previous.to_string());
-        let arguments = json!({
-            "log": log.to_string(), "previous": previous, "size": size, "reason": reason, "damage": damage,
-        });
-        let record = Record::new(Origin::new(&self.clock, None), Kind::Control, "start_new_log");
-        audit
-            .record(Record { arguments: arguments.to_string(), client_id: Some(by.into()), ..record })
-            .await?;
-        let inserted = stored_tree::insert_checkpoint(&mut connection, number + 1, &checkpoint).await;
-        inserted.context("cannot start a new log while this one is being sealed")?;
-        Ok(checkpoint)
     }
 }

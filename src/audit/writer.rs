@@ -35,6 +35,8 @@ pub struct Writer {
 struct Stream {
     id: i64,
     written: i64,
+    /// The time of the last row written.
+    last_at: DateTime<Utc>,
 }
 
 impl Writer {
@@ -107,16 +109,24 @@ impl Writer {
             }
         };
         insert_rows(&mut connection, stream, batch).await?;
+        let last_at = batch.last().map_or(stream.last_at, |pending| pending.record.origin.at);
         self.open_since = Some(open_since);
-        self.stream = Some(Stream { written: stream.written + batch.len() as i64, ..stream });
+        self.stream = Some(Stream { written: stream.written + batch.len() as i64, last_at, ..stream });
         self.connection = Some(connection);
         Ok(())
     }
 
-    async fn connect(&self) -> sqlx::Result<PgConnection> {
+    async fn connect(&mut self) -> sqlx::Result<PgConnection> {
         let mut connection = self.pool.connect_options().connect().await?;
         // An answer waits for this commit, so it must be durable whatever the server's default is.
         durable::for_session(&mut connection).await?;
+        // A failover may have lost a partition or the stream's last rows, and may give its id to another writer.
+        self.months_ready.clear();
+        if let Some(Stream { id, written, last_at }) = self.stream {
+            let query = sqlx::query("SELECT FROM audit_log WHERE stream = $1 AND seq = $2 AND at = $3");
+            let last_row = query.bind(id).bind(written).bind(last_at).fetch_optional(&mut connection).await?;
+            self.stream = last_row.and(self.stream);
+        }
         Ok(connection)
     }
 
@@ -135,7 +145,7 @@ impl Writer {
 
 async fn open_stream(connection: &mut PgConnection) -> sqlx::Result<Stream> {
     let opened = sqlx::query_scalar("INSERT INTO audit_streams DEFAULT VALUES RETURNING id");
-    Ok(Stream { id: opened.fetch_one(connection).await?, written: 0 })
+    Ok(Stream { id: opened.fetch_one(connection).await?, written: 0, last_at: DateTime::UNIX_EPOCH })
 }
 
 async fn insert_rows(connection: &mut PgConnection, stream: Stream, batch: &[Pending]) -> sqlx::Result<()> {

@@ -13,6 +13,7 @@ use crate::compliance::controls::{EraseUser, Halt, Halts, Resume, RevokeClient, 
 use crate::compliance::egress::{Assignments, MoveEgress};
 use crate::compliance::keys::{CreateKey, ListKeys, RevokeKey};
 use crate::compliance::records::Search;
+use crate::compliance::recovery::Recover;
 use crate::compliance::reports::{Access, Activity, OrderStory, Refusals};
 use crate::compliance::{Staff, Task, perform};
 use crate::domain::clock::Clock;
@@ -37,6 +38,8 @@ pub enum Admin {
     Halts(Run<Halts>),
     /// Lift a halt
     Resume(Run<Resume>),
+    /// Confirm a failover or a restore, and let new entries through
+    Recover(Run<Recover>),
     /// End one assistant's access to one user
     RevokeGrant(Run<RevokeGrant>),
     /// End a client's access to every user, for good
@@ -86,6 +89,7 @@ impl Admin {
             Self::Halt(command) => command.run().await,
             Self::Halts(command) => command.run().await,
             Self::Resume(command) => command.run().await,
+            Self::Recover(command) => command.run().await,
             Self::RevokeGrant(command) => command.run().await,
             Self::RevokeClient(command) => command.run().await,
             Self::RevokeUser(command) => command.run().await,

@@ -5,19 +5,20 @@ mod verify;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use chrono::DateTime;
 use clap::Subcommand;
 use indicatif::{ProgressBar, ProgressFinish};
 use serde_json::json;
 
 use super::ConfigFile;
 use super::admin::Actor;
+use crate::app::Gateway;
 use crate::app::storage::Storage;
 use crate::audit::{Audit, Ledger, Record};
-use crate::compliance::STARTED;
 use crate::compliance::records::{Selection, record_export};
+use crate::compliance::recovery::{NewLog, Recover};
+use crate::compliance::{STARTED, perform};
 use crate::domain::clock::Clock;
-use crate::{logins, trading};
+use crate::logins;
 
 #[derive(Subcommand)]
 pub enum AuditCommand {
@@ -45,7 +46,7 @@ pub enum AuditCommand {
     },
     /// Print the latest checkpoint, to keep for `verify --since`
     Checkpoint(ConfigFile),
-    /// Let sealing go on under a new log, after the database was restored from a backup
+    /// Let sealing go on under a new log. It is `admin recover --new-log`
     NewLog {
         #[command(flatten)]
         config: ConfigFile,
@@ -89,15 +90,11 @@ impl AuditCommand {
                 print!("{}", ledger.give_checkpoint().await?.note);
             }
             Self::NewLog { config, actor, reason } => {
-                let (storage, ledger) = open(&config).await?;
-                let audit = Audit::start(storage.pool.clone(), Clock::default());
-                let before_backup =
-                    ledger.checkpoint().await.map_or(DateTime::UNIX_EPOCH, |latest| latest.time);
-                let doubted = trading::doubt_open_requests(&storage.pool, before_backup).await?;
-                let first = ledger.start_new_log(&audit, actor.staff()?.name(), &reason).await?;
-                println!("The log {} goes on from the {} records in the database.", first.log, first.size);
-                if doubted > 0 {
-                    println!("{doubted} order requests or legs were open, and now have an unknown outcome.");
+                let gateway = Box::pin(Gateway::for_command(config.load()?)).await?;
+                let recovered =
+                    perform(&gateway.services, actor.staff()?, &Recover { reason, new_log: true }).await?;
+                if let Some(NewLog { id, size }) = recovered.new_log {
+                    println!("The log {id} goes on from the {size} records in the database.");
                 }
             }
         }

@@ -7,7 +7,7 @@ mod safeguards;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use chrono::{DateTime, Datelike, Days, Utc};
 use clap::Args;
 use sqlx::PgPool;
@@ -19,6 +19,7 @@ use crate::app::{local, read_calendar};
 use crate::broker::BrokerApp;
 use crate::config::{Config, Surface, TradingMode};
 use crate::db;
+use crate::db::failover::lost_commits::{self, HOW_TO_RECOVER};
 use crate::db::replicas::{self, Replicas};
 use crate::domain::clock::Clock;
 use crate::egress::Egress;
@@ -121,6 +122,7 @@ impl Report {
             "run `broker-mcp migrate`, and revoke any right given by hand",
         );
         self.check("clock", check_clock(pool).await, "run NTP on this machine and on the database's");
+        self.check("failover and restore", check_none_lost(pool).await, HOW_TO_RECOVER);
         let mend = "follow the steps for the master key in docs/keys.md";
         self.check("the replicas' master keys", holders::check_may_join(pool, &storage.vault).await, mend);
         let sealed = check_seal(&storage, config).await;
@@ -191,6 +193,13 @@ async fn check_clock(pool: &PgPool) -> Result<()> {
     let skew = (Clock::default().now() - theirs).num_milliseconds().abs();
     ensure!(skew <= MAX_SKEW_MS, "it is {skew} ms from the database's");
     Ok(())
+}
+
+async fn check_none_lost(pool: &PgPool) -> Result<()> {
+    match lost_commits::unconfirmed(pool).await? {
+        Some(cause) => bail!("commits may be lost, so new entries are held: {cause}"),
+        None => Ok(()),
+    }
 }
 
 async fn check_seal(storage: &Storage, config: &Config) -> Result<()> {

@@ -11,6 +11,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::{Desk, Refusal, Role, Task};
+use crate::db::failover::lost_commits::HOW_TO_RECOVER;
 use crate::logins::Visit;
 use crate::trading::HaltScope;
 
@@ -123,6 +124,8 @@ pub struct HaltInForce {
     reason: String,
     staff: String,
     created_at: DateTime<Utc>,
+    /// For the gateway's own halt, why commits may be lost. Only `recover` lifts that one.
+    lost_commits: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -168,10 +171,14 @@ impl Task for Resume {
     type Answer = Vec<HaltInForce>;
 
     async fn run(&self, desk: &Desk) -> Result<Self::Answer, Refusal> {
-        match desk.services.trading.lift_staff_halt(self.halt, desk.staff.origin).await? {
-            true => Halts {}.run(desk).await,
-            false => Err(Refusal::NotFound(format!("no halt {} by staff is in force", self.halt))),
+        let is_lifted = desk.services.trading.lift_staff_halt(self.halt, desk.staff.origin).await?;
+        let halts = Halts {}.run(desk).await?;
+        if halts.iter().any(|halt| halt.id == self.halt) {
+            return Err(Refusal::Invalid(format!("Postgres may have lost commits: {HOW_TO_RECOVER}")));
         }
+        is_lifted
+            .then_some(halts)
+            .ok_or_else(|| Refusal::NotFound(format!("no halt {} by staff is in force", self.halt)))
     }
 }
 

@@ -2,7 +2,8 @@
 //!
 //! Triggers note each changed user in `changes`. Every replica polls that table and moves the user's epoch on.
 //! A cached value counts only while its epoch stands and the last poll is recent, so a replica that has lost
-//! Postgres stops trusting its caches.
+//! Postgres stops trusting its caches. The same poll brings new halts and revocations, so a replica has its copy
+//! of one by the time that it drops what it had cached.
 
 use std::hash::Hash;
 use std::sync::Arc;
@@ -10,11 +11,15 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwapOption;
+use chrono::{DateTime, TimeDelta, Utc};
 use quick_cache::Equivalent;
 use quick_cache::sync::Cache;
 use sqlx::PgPool;
+use sqlx::types::Json;
 use tokio::sync::Notify;
 
+use super::failover::Failovers;
+use super::failover::restrictions::{self, Restriction};
 use super::sweep::Expired;
 use super::{PATIENCE, pool_of, within};
 use crate::domain::ids::UserId;
@@ -31,6 +36,7 @@ pub struct Changes {
     pool: PgPool,
     /// One connection, apart from the others, so that a crowd of queries cannot hold up the poll.
     poller: PgPool,
+    failovers: Arc<Failovers>,
     epochs: Box<[AtomicU64]>,
     last_poll: ArcSwapOption<Poll>,
     is_cut_off: AtomicBool,
@@ -41,6 +47,16 @@ pub struct Changes {
 struct Poll {
     started: Instant,
     snapshot: String,
+    /// A snapshot means nothing to another run of Postgres, which may give out the same transaction ids again.
+    server_started: DateTime<Utc>,
+}
+
+#[derive(sqlx::FromRow)]
+struct News {
+    snapshot: String,
+    server_started: DateTime<Utc>,
+    users: Vec<UserId>,
+    restrictions: Option<Json<Vec<Restriction>>>,
 }
 
 /// Taken before a read from Postgres, so that a change during the read still spoils what was read.
@@ -51,11 +67,12 @@ pub struct Stamp {
 }
 
 impl Changes {
-    pub fn new(pool: PgPool) -> Arc<Self> {
+    pub fn new(pool: PgPool, failovers: Arc<Failovers>) -> Arc<Self> {
         let epochs = std::iter::repeat_with(AtomicU64::default).take(EPOCHS).collect();
         Arc::new(Self {
-            poller: pool_of(1, pool.connect_options().as_ref().clone()),
+            poller: pool_of(1, pool.connect_options().as_ref().clone(), &failovers),
             pool,
+            failovers,
             epochs,
             last_poll: ArcSwapOption::empty(),
             is_cut_off: AtomicBool::new(false),
@@ -85,21 +102,35 @@ impl Changes {
         let started = Instant::now();
         // After a long gap, the rows that we missed may have been swept.
         let recent = |poll: &Arc<Poll>| poll.started.elapsed() < Duration::from_secs(30);
-        let previous = self.last_poll.load_full().filter(recent).map(|poll| poll.snapshot.clone());
-        // Comparing snapshots finds a transaction that began early and committed late.
-        let query = sqlx::query_as(
-            "SELECT pg_current_snapshot()::text, ARRAY(
-                 SELECT user_id FROM changes WHERE xid >= pg_snapshot_xmin($1::pg_snapshot)
-                     AND NOT pg_visible_in_snapshot(xid, $1::pg_snapshot))",
-        );
-        let (snapshot, users): (String, Vec<UserId>) =
-            within(PATIENCE, query.bind(&previous).fetch_one(&self.poller)).await?;
-        if previous.is_none() {
+        let previous = self.last_poll.load_full().filter(recent);
+        let mut news = self.read_news(previous.as_deref()).await?;
+        if previous.as_ref().is_none_or(|previous| previous.server_started != news.server_started) {
+            if previous.is_some() {
+                news = self.read_news(None).await?;
+            }
             self.epochs.iter().for_each(|epoch| _ = epoch.fetch_add(1, Ordering::SeqCst));
         }
+        let News { snapshot, server_started, users, restrictions } = news;
+        self.failovers.restrictions.remember(restrictions.unwrap_or_default().0);
         users.into_iter().for_each(|user| self.forget(user));
-        self.last_poll.store(Some(Arc::new(Poll { started, snapshot })));
+        self.last_poll.store(Some(Arc::new(Poll { started, snapshot, server_started })));
         Ok(())
+    }
+
+    async fn read_news(&self, since: Option<&Poll>) -> sqlx::Result<News> {
+        // Comparing snapshots finds a transaction that began early and committed late.
+        let query = sqlx::query_as(
+            "SELECT pg_current_snapshot()::text AS snapshot, pg_postmaster_start_time() AS server_started,
+                 ARRAY(SELECT user_id FROM changes WHERE xid >= pg_snapshot_xmin($1::pg_snapshot)
+                     AND NOT pg_visible_in_snapshot(xid, $1::pg_snapshot)) AS users,
+                 (SELECT jsonb_agg(new) FROM (
+                     SELECT * FROM restrictions WHERE xid >= pg_snapshot_xmin($1::pg_snapshot)
+                         AND xid < pg_snapshot_xmax(pg_current_snapshot()) AND NOT pg_visible_in_snapshot(xid, $1::pg_snapshot)
+                     UNION ALL (SELECT * FROM restrictions WHERE $1 IS NULL ORDER BY at DESC LIMIT $2)
+                 ) AS new) AS restrictions",
+        );
+        let query = query.bind(since.map(|poll| &poll.snapshot)).bind(restrictions::MAX_KEPT as i64);
+        within(PATIENCE, query.fetch_one(&self.poller)).await
     }
 
     /// Fails while the last poll got no answer, so that callers need not each wait to learn the same.
@@ -109,9 +140,11 @@ impl Changes {
 
     pub async fn sweep(&self) -> sqlx::Result<()> {
         // By the clock that stamped the rows.
-        let before = sqlx::query_scalar("SELECT now() - interval '10 minutes'").fetch_one(&self.pool);
+        let now: DateTime<Utc> =
+            within(PATIENCE, sqlx::query_scalar("SELECT now()").fetch_one(&self.pool)).await?;
         let old = Expired { time: "at", ..Expired::rows_of("changes") };
-        old.delete(&self.pool, within(PATIENCE, before).await?).await
+        old.delete(&self.pool, now - TimeDelta::minutes(10)).await?;
+        self.failovers.restrictions.sweep(&self.pool, now).await
     }
 
     async fn still_holds(&self, stamp: Stamp, now: Instant) -> bool {

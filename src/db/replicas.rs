@@ -1,12 +1,14 @@
 //! The running processes: how many share a budget when Redis cannot say, and which master keys they hold.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
-use sqlx::PgPool;
+use sqlx::{FromRow, PgPool, Row};
 use uuid::Uuid;
 
-use super::{PATIENCE, within};
+use super::failover::Failovers;
+use super::{PATIENCE, durable, within};
 
 pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
 /// A replica that is stalled or cut off from Postgres still holds its keys.
@@ -18,6 +20,8 @@ pub struct Replicas {
     name: String,
     master_keys: Vec<String>,
     others: AtomicU32,
+    /// Told of each heartbeat, to look for it after a failover.
+    failovers: Arc<Failovers>,
 }
 
 #[derive(sqlx::FromRow)]
@@ -39,11 +43,18 @@ impl Replicas {
     pub fn new(pool: PgPool) -> Self {
         let host = whoami::hostname().unwrap_or_else(|_| "an unnamed host".into());
         let name = format!("process {} on {host}", std::process::id());
-        Self { pool, id: Uuid::new_v4(), name, master_keys: Vec::new(), others: AtomicU32::new(0) }
+        Self {
+            pool,
+            id: Uuid::new_v4(),
+            name,
+            master_keys: Vec::new(),
+            others: AtomicU32::new(0),
+            failovers: Arc::default(),
+        }
     }
 
-    pub fn holding(self, master_keys: Vec<String>) -> Self {
-        Self { master_keys, ..self }
+    pub fn serving(self, master_keys: Vec<String>, failovers: Arc<Failovers>) -> Self {
+        Self { master_keys, failovers, ..self }
     }
 
     pub fn count(&self) -> u32 {
@@ -51,18 +62,29 @@ impl Replicas {
     }
 
     pub async fn heartbeat(&self) -> sqlx::Result<()> {
-        let query = sqlx::query_scalar(
-            "WITH beat AS (INSERT INTO replicas VALUES ($1, now(), $2, $3) ON CONFLICT (id) DO UPDATE SET seen_at = now())
-             SELECT count(*) FROM replicas WHERE id <> $1 AND seen_at > now() - interval '5 seconds'",
+        let query = sqlx::query(
+            "INSERT INTO replicas VALUES ($1, now(), $2, $3) ON CONFLICT (id) DO UPDATE SET seen_at = now()
+             RETURNING id, seen_at, current_setting('synchronous_standby_names') <> ''
+                     AND current_setting('synchronous_commit') IN ('on', 'remote_apply') AS is_synchronous,
+                 (SELECT count(*) FROM replicas WHERE id <> $1 AND seen_at > now() - interval '5 seconds') AS others",
         );
         let query = query.bind(self.id).bind(&self.name).bind(&self.master_keys);
-        let others: i64 = within(PATIENCE, query.fetch_one(&self.pool)).await?;
-        self.others.store(others as u32, Ordering::Relaxed);
+        let beating = async {
+            let mut transaction = self.pool.begin().await?;
+            // Or a mere crash could lose it.
+            durable::for_transaction(&mut transaction).await?;
+            let row = query.fetch_one(&mut *transaction).await?;
+            transaction.commit().await.map(|()| row)
+        };
+        let row = within(PATIENCE, beating).await?;
+        *self.failovers.last_heartbeat.lock() = Some(FromRow::from_row(&row)?);
+        self.others.store(row.try_get::<i64, _>("others")? as u32, Ordering::Relaxed);
         Ok(())
     }
 
     /// Also clears away processes that died without leaving.
     pub async fn leave(&self) -> sqlx::Result<()> {
+        *self.failovers.last_heartbeat.lock() = None;
         let query = sqlx::query("DELETE FROM replicas WHERE id = $1 OR seen_at < now() - interval '1 hour'");
         within(PATIENCE, query.bind(self.id).execute(&self.pool)).await.map(drop)
     }

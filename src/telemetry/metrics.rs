@@ -34,6 +34,7 @@ pub struct Metrics {
     pub seal_lag: Gauge<f64>,
     pub archive_lag: Gauge<f64>,
     pub oldest_unknown_order: Gauge<f64>,
+    pub commits_lost: Gauge<f64>,
     pub instrument_list_age: Gauge<f64>,
     pub requests_in_flight: UpDownCounter<i64>,
     limiter_refusals: Counter<u64>,
@@ -95,6 +96,10 @@ impl Metrics {
                 "oldest_unknown_order_seconds",
                 "The age of the oldest unknown write",
             ),
+            commits_lost: gauge(
+                "postgres_commits_lost",
+                "1 while staff must confirm a failover or a restore",
+            ),
             instrument_list_age: gauge("instrument_list_age_seconds", "The age of the instrument list"),
             requests_in_flight: in_flight.with_description("Requests under way on the public port").build(),
             limiter_refusals: counter("limiter_refusals_total", "Requests that a limit refused"),
@@ -115,7 +120,7 @@ impl Metrics {
         for limiter in LIMITERS {
             self.limiter_refusals.add(0, &[KeyValue::new("limiter", limiter)]);
         }
-        for gauge in [&self.seal_lag, &self.archive_lag, &self.oldest_unknown_order] {
+        for gauge in [&self.seal_lag, &self.archive_lag, &self.oldest_unknown_order, &self.commits_lost] {
             gauge.record(0.0, &[]);
         }
         self.audit_failures.add(0, &[]);

@@ -14,9 +14,12 @@ use super::execute::{Ready, Run};
 use super::facts::Facts;
 use super::guardrails::ready_to_send;
 use super::ledger::{LEASE, Leg, Request};
-use super::{Asker, Denial, Rule, TradeError, Trading, tags};
+use super::{Denial, Rule, TradeError, Trading, tags};
 use crate::audit::{Origin, Record};
+use crate::db::failover::lost_commits;
 use crate::domain::write::Write;
+use crate::domain::write::evidence::{fund_order_by_tag, order_by_tag};
+use crate::logins::AccessError;
 use crate::telemetry::spans;
 
 impl Trading {
@@ -99,6 +102,9 @@ impl Trading {
         let (visit, writes) = (self.visit(&asker.account), request.plan.writes());
         let mut facts = Facts::new(self, &visit);
         facts.read_for(&writes, request.plan.has_exits()).await?;
+        if let Some(order_id) = find_sent(request, &mut facts).await? {
+            return self.end_as_sent_before(request, &order_id, origin).await.map(|()| None);
+        }
 
         let mut transaction = self.base.pool.begin().await?;
         let assessed = self.vet(&mut transaction, &asker, &writes, &facts, Some(&request.id)).await?;
@@ -114,7 +120,17 @@ impl Trading {
                 let number =
                     items.iter().map(|ready: &Ready| ready.legs.len()).sum::<usize>() + legs.len() + 1;
                 let value = fresh.value.0 * share_of(part, &write);
-                legs.push(self.queue_leg(&mut transaction, &asker, request, number, part, value).await?);
+                legs.push(
+                    self.queue_leg(
+                        &mut transaction,
+                        request,
+                        number,
+                        &tags::of(&request.id, number),
+                        part,
+                        value,
+                    )
+                    .await?,
+                );
             }
             if item.replaced_stop().is_some() {
                 let watch = sqlx::query("UPDATE order_writes SET check_stop_at = created_at WHERE tag = $1");
@@ -128,12 +144,32 @@ impl Trading {
         Ok(Some(Run::new(self, request, asker, items, origin)))
     }
 
+    /// The request is pending here and sent at the broker, so Postgres has lost commits that nothing else noticed.
+    async fn end_as_sent_before(
+        &self,
+        request: &Request,
+        order_id: &str,
+        origin: Origin,
+    ) -> Result<(), TradeError> {
+        let reason = format!("This was approved before, and the broker has it as order {order_id}.");
+        let mut transaction = self.base.pool.begin().await?;
+        if self.decide(&mut transaction, request, "lost", Some(&reason)).await? {
+            let cause =
+                format!("the broker has an order from request {}, which was pending here", request.id);
+            lost_commits::report(&mut transaction, &cause, request.created_at).await?;
+            let record =
+                Record { order_id: Some(order_id.into()), ..request.step(origin, "found_sent", json!({})) };
+            self.base.audit.record(record).await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+
     pub(super) async fn queue_leg(
         &self,
         transaction: &mut PgConnection,
-        asker: &Asker,
         request: &Request,
         number: usize,
+        tag: &str,
         write: &Write,
         value: Decimal,
     ) -> sqlx::Result<Leg> {
@@ -144,14 +180,31 @@ impl Trading {
         )
         .bind(&request.id)
         .bind(number as i32)
-        .bind(asker.account.user)
-        .bind(tags::new())
+        .bind(request.user_id)
+        .bind(tag)
         .bind(Json(write))
         .bind(paise.to_i64())
         .bind(self.base.clock.now())
         .fetch_one(transaction)
         .await
     }
+}
+
+/// The last guard against sending twice: the id of an order in the broker's book that bears one of the request's tags.
+async fn find_sent(request: &Request, facts: &mut Facts<'_>) -> Result<Option<String>, AccessError> {
+    let legs = request.plan.items.iter().flat_map(|item| item.legs(&item.write));
+    for (write, number) in legs.zip(1..) {
+        let tag = tags::of(&request.id, number);
+        let found = match write {
+            Write::PlaceOrder(_) => order_by_tag(facts.read_orders().await?, &tag),
+            Write::PlaceFundOrder(_) => fund_order_by_tag(facts.read_fund_orders().await?, &tag),
+            _ => None,
+        };
+        if found.is_some() {
+            return Ok(found.cloned());
+        }
+    }
+    Ok(None)
 }
 
 fn share_of(slice: &Write, whole: &Write) -> Decimal {

@@ -18,7 +18,7 @@ use super::ledger::{FollowUp, LEASE, Leg, Request};
 use super::plan::Item;
 use super::send::{FILL_POLL, FILL_TIMEOUT, Failed, Sender, bounded};
 use super::tracking::next_check;
-use super::{TradeError, Trading, lock_account};
+use super::{TradeError, Trading, lock_account, tags};
 use crate::audit::Origin;
 use crate::db::{PATIENCE, within};
 use crate::domain::listing::Listing;
@@ -268,10 +268,17 @@ impl Sender<'_> {
         kind: FollowUp,
         write: &Write,
     ) -> sqlx::Result<Leg> {
-        let last = sqlx::query_scalar("SELECT max(leg) FROM order_writes WHERE request_id = $1");
-        let last: i32 = last.bind(&self.request.id).fetch_one(&mut *transaction).await?;
-        let (trading, number) = (self.trading, last as usize + 1);
-        let leg = trading.queue_leg(transaction, &self.asker, self.request, number, write, 0.into()).await?;
+        let query = sqlx::query_as(
+            "SELECT max(leg), count(*) FILTER (WHERE follows = $2 AND follow_up = $3) FROM order_writes WHERE request_id = $1",
+        );
+        let query = query.bind(&self.request.id).bind(after.leg).bind(word(kind));
+        let (last, earlier_tries): (i32, i64) = query.fetch_one(&mut *transaction).await?;
+        // Not by its number, which another follow-up may have had before a failover.
+        let tag = tags::of(&self.request.id, format_args!("{}/{}/{earlier_tries}", after.leg, word(kind)));
+        let leg = self
+            .trading
+            .queue_leg(transaction, self.request, last as usize + 1, &tag, write, 0.into())
+            .await?;
         let mark =
             sqlx::query_as("UPDATE order_writes SET follows = $2, follow_up = $3 WHERE tag = $1 RETURNING *");
         mark.bind(&leg.tag).bind(after.leg).bind(word(kind)).fetch_one(transaction).await

@@ -124,7 +124,8 @@ impl Trading {
     /// False if staff have no such halt in force. The caller puts the attempt on record first.
     pub async fn lift_staff_halt(&self, id: i64, origin: Origin) -> Result<bool, TradeError> {
         let query = sqlx::query_as(
-            "UPDATE halts SET lifted_at = $2 WHERE id = $1 AND staff IS NOT NULL AND lifted_at IS NULL RETURNING *",
+            "UPDATE halts SET lifted_at = $2
+             WHERE id = $1 AND staff IS NOT NULL AND lost_commits IS NULL AND lifted_at IS NULL RETURNING *",
         );
         let lifted: Option<Halt> = query.bind(id).bind(origin.at).fetch_optional(&self.base.pool).await?;
         let Some(halt) = lifted else { return Ok(false) };

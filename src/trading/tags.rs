@@ -1,15 +1,19 @@
-//! The tag by which a write is known in the broker's book.
+//! The tag by which a write is known in the broker's book. It follows from the request, so the book still shows
+//! what was sent after the ledger has lost it.
 
-use crate::vault::random_bytes;
+use std::fmt::Display;
+
+use crate::vault::sha256;
 
 const PREFIX: &str = "bm";
 /// Brokers take 20 letters and digits at most.
-const RANDOM_BYTES: usize = 9;
+const HASH_BYTES: usize = 9;
 
-pub(super) fn new() -> String {
-    format!("{PREFIX}{}", hex::encode(random_bytes::<RANDOM_BYTES>()))
+/// `leg` is a planned leg's number, or any other name that no other leg of the request has.
+pub(super) fn of(request_id: &str, leg: impl Display) -> String {
+    format!("{PREFIX}{}", hex::encode(&sha256(format!("{request_id}/{leg}"))[..HASH_BYTES]))
 }
 
 pub fn looks_like_ours(tag: &str) -> bool {
-    tag.strip_prefix(PREFIX).is_some_and(|rest| hex::decode_to_slice(rest, &mut [0; RANDOM_BYTES]).is_ok())
+    tag.strip_prefix(PREFIX).is_some_and(|rest| hex::decode_to_slice(rest, &mut [0; HASH_BYTES]).is_ok())
 }

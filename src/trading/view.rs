@@ -176,8 +176,10 @@ fn message(status: RequestStatus, request: &Request, verdict: Verdict) -> String
         RequestStatus::Declined => "It was declined. Nothing was sent.",
         RequestStatus::Denied => return format!("{} Nothing was sent.", request.reason.as_deref().unwrap_or_default()),
         RequestStatus::Lost => {
-            "The gateway was restored from a backup. It is not known whether this was approved and sent before that. \
-             Do not ask for it again before checking the order book."
+            let known = request.reason.as_deref().unwrap_or("It is not known whether this was approved and sent before that.");
+            return format!(
+                "The gateway's database was failed over or restored. {known} Do not ask for it again before checking the order book."
+            );
         }
         RequestStatus::Sending => "It is approved and being sent. Do not ask for it again.",
         RequestStatus::Approved => match verdict {

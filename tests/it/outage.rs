@@ -59,7 +59,7 @@ async fn connections_that_went_silent_mid_query_give_up_their_places() {
     let app = Setup::replicas(0).start().await;
     let url =
         format!("postgres://broker_mcp@{}/{}?sslmode=disable", app.database_link.address, app.database.name);
-    let pool = db::pool(url.parse().unwrap());
+    let pool = db::pool(url.parse().unwrap(), &Default::default());
     let mut all = Vec::new();
     for _ in 0..pool.options().get_max_connections() {
         all.push(pool.acquire().await.unwrap());
@@ -78,9 +78,9 @@ async fn a_cached_value_waits_for_a_late_poll_that_a_full_pool_cannot_hold_up() 
     let app = Setup::replicas(0).start().await;
     let url =
         format!("postgres://broker_mcp@{}/{}?sslmode=disable", app.database_link.address, app.database.name);
-    let pool = db::pool(url.parse().unwrap());
+    let pool = db::pool(url.parse().unwrap(), &Default::default());
     let _all = join_all((0..pool.options().get_max_connections()).map(|_| pool.acquire())).await;
-    let changes = Changes::new(pool.clone());
+    let changes = Changes::new(pool.clone(), Default::default());
     let cache = Watched::new(changes.clone());
     changes.poll().await.unwrap();
     cache.insert("key", changes.stamp(uuid::Uuid::nil()), "value");

@@ -48,7 +48,10 @@ impl Log {
     }
 
     fn on(database: Database, vault: Arc<Vault>, archive: ArchiveConfig) -> Self {
-        let (pool, clock) = (db::pool(cluster().options(SERVING_ROLE, &database.name)), Clock::default());
+        let (pool, clock) = (
+            db::pool(cluster().options(SERVING_ROLE, &database.name), &Default::default()),
+            Clock::default(),
+        );
         clock.set(ist("2026-08-18 10:00"));
         let ledger = Ledger::new(pool.clone(), Arc::clone(&vault), clock.clone(), &archive).unwrap();
         let audit = Audit::start(pool.clone(), clock.clone());

@@ -16,8 +16,14 @@ const PATIENCE: Duration = Duration::from_secs(8);
 /// A restore or a failover brings another run of Postgres, or another file for the table.
 const THIS_SERVER: &str =
     "extract(epoch FROM pg_postmaster_start_time()) || ' ' || pg_relation_filepath('audit_checkpoints')";
-const RESTORED: &str = "The database was restored from a backup, or the archive is another gateway's. \
-    Sealing has stopped until `broker-mcp audit new-log` is run";
+
+/// The archive knows of records that the database lacks.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "{0}. The database was restored from a backup, or the archive is another gateway's. Sealing has stopped until \
+     `broker-mcp admin recover` is run"
+)]
+pub struct ArchiveAhead(pub String);
 
 impl Archive {
     /// Keeps a copy of a checkpoint that is about to leave the gateway, which may be ahead of the segments.
@@ -66,7 +72,7 @@ impl Archive {
             let is_known = latest.is_some_and(|latest| log == latest.log || log.number < latest.log.number);
             ensure!(
                 is_known,
-                "the archive holds the log {log}, which the database does not know. {RESTORED}"
+                ArchiveAhead(format!("the archive holds the log {log}, which the database does not know"))
             );
         }
         let Some(latest) = latest else { return Ok(None) };
@@ -94,9 +100,10 @@ async fn check_extends(
     ensure!(
         earlier.size <= latest.size
             && earlier.describes(&stored_tree::tree_at(connection, earlier.size).await?),
-        "{evidence} {} records, which the database's {} do not extend. {RESTORED}",
-        earlier.size,
-        latest.size
+        ArchiveAhead(format!(
+            "{evidence} {} records, which the database's {} do not extend",
+            earlier.size, latest.size
+        ))
     );
     Ok(())
 }

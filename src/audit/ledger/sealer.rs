@@ -63,9 +63,7 @@ impl Sealer {
         }
         let latest = stored_tree::latest_checkpoint(&mut connection).await?;
         let checkpoint = latest.as_ref().map(|(_, checkpoint)| checkpoint);
-        if let Some(archive) = &ledger.archive {
-            archive.check_before_sealing(&mut connection, checkpoint).await?;
-        }
+        ledger.check_log_may_go_on(&mut connection, checkpoint).await?;
         let key_generations = stored_keys::generations(&mut connection, KEY_PURPOSE).await?;
         let signers = ledger.signers().await?;
         let tree = match checkpoint {

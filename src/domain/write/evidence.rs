@@ -79,14 +79,7 @@ impl Book {
         let is_withdrawn =
             |status: &str| ["cancelled", "deleted"].iter().any(|word| status.eq_ignore_ascii_case(word));
         let applied = match (self, write) {
-            (Self::Orders(Listing { rows, unreadable }), Write::PlaceOrder(_)) => {
-                // A cover order's stop and an iceberg's later legs repeat the tag.
-                let tagged = rows.iter().filter(|row| row.has_tag(tag));
-                tagged
-                    .min_by_key(|row| (row.parent_order_id.is_some(), row.placed_at, &row.order_id))
-                    .map(|row| &row.order_id)
-                    .or_else(|| id_by_tag(unreadable, tag))
-            }
+            (Self::Orders(orders), Write::PlaceOrder(_)) => order_by_tag(orders, tag),
             (
                 Self::Orders(Listing { rows, .. }),
                 Write::ModifyOrder { order, .. } | Write::CancelOrder { order },
@@ -105,11 +98,7 @@ impl Book {
             {
                 rows.iter().all(|row| row.id != *gtt_id || is_withdrawn(&row.status)).then_some(gtt_id)
             }
-            (Self::FundOrders(Listing { rows, unreadable }), Write::PlaceFundOrder(_)) => rows
-                .iter()
-                .find(|row| row.tag.as_deref() == Some(tag))
-                .map(|row| &row.order_id)
-                .or_else(|| id_by_tag(unreadable, tag)),
+            (Self::FundOrders(orders), Write::PlaceFundOrder(_)) => fund_order_by_tag(orders, tag),
             (Self::FundOrders(Listing { rows, .. }), Write::CancelFundOrder { order_id, .. }) => rows
                 .iter()
                 .any(|row| row.order_id == *order_id && is_withdrawn(&row.status))
@@ -131,6 +120,18 @@ impl Book {
         };
         applied.map_or(Finding::Unseen, |id| Finding::Applied { broker_id: id.clone() })
     }
+}
+
+pub fn order_by_tag<'a>(orders: &'a Listing<Order>, tag: &str) -> Option<&'a String> {
+    // A cover order's stop and an iceberg's later legs repeat the tag.
+    let tagged = orders.rows.iter().filter(|row| row.has_tag(tag));
+    let first = tagged.min_by_key(|row| (row.parent_order_id.is_some(), row.placed_at, &row.order_id));
+    first.map(|row| &row.order_id).or_else(|| id_by_tag(&orders.unreadable, tag))
+}
+
+pub fn fund_order_by_tag<'a>(orders: &'a Listing<FundOrder>, tag: &str) -> Option<&'a String> {
+    let tagged = orders.rows.iter().find(|row| row.tag.as_deref() == Some(tag));
+    tagged.map(|row| &row.order_id).or_else(|| id_by_tag(&orders.unreadable, tag))
 }
 
 fn id_by_tag<'a>(rows: &'a [UnreadableRow], tag: &str) -> Option<&'a String> {

@@ -11,7 +11,7 @@ use crate::logins::Visit;
 use crate::trading::execute::{Ready, Run};
 use crate::trading::ledger::Leg;
 use crate::trading::plan::{Assessment, Item, Plan};
-use crate::trading::{Denial, Preview, Request, Rule, TradeError, Trading, lock_account};
+use crate::trading::{Denial, Preview, Request, Rule, TradeError, Trading, lock_account, tags};
 
 /// A write that has passed the guardrails, and is queued in the ledger.
 pub struct Admitted {
@@ -57,7 +57,9 @@ impl Trading {
         let plan = Plan { preview: Preview::of(&items, Vec::new()), items };
         let request = self.store_request(&mut transaction, asker, tool, &plan, *origin).await?;
         self.decide(&mut transaction, &request, "approved", None).await?;
-        let leg = self.queue_leg(&mut transaction, asker, &request, 1, &write, 0.into()).await?;
+        let leg = self
+            .queue_leg(&mut transaction, &request, 1, &tags::of(&request.id, 1), &write, 0.into())
+            .await?;
         if needs_stop {
             let duty =
                 sqlx::query("INSERT INTO stop_duties VALUES ($1, $2)").bind(&leg.tag).bind(now + LOOK_LEASE);

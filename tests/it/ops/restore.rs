@@ -18,7 +18,7 @@ async fn after_a_restore_an_open_request_is_neither_sent_again_nor_called_unsent
     app.execute(as_at_the_backup).await.unwrap();
 
     let printed = run(&app, &["audit", "new-log", "--reason", "restored"]).await.unwrap();
-    assert!(printed.contains("2 order requests or legs"), "{printed}");
+    assert!(printed.contains("goes on from"), "{printed}");
     app.start_replica(broker_mcp::app::server::listen(address).unwrap()).await.unwrap();
     let states = async || app.column("SELECT state FROM order_writes").await;
     eventually("the order is found", async || (states().await == json!(["accepted"])).then_some(())).await;
@@ -29,4 +29,5 @@ async fn after_a_restore_an_open_request_is_neither_sent_again_nor_called_unsent
     assert_eq!(lost["status"], "lost");
     assert!(lost["message"].as_str().unwrap().contains("It is not known whether"), "{lost}");
     assert_eq!(app.broker_writes().len(), 1);
+    assert_eq!(user.trade("place_order", buy_infy(3)).await["status"], "approved");
 }

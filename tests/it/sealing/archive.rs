@@ -163,10 +163,13 @@ async fn a_restored_database_stops_sealing_until_a_new_log_is_started() {
     log.tamper(BACK_TO_THREE).await;
     log.ledger = log.another_ledger();
     log.add_while_stopped("the archive holds 7 records, which the database's 3 do not extend").await;
+    assert_eq!(log.count("halts WHERE lost_commits LIKE 'the archive holds 7 records%'").await, 1);
+    assert!(log.ledger.needs_new_log().await.unwrap());
 
     log.ledger.start_new_log(&log.audit, "asha", "restored after a disk failure").await.unwrap();
     log.add_and_archive(1).await;
     assert_eq!(log.verify_archive(Some(&lost)).await, Ok(vec![7, 6]));
+    assert!(!log.ledger.needs_new_log().await.unwrap());
     assert_eq!(log.count("audit_log WHERE kind = 'control' AND arguments LIKE '%disk failure%'").await, 1);
     assert_says(log.verify(Some(&lost)).await, "the log was cut");
 

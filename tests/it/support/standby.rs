@@ -82,6 +82,18 @@ impl PrimaryAndStandby {
         self.primary.stop().await;
         self.standby.start().await;
         self.standby.promote().await;
+        self.swap();
+    }
+
+    /// As when a disk snapshot is restored: the stopped standby starts as a primary, on the same timeline.
+    pub async fn go_back_to_snapshot(&mut self) {
+        self.primary.stop().await;
+        fs::remove_file(self.standby.folder.join("data/standby.signal")).unwrap();
+        self.standby.start().await;
+        self.swap();
+    }
+
+    fn swap(&mut self) {
         std::mem::swap(&mut self.primary, &mut self.standby);
         self.route_to(&self.primary);
     }

@@ -171,15 +171,19 @@ async fn o12_with_the_proxy_down_nothing_goes_direct_and_the_outcome_is_not_sent
     app.config = app.config.replace("direct = true", &format!("proxy = '{url}'"));
     app.restart().await.unwrap();
     let user = app.sign_in_to_trade(App::USER).await;
-    // A fund purchase reads nothing at approval, so the write itself is the first to meet the dead proxy.
-    let fund = user.data("get_mf_holdings", json!({})).await["holdings"][0]["tradingsymbol"].take();
-    let purchase = user
-        .data("place_mf_order", json!({"tradingsymbol": fund, "transaction_type": "BUY", "amount": 5000}))
-        .await;
-    let order = user.data("place_order", buy(1)).await;
+    let (first, second) = (user.data("place_order", buy(1)).await, user.data("place_order", buy(2)).await);
 
-    drop(proxy);
-    assert_eq!(user.approve(&order).await["status"], "pending");
-    assert_eq!(outcomes(&user.approve(&purchase).await), ["not_sent"]);
+    // The first approval makes its reads and then waits for this lock, so its write meets the dead proxy.
+    let mut lock = app.database.owner.begin().await.unwrap();
+    sqlx::query("SELECT FROM order_requests FOR UPDATE").execute(&mut *lock).await.unwrap();
+    let (sent, ()) = tokio::join!(user.approve(&first), async {
+        let waiting =
+            "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+        eventually("the approval waits", async || app.rows(waiting).await.pop()).await;
+        drop(proxy);
+        lock.rollback().await.unwrap();
+    });
+    assert_eq!(outcomes(&sent), ["not_sent"]);
+    assert_eq!(user.approve(&second).await["status"], "pending");
     assert!(app.broker_writes().is_empty());
 }

@@ -1,0 +1,136 @@
+//! Notices that Postgres was failed over or restored, before a new connection is used for anything.
+//!
+//! The history of the server (its cluster, its timeline and its copy of our tables) is compared with the one
+//! stored in the database. A server with the same history can still have lost commits, as a disk snapshot does,
+//! so a running replica also looks for its own last heartbeat.
+
+pub mod lost_commits;
+pub(super) mod restrictions;
+
+use std::time::{Duration, Instant};
+
+use chrono::{DateTime, Utc};
+use parking_lot::Mutex;
+use sqlx::{Connection, PgConnection};
+use uuid::Uuid;
+
+use self::restrictions::Restrictions;
+
+/// A pool dates a connection only once its check has ended.
+const CHECK_SLACK: Duration = Duration::from_secs(1);
+/// By SQLSTATE, how a managed Postgres that hides its write-ahead log refuses to name the timeline.
+const TIMELINE_HIDDEN: [&str; 4] = ["0A000", "42501", "42883", "55000"];
+
+/// What one process remembers of the server that it was using.
+#[derive(Default)]
+pub struct Failovers {
+    /// Locked during a check, so that no other new connection can overtake it.
+    checked: tokio::sync::Mutex<Option<Server>>,
+    pub(super) last_heartbeat: Mutex<Option<Heartbeat>>,
+    pub(super) restrictions: Restrictions,
+    /// A connection from before this may lead to an old primary, or to a standby that has since been promoted.
+    trusted_from: Mutex<Option<Instant>>,
+}
+
+#[derive(PartialEq)]
+struct Server {
+    history: String,
+    started: DateTime<Utc>,
+}
+
+#[derive(Clone, Copy, sqlx::FromRow)]
+pub(super) struct Heartbeat {
+    id: Uuid,
+    seen_at: DateTime<Utc>,
+    /// Commits waited for a standby.
+    is_synchronous: bool,
+}
+
+impl Failovers {
+    pub(super) async fn check(&self, connection: &mut PgConnection) -> sqlx::Result<()> {
+        let Some(server) = Server::if_writable(connection).await? else {
+            self.distrust_open_connections();
+            return Ok(());
+        };
+        let mut checked = self.checked.lock().await;
+        if checked.as_ref() != Some(&server) {
+            self.compare(connection, &server).await?;
+            self.restrictions.apply_lost(connection).await?;
+            if checked.replace(server).is_some() {
+                self.distrust_open_connections();
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn trusts_connection_aged(&self, age: Duration) -> bool {
+        self.trusted_from.lock().is_none_or(|from| age < from.elapsed())
+    }
+
+    fn distrust_open_connections(&self) {
+        *self.trusted_from.lock() = Some(Instant::now() + CHECK_SLACK);
+    }
+
+    async fn compare(&self, connection: &mut PgConnection, server: &Server) -> sqlx::Result<()> {
+        let heartbeat = *self.last_heartbeat.lock();
+        let mut transaction = connection.begin().await?;
+        sqlx::query("SELECT pg_advisory_xact_lock(hashtext('broker-mcp failover'))")
+            .execute(&mut *transaction)
+            .await?;
+        // A loss that staff were already told of, by another replica, is not reported again.
+        let query = sqlx::query_as(
+            "SELECT (SELECT history FROM known_server), now(),
+                 $1 IS NULL OR EXISTS (SELECT FROM replicas WHERE id = $1 AND seen_at >= $2)
+                     OR EXISTS (SELECT FROM halts WHERE lost_commits IS NOT NULL AND coalesce(lifted_at, created_at) > $2),
+                 greatest((SELECT max(seen_at) FROM replicas),
+                     (SELECT created_at FROM order_requests WHERE state = 'pending' ORDER BY expires_at DESC LIMIT 1))",
+        );
+        let query = query.bind(heartbeat.map(|last| last.id)).bind(heartbeat.map(|last| last.seen_at));
+        let (known, now, has_heartbeat, reached): (Option<String>, _, bool, Option<_>) =
+            query.fetch_one(&mut *transaction).await?;
+        let reached = reached.unwrap_or(now);
+        if known.as_ref() != Some(&server.history) {
+            let store = "INSERT INTO known_server (history) VALUES ($1) ON CONFLICT (is_only_row) DO UPDATE SET history = $1";
+            sqlx::query(store).bind(&server.history).execute(&mut *transaction).await?;
+        }
+        let change = known.filter(|known| *known != server.history);
+        match change.map(|known| format!("Postgres went from {known} to {}", server.history)) {
+            _ if !has_heartbeat => {
+                let cause = "Postgres lacks a commit that it had confirmed to a running replica";
+                lost_commits::report(&mut transaction, cause, reached).await?;
+            }
+            Some(change) if heartbeat.is_some_and(|last| last.is_synchronous) => {
+                tracing::warn!("{change}. Replication was synchronous, so trading goes on");
+                lost_commits::end_pending_requests(&mut *transaction, reached).await?;
+            }
+            Some(change) => lost_commits::report(&mut transaction, &change, reached).await?,
+            None => {}
+        }
+        transaction.commit().await
+    }
+}
+
+impl Server {
+    async fn if_writable(connection: &mut PgConnection) -> sqlx::Result<Option<Self>> {
+        // Loading a dump makes new tables, which have new ids.
+        let query = sqlx::query_as(
+            "SELECT current_setting('transaction_read_only')::bool, pg_postmaster_start_time(),
+                 format('cluster %s, tables %s', system_identifier, 'order_requests'::regclass::oid) FROM pg_control_system()",
+        );
+        let (is_read_only, started, tables): (bool, _, String) = query.fetch_one(&mut *connection).await?;
+        if is_read_only {
+            return Ok(None);
+        }
+        // The control file names the old timeline until the first checkpoint after a promotion.
+        let query = sqlx::query_scalar("SELECT left(pg_walfile_name(pg_current_wal_lsn()), 8)");
+        let timeline: String = match query.fetch_one(connection).await {
+            Err(sqlx::Error::Database(error))
+                if error.code().is_some_and(|code| TIMELINE_HIDDEN.contains(&&*code)) =>
+            {
+                "hidden".into()
+            }
+            timeline => timeline?,
+        };
+        Ok(Some(Self { history: format!("{tables}, timeline {timeline}"), started }))
+    }
+}

@@ -1,0 +1,48 @@
+//! What follows when Postgres may have lost commits: nothing that was open is sent, and no new position is opened
+//! until staff have looked.
+
+use chrono::{DateTime, Utc};
+use sqlx::{PgConnection, PgExecutor};
+
+pub const HOW_TO_RECOVER: &str =
+    "follow \"Failover and restore\" in docs/runbook.md, which ends in `broker-mcp admin recover`";
+/// Users read this, and staff read the cause.
+const HALT_REASON: &str = "Our database may have lost its latest changes, and staff must check them first";
+
+/// `reached` is a time that the database is known to have reached before the loss.
+pub async fn report(transaction: &mut PgConnection, cause: &str, reached: DateTime<Utc>) -> sqlx::Result<()> {
+    tracing::error!("commits may be lost, so new entries are held: {cause}. To go on, {HOW_TO_RECOVER}");
+    let halt = sqlx::query(
+        "INSERT INTO halts (reduce_only, reason, staff, created_at, lost_commits) VALUES (true, $1, 'gateway', now(), $2)
+         ON CONFLICT DO NOTHING",
+    );
+    halt.bind(HALT_REASON).bind(cause).execute(&mut *transaction).await?;
+    // A queued leg may have been sent, so it is looked for as if it had been.
+    let doubt = sqlx::query(
+        "UPDATE order_writes SET state = 'sending', sent_at = created_at
+         WHERE state = 'queued' AND request_id IN (SELECT id FROM order_requests WHERE lease_until IS NOT NULL)",
+    );
+    doubt.execute(&mut *transaction).await?;
+    end_pending_requests(transaction, reached).await
+}
+
+/// A request that was pending then may have been approved and sent since.
+pub(super) async fn end_pending_requests(
+    database: impl PgExecutor<'_>,
+    reached: DateTime<Utc>,
+) -> sqlx::Result<()> {
+    let query =
+        sqlx::query("UPDATE order_requests SET state = 'lost' WHERE state = 'pending' AND expires_at > $1");
+    query.bind(reached).execute(database).await.map(drop)
+}
+
+/// The cause of a loss that staff have not confirmed yet.
+pub async fn unconfirmed(database: impl PgExecutor<'_>) -> sqlx::Result<Option<String>> {
+    let query = "SELECT lost_commits FROM halts WHERE lost_commits IS NOT NULL AND lifted_at IS NULL";
+    sqlx::query_scalar(query).fetch_optional(database).await
+}
+
+pub async fn confirm(database: impl PgExecutor<'_>) -> sqlx::Result<()> {
+    let query = "UPDATE halts SET lifted_at = now() WHERE lost_commits IS NOT NULL AND lifted_at IS NULL";
+    sqlx::query(query).execute(database).await.map(drop)
+}

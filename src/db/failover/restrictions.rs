@@ -1,0 +1,63 @@
+//! This replica's copy of the recent halts and revocations, which triggers note in `restrictions`.
+
+use std::collections::{BTreeMap, HashSet};
+
+use chrono::{DateTime, Utc};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use sqlx::types::Json;
+use sqlx::{PgConnection, PgPool};
+use uuid::Uuid;
+
+use crate::db::sweep::Expired;
+
+/// The newest that are kept, at about 300 bytes each.
+pub const MAX_KEPT: usize = 20_000;
+/// Each batch commits, so that a check which runs out of time still gets further.
+const BATCH: usize = 500;
+
+#[derive(Default)]
+pub struct Restrictions(Mutex<BTreeMap<(DateTime<Utc>, Uuid), Restriction>>);
+
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Restriction {
+    id: Uuid,
+    at: DateTime<Utc>,
+    table_name: String,
+    fields: Box<RawValue>,
+}
+
+impl Restrictions {
+    pub fn remember(&self, seen: Vec<Restriction>) {
+        let mut kept = self.0.lock();
+        kept.extend(seen.into_iter().map(|restriction| ((restriction.at, restriction.id), restriction)));
+        while kept.len() > MAX_KEPT {
+            kept.pop_first();
+        }
+    }
+
+    /// Forgets them after a day. The table keeps them for two, or one that was swept would pass for lost.
+    pub async fn sweep(&self, pool: &PgPool, now: DateTime<Utc>) -> sqlx::Result<()> {
+        let day = chrono::TimeDelta::days(1);
+        self.0.lock().retain(|(at, _), _| *at > now - day);
+        Expired { time: "at", ..Expired::rows_of("restrictions") }.delete(pool, now - day * 2).await
+    }
+
+    /// Applies again those that this database does not have.
+    pub(super) async fn apply_lost(&self, connection: &mut PgConnection) -> sqlx::Result<()> {
+        let (times, ids): (Vec<_>, Vec<_>) = self.0.lock().keys().copied().unzip();
+        let query = sqlx::query_scalar(
+            "SELECT id FROM unnest($1, $2) AS kept (at, id)
+             WHERE at > now() - interval '1 day' AND NOT EXISTS (SELECT FROM restrictions WHERE id = kept.id)",
+        );
+        let lost: HashSet<Uuid> =
+            query.bind(times).bind(ids).fetch_all(&mut *connection).await?.into_iter().collect();
+        let lost: Vec<_> = self.0.lock().values().filter(|kept| lost.contains(&kept.id)).cloned().collect();
+        for batch in lost.chunks(BATCH) {
+            sqlx::query(include_str!("restrictions.sql")).bind(Json(batch)).execute(&mut *connection).await?;
+            tracing::warn!(count = batch.len(), "applied halts and revocations that Postgres had lost");
+        }
+        Ok(())
+    }
+}
