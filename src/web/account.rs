@@ -55,15 +55,16 @@ async fn show(State(services): State<Arc<Services>>, browser: Browser) -> Result
         };
         return Ok(invitation.show(&services, &browser, services.logins.apps()));
     };
+    let form_token = browser.form_token_for(&account);
     let page = AccountPage {
         account: &account,
         is_sandbox: account.app.is_sandbox,
-        login: BrokerLogin::load(&services, &account, browser.form_token()).await?,
+        login: BrokerLogin::load(&services, &account, form_token.clone()).await?,
         assistants: match services.hosting.is_local() {
             true => None,
-            false => Some(Assistants::load(&services, &account, browser.form_token()).await?),
+            false => Some(Assistants::load(&services, &account, form_token.clone()).await?),
         },
-        trading: TradingSection::load(&services, &account, browser.form_token()).await?,
+        trading: TradingSection::load(&services, &account, form_token).await?,
         activity: Activity::load(&services, &account).await?,
     };
     Ok((browser.mark_cookie(), Page(page)).into_response())

@@ -86,7 +86,7 @@ pub async fn show(
     let visit = Visit::new(account.clone(), Instant::now() + READ_PATIENCE).urgent();
     let view = trading.views(&visit, std::slice::from_ref(&request)).await?.remove(0);
     let page = ApprovalPage {
-        form_token: browser.form_token(),
+        form_token: browser.form_token_for(&account),
         account: &account,
         assistant: services.oauth.describe_client(request.grant_id).await?,
         client: services.oauth.stored_client(&request.client_id).await?,
@@ -121,6 +121,7 @@ pub async fn decide(
     let Some(account) = browser.account().await? else {
         return Ok((StatusCode::FORBIDDEN, ask_to_sign_in(&services, &browser, None)).into_response());
     };
+    browser.check_account(&form.form_token, &account)?;
     let request = trading.request(account.user, &id).await?;
     match form.decision.as_deref() {
         Some("approve") if form.fingerprint.as_ref() == Some(&request.fingerprint) => {

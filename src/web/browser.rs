@@ -44,8 +44,14 @@ impl Browser {
         sha256_text(format!("form {}", self.mark))
     }
 
+    /// For a form that acts on an account. Tabs share one session, so the form must say whose page it was on.
+    pub fn form_token_for(&self, account: &Account) -> String {
+        format!("{}.{}", self.form_token(), sha256_text(format!("account {} {}", self.mark, account.user)))
+    }
+
     /// Refuses a form that did not come from our own page in this browser.
     pub fn check_form(&self, token: &str) -> Result<(), Problem> {
+        let token = token.split_once('.').map_or(token, |(of_browser, _)| of_browser);
         let matches = verify_slices_are_equal(token.as_bytes(), self.form_token().as_bytes()).is_ok();
         if matches && !self.is_foreign { Ok(()) } else { Err(Problem::stale_form()) }
     }
@@ -58,10 +64,16 @@ impl Browser {
         }
     }
 
-    /// The signed-in user who sent this form from our own page.
+    /// Refuses a form from the page of any account but this one, which is signed in now.
+    pub fn check_account(&self, token: &str, account: &Account) -> Result<(), Problem> {
+        if token == self.form_token_for(account) { Ok(()) } else { Err(Problem::other_account(account)) }
+    }
+
+    /// The signed-in user who sent this form from their own page.
     pub async fn form_sender(&self, token: &str) -> Result<Account, Problem> {
         self.check_form(token)?;
-        self.account().await?.ok_or_else(Problem::session_ended)
+        let account = self.account().await?.ok_or_else(Problem::session_ended)?;
+        self.check_account(token, &account).map(|()| account)
     }
 
     fn cookie(&self, name: &str, value: &str, lifetime: Duration) -> SetCookie {

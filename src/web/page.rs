@@ -13,7 +13,7 @@ use axum::http::header::{
 use axum::response::{Html, IntoResponse, Response};
 
 use crate::calls::Services;
-use crate::logins::SignInError;
+use crate::logins::{Account, SignInError};
 use crate::oauth::OauthError;
 
 const START_AGAIN: &str = "Go back to your assistant and start again from there.";
@@ -89,6 +89,7 @@ pub struct Problem {
     title: &'static str,
     detail: String,
     advice: &'static str,
+    offers_sign_in: bool,
 }
 
 impl Problem {
@@ -98,7 +99,7 @@ impl Problem {
         detail: impl Into<String>,
         advice: &'static str,
     ) -> Self {
-        Self { status, title, detail: detail.into(), advice }
+        Self { status, title, detail: detail.into(), advice, offers_sign_in: false }
     }
 
     pub fn stale_form() -> Self {
@@ -126,6 +127,17 @@ impl Problem {
             detail,
             "Go back, reload the page and sign in.",
         )
+    }
+
+    pub fn other_account(current: &Account) -> Self {
+        let detail = format!(
+            "This browser is now signed in as {} at {}, and the page was not opened as that account. Nothing was \
+             changed in either account.",
+            current.broker_user_id, current.app.name
+        );
+        let advice = "Sign in to the account that the page showed, then go back and try again.";
+        let problem = Self::new(StatusCode::CONFLICT, "That page was for another account", detail, advice);
+        Self { offers_sign_in: true, ..problem }
     }
 
     pub fn cancelled() -> Self {

@@ -105,3 +105,31 @@ async fn there_is_no_section_while_trading_is_off() {
     let page = user.browser().open("/account").await;
     assert!(page.text().contains("Connected assistants") && !page.html.contains("/account/halt"));
 }
+
+#[tokio::test]
+async fn a_page_left_open_acts_on_no_account_once_the_browser_has_signed_in_to_another() {
+    let (app, user) = Setup::trading("").with_trader().await;
+    let (second, other) = (app.sign_in(App::USER).await, app.sign_in_to_trade("CD5678").await);
+    let proposal = user.data("place_order", buy_infy(1)).await;
+    let mut browser = user.browser();
+    let account = browser.open("/account").await;
+    let approval = browser.open(proposal["approval_url"].as_str().unwrap()).await;
+    browser.sign_in_from("/reconnect", "CD5678", &[]).await;
+
+    let forms = ["#assistants form", "#revoke-all", HALT, LIMITS, "#login form"].map(|form| (&account, form));
+    for (page, form) in forms.into_iter().chain([(&approval, "form")]) {
+        let refused = browser.submit_form(page, form, &[]).await;
+        assert_eq!(refused.status, StatusCode::CONFLICT, "{form}");
+        assert!(refused.text().contains("now signed in as CD5678"), "{}", refused.text());
+    }
+    assert!(app.rows("SELECT FROM halts UNION ALL SELECT FROM user_guardrails").await.is_empty());
+    assert!(app.broker_writes().is_empty());
+    for assistant in [&user, &second, &other] {
+        assistant.data("get_profile", json!({})).await;
+    }
+
+    browser.sign_in_from("/reconnect", App::USER, &[]).await;
+    browser.submit_form(&account, HALT, &[]).await;
+    assert_eq!(user.failure("place_order", buy_infy(2)).await["code"], "guardrail_halted");
+    other.data("place_order", buy_infy(2)).await;
+}

@@ -4,10 +4,10 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { after, type TestContext, test } from "node:test";
-import type { Page } from "playwright-core";
+import type { Locator, Page } from "playwright-core";
 import { launchChromium } from "./support/chromium.ts";
 import { startDemo } from "./support/demo.ts";
-import { connect, register } from "./support/sign_in.ts";
+import { connect, register, signIn } from "./support/sign_in.ts";
 import { complaintsOf, scrollsSideways } from "./support/watch.ts";
 
 const MARKUP = '<img src=x onerror="alert(1)"><b>Helper</b>';
@@ -21,14 +21,15 @@ const redirectUri = `http://127.0.0.1:${(assistant.address() as AddressInfo).por
 
 /** A phone's tab. The test fails if it breaks its CSP or asks anything of another site. */
 async function openTab(t: TestContext, url: string): Promise<Page> {
-  const page = await browser.newPage({ viewport: { width: 360, height: 740 } });
+  const context = await browser.newContext({ viewport: { width: 360, height: 740 } });
+  const page = await context.newPage();
   const complaints = complaintsOf(page);
   page.on("request", (request) => {
     const isOurs = [demo.url, new URL(redirectUri).origin].includes(new URL(request.url()).origin);
     if (!isOurs) complaints.push(request.url());
   });
   t.after(async () => {
-    await page.close();
+    await context.close();
     assert.deepEqual(complaints, []);
   });
   await page.goto(url);
@@ -44,6 +45,28 @@ function authorizationUrl(client_id: string): string {
 async function signInAtBroker(page: Page, userId: string): Promise<void> {
   await page.getByLabel("User ID").fill(userId);
   await page.keyboard.press("Enter");
+}
+
+async function openAccount(t: TestContext, userId: string): Promise<Page> {
+  const page = await openTab(t, `${demo.url}/account`);
+  await page.getByRole("button", { name: "Continue to the broker" }).click();
+  await signInAtBroker(page, userId);
+  await page.getByRole("heading", { name: "Your account" }).waitFor();
+  return page;
+}
+
+/** The worst double tap: the second lands on the next page, just where `next` has come to be. */
+async function doubleTap(page: Page, first: Locator, next: Locator): Promise<void> {
+  await Promise.all([page.waitForEvent("load"), first.click()]);
+  const [x, y] = await next.evaluate((button) => {
+    button.scrollIntoView({ block: "center" });
+    const box = button.getBoundingClientRect();
+    return [box.x + box.width / 2, box.y + box.height / 2];
+  });
+  await page.mouse.click(x, y);
+  // Long enough for a form that was sent to take effect.
+  await page.waitForTimeout(500);
+  await page.reload();
 }
 
 async function tabTo(page: Page, label: string): Promise<void> {
@@ -101,9 +124,7 @@ test("denying goes back to the assistant with no code", async (t) => {
 test("after logging out on the account page, the link in a tool's error reconnects", async (t) => {
   const client = await connect(demo, "PAGES2");
   t.after(() => client.close());
-  const page = await openTab(t, `${demo.url}/account`);
-  await page.getByRole("button", { name: "Continue to the broker" }).click();
-  await signInAtBroker(page, "PAGES2");
+  const page = await openAccount(t, "PAGES2");
   await page.getByRole("button", { name: "Log out" }).click();
   await page.getByRole("heading", { name: "You are logged out" }).waitFor();
 
@@ -114,6 +135,30 @@ test("after logging out on the account page, the link in a tool's error reconnec
   await signInAtBroker(page, "PAGES2");
   await page.getByRole("heading", { name: "You are signed in" }).waitFor();
   assert(!(await client.callTool({ name: "get_profile" })).isError);
+});
+
+test("a double tap revokes one assistant, and does not lift the halt that it set", async (t) => {
+  for (const name of ["First", "Second", "Third"]) await signIn(demo, "PAGES3", name);
+  const page = await openAccount(t, "PAGES3");
+  const button = (name: string) => page.getByRole("button", { name });
+  await doubleTap(page, button("Revoke Third"), button("Revoke Second"));
+  assert.deepEqual(await page.locator("#assistants bdi").allInnerTexts(), ["Second", "First"]);
+  await doubleTap(page, button("Halt my trading"), button("Lift my halt"));
+  assert.equal(await page.getByText("You have halted trading").count(), 1);
+});
+
+test("an older tab does not log out the account that a newer tab signed in to", async (t) => {
+  const older = await openAccount(t, "PAGES4");
+  const newer = await older.context().newPage();
+  await newer.goto(`${demo.url}/reconnect`);
+  await newer.getByRole("button", { name: "Continue to the broker" }).click();
+  await signInAtBroker(newer, "PAGES5");
+  await newer.getByRole("heading", { name: "You are signed in" }).waitFor();
+
+  await older.getByRole("button", { name: "Log out" }).click();
+  await older.getByRole("heading", { name: "That page was for another account" }).waitFor();
+  await newer.getByRole("link", { name: "Your account" }).click();
+  assert.match(await newer.locator("main").innerText(), /PAGES5.*Signed in/s);
 });
 
 test("the landing page fits a phone and follows its theme", async (t) => {

@@ -29,6 +29,7 @@ pub struct BrokerLogin {
 #[derive(Template)]
 #[template(path = "web/templates/account/logged_out.html")]
 pub struct LoggedOut {
+    account: Account,
     ended_at_broker: bool,
 }
 
@@ -63,7 +64,7 @@ pub async fn log_out(
     if services.audit.record(record.clone()).await.is_err() {
         tokio::spawn(record_late(Arc::clone(&services.audit), record));
     }
-    Ok(Page(LoggedOut { ended_at_broker }))
+    Ok(Page(LoggedOut { account: visit.account, ended_at_broker }))
 }
 
 /// The logout holds, and its user has no session left to repeat it from.
