@@ -48,7 +48,7 @@ impl Sent {
             | AddressNotAllowed(_)
             | NotPermitted(_)
             | RateLimited { .. }
-            | Blocked(403) => Self::Refused(error),
+            | Blocked(401 | 403) => Self::Refused(error),
             Refused { .. }
             | Coded { .. }
             | Blocked(_)

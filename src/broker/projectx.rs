@@ -7,6 +7,7 @@ pub(super) mod venue;
 mod writes;
 
 use reqwest::Method;
+use reqwest::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
@@ -61,11 +62,19 @@ fn check_status(response: &reqwest::Response) -> Result<(), BrokerError> {
             message: "the request is malformed".into(),
             is_definite: true,
         },
-        401 => BrokerError::TokenDead,
+        401 if !is_from_proxy(response) => BrokerError::TokenDead,
         429 => BrokerError::RateLimited { retry_after: None },
         status @ 500.. => BrokerError::Unavailable(status),
         status => BrokerError::Blocked(status),
     })
+}
+
+/// The broker's own 401 has no envelope to know it by, but it is no web page and asks only for a bearer token.
+fn is_from_proxy(response: &reqwest::Response) -> bool {
+    let header =
+        |name| Some(String::from_utf8_lossy(response.headers().get(name)?.as_bytes()).to_lowercase());
+    header(CONTENT_TYPE).is_some_and(|kind| kind.contains("html"))
+        || header(WWW_AUTHENTICATE).is_some_and(|challenge| !challenge.starts_with("bearer"))
 }
 
 fn open_envelope(body: &[u8], login: &KeyLogin) -> Result<Value, BrokerError> {

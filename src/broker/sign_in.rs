@@ -10,6 +10,7 @@ use oauth2::{
     TokenUrl,
 };
 use secrecy::{ExposeSecret, SecretString};
+use serde::de::IgnoredAny;
 use tokio::time::Instant;
 use url::Url;
 
@@ -121,6 +122,10 @@ impl BrokerApp {
                 *response.status_mut() = reply.status();
                 *response.headers_mut() = reply.headers().clone();
                 *response.body_mut() = read_body(reply).await?.into();
+                let is_json = || serde_json::from_slice::<IgnoredAny>(response.body()).is_ok();
+                if response.status().is_client_error() && !is_json() {
+                    return Err(BrokerError::Blocked(response.status().as_u16()));
+                }
                 Ok(response)
             }
         };

@@ -3,6 +3,7 @@
 mod by_hand;
 mod expiry;
 mod logout;
+mod proxy;
 mod storage;
 
 use std::time::Duration;

@@ -83,13 +83,15 @@ impl Reply {
             (429, ..) => BrokerError::RateLimited { retry_after: self.retry_after },
             (status @ 500.., ..) => BrokerError::Unavailable(status),
             (403, _, Some(message)) if about_address => BrokerError::AddressNotAllowed(message),
-            (401, ..) | (_, Some("TokenException"), _) => BrokerError::TokenDead,
+            (401, Some(_), _) | (_, Some("TokenException"), _) => BrokerError::TokenDead,
             (_, Some("PermissionException"), message) => {
                 BrokerError::NotPermitted(message.unwrap_or_default())
             }
             (403, None, Some(message)) if about_plan => BrokerError::NotPermitted(message),
-            (403, None, Some(_)) if profile.has_untyped_errors => BrokerError::TokenDead,
-            (status @ 403, None, _) | (status, None, None) => BrokerError::Blocked(status),
+            (401 | 403, None, Some(_)) if profile.has_untyped_errors => BrokerError::TokenDead,
+            (401, None, None) if profile.has_untyped_errors && self.body.is_empty() => BrokerError::TokenDead,
+            // A proxy answers every user alike, so taking its word would erase every login.
+            (status @ (401 | 403), None, _) | (status, None, None) => BrokerError::Blocked(status),
             (status, _, message) => {
                 BrokerError::Refused { status, message: message.unwrap_or_default(), is_definite }
             }

@@ -47,6 +47,8 @@ impl BrokerApp {
         let body = json!({"userName": login.user_name, "apiKey": login.key});
         let not_permitted = |why: &str| BrokerError::NotPermitted(why.into());
         let reply = self.post(route, "Auth/loginKey", &body, &login).await.map_err(|error| match error {
+            // The broker refuses a key with HTTP 200 and a code, so a 401 here says nothing of the key.
+            BrokerError::TokenDead => BrokerError::Blocked(401),
             BrokerError::Coded { code: 1..=3, .. } => BrokerError::TokenDead,
             BrokerError::Coded { code: 7, .. } => not_permitted("its agreements are not signed"),
             BrokerError::Coded { code: 9, .. } => not_permitted("this user has no API subscription"),

@@ -39,7 +39,7 @@ async fn n5_a_refused_token_gives_a_link_and_is_not_sent_again() {
     let (app, user) = App::with_user().await;
     let refusals = [
         Effect::error(403, "TokenException", "Incorrect `api_key` or `access_token`."),
-        Effect::html(401, ""),
+        Effect::error(401, "GeneralException", "Unauthorized."),
     ];
     for (round, refusal) in refusals.into_iter().enumerate() {
         app.sandbox.inject(Fault::on("/user/margins", refusal).times(1));
