@@ -153,8 +153,14 @@ impl Gateway {
         self.services.audit.flush_floods(true).await;
         let ledger = &self.services.ledger;
         // What this leaves undone falls to the next sealer.
-        _ = tokio::time::timeout(LAST_SEAL_PATIENCE, ledger.seal().and_then(|()| ledger.archive())).await;
-        _ = self.replicas.leave().await;
+        match tokio::time::timeout(LAST_SEAL_PATIENCE, ledger.seal().and_then(|()| ledger.archive())).await {
+            Ok(Ok(())) => {}
+            Ok(Err(error)) => tracing::warn!("the last records are not yet sealed and archived: {error:#}"),
+            Err(_) => tracing::warn!("the last records were not sealed and archived in time"),
+        }
+        if let Err(error) = self.replicas.leave().await {
+            tracing::warn!("cannot tell the other replicas that this one has stopped: {error}");
+        }
     }
 }
 

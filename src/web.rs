@@ -86,5 +86,8 @@ fn with_own_pages(others: Router<Arc<Services>>, services: Arc<Services>) -> Rou
 /// if its caller has hung up.
 async fn hold_up_shutdown(State(services): State<Arc<Services>>, request: Request, next: Next) -> Response {
     let finished = services.in_flight.spawn(next.run(request).in_current_span()).await;
-    finished.unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response())
+    finished.unwrap_or_else(|error| {
+        tracing::error!(panicked = error.is_panic(), "a page's handler did not finish");
+        StatusCode::INTERNAL_SERVER_ERROR.into_response()
+    })
 }

@@ -74,7 +74,9 @@ impl Server {
     /// Takes no new requests, and waits for those under way.
     pub async fn finish(mut self) {
         self.stop.cancel();
-        _ = tokio::time::timeout(self.drain_patience, &mut self.task).await;
+        if tokio::time::timeout(self.drain_patience, &mut self.task).await.is_err() {
+            tracing::warn!("requests were still under way when the time to drain ran out");
+        }
     }
 }
 

@@ -52,6 +52,16 @@ impl Audit {
             flood.counted.take().map(|record| due.push(record)).is_some()
         });
         join_all(due.into_iter().map(|record| self.write_counted(record))).await;
+        if closing {
+            let floods = self.floods.0.lock();
+            let rows = floods.values().filter(|flood| flood.counted.is_some()).count();
+            if rows > 0 {
+                tracing::error!(
+                    rows,
+                    "counted rows of refused calls are not on record, and end with this process"
+                );
+            }
+        }
     }
 
     /// A row that cannot be written now goes back, to be counted on.

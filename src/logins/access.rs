@@ -148,7 +148,10 @@ impl Logins {
         let mut is_confirmed = true;
         for session in sessions {
             is_confirmed &= match session {
-                Ok(session) => session.end().await.is_ok(),
+                Ok(session) => {
+                    let ended = session.end().await;
+                    ended.inspect_err(|error| tracing::warn!(user = %session.user, "a token may live on at the broker: {error}")).is_ok()
+                }
                 Err(error) => matches!(error, AccessError::LoginRequired),
             };
         }

@@ -109,7 +109,10 @@ impl Logins {
         .bind(self.base.clock.now())
         .fetch_optional(&self.base.pool)
         .await?;
-        let open = |sealed: Vec<u8>| self.base.vault.open_text(&binding(state), &sealed).ok();
+        let open = |sealed: Vec<u8>| {
+            let opened = self.base.vault.open_text(&binding(state), &sealed);
+            opened.inspect_err(|error| tracing::warn!("a sign-in's verifier will not open: {error}")).ok()
+        };
         Ok(row.map(|(purpose, sealed)| PendingSignIn { purpose, verifier: open(sealed) }))
     }
 
@@ -150,6 +153,9 @@ impl Logins {
             Err(_) => "broker_failed",
         };
         tracing::info!(correlation_id = %origin.correlation_id, broker = &*app.id, outcome, "broker sign-in");
+        if let Err(SignInError::Broker(error)) = &signed_in {
+            tracing::warn!(correlation_id = %origin.correlation_id, broker = &*app.id, "a sign-in failed: {error}");
+        }
         let record = Record {
             user: signed_in.as_ref().ok().map(|(account, _)| account.user),
             arguments: json!({"broker": &*app.id}).to_string(),
@@ -166,7 +172,10 @@ impl Logins {
 
 /// We keep no token for a user whom we do not admit, and leave none alive at the broker if we can help it.
 async fn turn_away(app: &Arc<BrokerApp>, login: BrokerLogin) -> SignInError {
-    _ = app.visitor_session(login.token, Uuid::nil(), Instant::now() + Duration::from_secs(3)).end().await;
+    let session = app.visitor_session(login.token, Uuid::nil(), Instant::now() + Duration::from_secs(3));
+    if let Err(error) = session.end().await {
+        tracing::warn!(broker = &*app.id, "the token of a user who was not admitted may live on: {error}");
+    }
     SignInError::NotAllowed(login.broker_user_id)
 }
 

@@ -174,10 +174,13 @@ impl ListKeeper {
         let ours = self.loaded().map(|list| list.fetched_at);
         let row: Option<Row> = query.bind(&self.broker).bind(ours).fetch_optional(connection).await?;
         let Some((attempted_at, fetched_at, body)) = row else { return Ok(None) };
-        if let Some((fetched_at, body)) = fetched_at.zip(body)
-            && let Ok((list, _)) = parse(body, fetched_at).await
-        {
-            self.list.store(Some(Arc::new(list)));
+        if let Some((fetched_at, body)) = fetched_at.zip(body) {
+            match parse(body, fetched_at).await {
+                Ok((list, _)) => self.list.store(Some(Arc::new(list))),
+                Err(error) => {
+                    tracing::warn!(broker = self.broker, "the stored instrument list is not used: {error}")
+                }
+            }
         }
         Ok(Some(attempted_at))
     }
