@@ -26,7 +26,7 @@ use crate::egress::Route;
 enum Purse {
     Bars,
     General,
-    /// The watch over resting entries, which neither starves a client nor is starved by one.
+    /// The watch over stops and targets, which neither starves a client nor is starved by one.
     Stops,
 }
 

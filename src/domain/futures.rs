@@ -1,5 +1,6 @@
 //! Futures accounts, contracts, orders and fills, named and numbered as the futures interface has them.
 
+pub mod name;
 pub mod rationale;
 pub mod stats;
 pub mod write;
@@ -10,6 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
+use self::name::ContractName;
 use super::money::{Figure, Money};
 
 /// A price. The smallest ticks need seven places, and averages more.
@@ -19,7 +21,6 @@ pub type AccountId = i32;
 /// Our clock and the broker's may differ.
 pub const CLOCK_SLACK: TimeDelta = TimeDelta::minutes(5);
 
-const MONTH_LETTERS: &str = "FGHJKMNQUVXZ";
 const STATUSES: [&str; 9] = [
     "none",
     "open",
@@ -226,6 +227,12 @@ impl Side {
     }
 }
 
+impl Direction {
+    pub fn closing_side(self) -> Side {
+        if self == Self::Long { Side::Sell } else { Side::Buy }
+    }
+}
+
 impl Kind {
     pub fn is_stop(self) -> bool {
         matches!(self, Self::Stop | Self::StopLimit | Self::TrailingStop)
@@ -233,23 +240,19 @@ impl Kind {
 }
 
 impl BarUnit {
+    /// Five minutes is a usual bar, but whoever asks for days means one.
+    pub fn usual_number(self) -> u32 {
+        if matches!(self, Self::Second | Self::Minute) { 5 } else { 1 }
+    }
+
     pub fn longest_seconds(self) -> i64 {
         [1, 60, 3600, 86_400, 7 * 86_400, 31 * 86_400][self as usize - 1]
     }
 }
 
 impl Contract {
-    /// `NQ` for `NQH7`. The id's product code is often another word.
     pub fn root(&self) -> &str {
-        let dated = self.name.trim_end_matches(|letter: char| letter.is_ascii_digit());
-        dated.strip_suffix(|letter| MONTH_LETTERS.contains(letter)).unwrap_or(dated)
-    }
-
-    /// The id of the same product in a month such as `2027-03`.
-    pub fn id_in(&self, month: &str) -> Option<String> {
-        let date = NaiveDate::parse_from_str(&format!("{month}-01"), "%Y-%m-%d").ok()?;
-        let letter = MONTH_LETTERS.chars().nth(date.month0() as usize)?;
-        Some(format!("{}.{letter}{:02}", self.id.rsplit_once('.')?.0, date.year() % 100))
+        ContractName::parse(&self.name).root
     }
 
     pub fn is_on_tick(&self, price: Level) -> bool {

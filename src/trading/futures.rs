@@ -1,13 +1,18 @@
 //! Futures writes. The interface has no approval step, so these guardrails approve in place of the page.
 //! From there on a write takes the same ledger, claim and reconciler as any other.
 
+mod day_loss;
 mod discipline;
+mod duties;
 mod exposure;
+mod follow_up;
 mod journal;
+mod leftovers;
 mod receipt;
 mod rules;
 mod stops;
 mod submit;
+mod verdict;
 mod watch;
 
 use std::sync::Arc;
@@ -27,7 +32,7 @@ use crate::audit::Origin;
 use crate::broker::{BrokerApp, Session};
 use crate::config::TradingMode;
 use crate::domain::futures::AccountId;
-use crate::domain::futures::write::{Change, FuturesWrite};
+use crate::domain::futures::write::{Change, FuturesWrite, Ticket};
 use crate::domain::write::Write;
 use crate::domain::write::evidence::Book;
 use crate::logins::{AccessError, Visit};
@@ -47,6 +52,19 @@ pub struct Instruction {
 impl Leg {
     fn futures(&self) -> Option<&FuturesWrite> {
         if let Write::Futures(write) = &*self.terms { Some(write) } else { None }
+    }
+
+    fn ticket(&self) -> Option<&Ticket> {
+        if let Change::Place(ticket) = &self.futures()?.change { Some(ticket) } else { None }
+    }
+
+    /// Whether the broker gave it this id.
+    fn is_order(&self, id: Option<i64>) -> bool {
+        id.is_some_and(|id| Some(id.to_string()) == self.broker_id)
+    }
+
+    fn order_name(&self) -> &str {
+        self.broker_id.as_deref().unwrap_or(&self.tag)
     }
 }
 
@@ -106,7 +124,10 @@ impl Trading {
         let change = &admitted.write.change;
         let mut receipt = Receipt::of(&leg, change);
         if receipt.success && matches!(change, Change::Place(ticket) if ticket.stop_ticks.is_some()) {
-            receipt.protection = Some(self.see_to_stop(&instruction.asker, &leg, instruction.origin).await);
+            let check = self
+                .see_to_stop(&instruction.asker, admitted.write.account_id, &leg, instruction.origin)
+                .await;
+            (receipt.protection, receipt.warning) = (Some(check.protection), check.problem);
         }
         let reason = instruction.reason.as_deref();
         let (kind, data) = match change {
@@ -120,7 +141,8 @@ impl Trading {
             _ => return Ok(receipt),
         };
         if !self.note(instruction, kind, reason.unwrap_or(instruction.tool), data).await {
-            receipt.warning = Some("The journal could not be written.");
+            let earlier = receipt.warning.map(|warning| warning + " ").unwrap_or_default();
+            receipt.warning = Some(earlier + "The journal could not be written.");
         }
         Ok(receipt)
     }

@@ -1,17 +1,20 @@
 //! The futures tools against the ProjectX sandbox: what is read, and what comes of a write.
 
 mod budget;
+mod day_loss;
 mod guardrails;
 mod hosted;
 mod journal;
+mod leftovers;
 mod oversight;
+mod protection;
 mod stdio;
 
 use broker_mcp::sandbox::{BracketMode, Effect, Fault};
-use chrono::TimeDelta;
+use chrono::{DateTime, TimeDelta};
 use serde_json::{Value, json};
 
-use crate::support::{Desk, Setup, eventually, futures_order as order, json_reply};
+use crate::support::{App, Desk, Setup, eventually, futures_order as order, json_reply};
 
 fn brackets() -> Value {
     json!({"stopLossBracket": {"ticks": 40, "type": "stop"}, "takeProfitBracket": {"ticks": 80, "type": "limit"}})
@@ -21,6 +24,24 @@ fn with_deadline(seconds: u32) -> Setup {
     let setup = Setup::futures("");
     let config = setup.config.replace("[limits]", &format!("[limits]\ncall_deadline_seconds = {seconds}"));
     Setup { config, ..setup }
+}
+
+/// The ids of the orders that are open at the broker.
+fn working(app: &App) -> Vec<Value> {
+    let orders = app.sandbox.futures_orders(Desk::USER);
+    orders.iter().filter(|order| order["status"] == 1).map(|order| order["id"].clone()).collect()
+}
+
+/// Moves the clock on, and waits until each duty that fell due has been looked at.
+async fn pass(app: &App, seconds: i64) {
+    app.clock.advance(TimeDelta::seconds(seconds));
+    let trading = &app.replicas[0].gateway.services.trading;
+    trading.watch_stops().await.unwrap();
+    eventually("the watch is idle", async || trading.in_flight.is_empty().then_some(())).await;
+}
+
+async fn warnings(desk: &Desk) -> String {
+    desk.data("get_account_snapshot", json!({})).await["warnings"].to_string()
 }
 
 async fn refusal(desk: &Desk, arguments: Value) -> Value {
@@ -102,6 +123,37 @@ async fn f5_the_exact_symbol_comes_first_and_a_month_can_be_named() {
         desk.data("get_contract", json!({"contractId": "NQ:2027-03"})).await["id"],
         "CON.F.US.ENQ.H27"
     );
+}
+
+#[tokio::test]
+async fn a_contract_is_found_by_the_name_that_it_was_given() {
+    let (_app, desk, id) = Desk::open("").await;
+    let listed = desk.data("list_available_contracts", json!({})).await;
+    let later = desk.data("get_contract", json!({"contractId": "NQ:2027-03"})).await;
+    for contract in listed.as_array().unwrap().iter().chain([&later]) {
+        assert_eq!(&desk.data("get_contract", json!({"contractId": contract["name"]})).await, contract);
+    }
+    assert_eq!(desk.data("get_contract", json!({"contractId": "nqh27"})).await, later);
+    desk.data("place_order", order("buy", json!({"contractId": "MNQU6"}))).await;
+    assert_eq!(desk.data("list_open_positions", json!({})).await[0]["contractId"], id);
+    assert_eq!(desk.data("close_position", json!({"contractId": "MNQU6"})).await["success"], true);
+}
+
+#[tokio::test]
+async fn bars_of_an_hour_or_longer_are_one_unit_long_unless_a_number_is_given() {
+    let (_app, desk, id) = Desk::open("").await;
+    for (unit, number, minutes) in
+        [("minute", 5, 5), ("hour", 1, 60), ("day", 1, 1440), ("week", 1, 7 * 1440)]
+    {
+        let wanted = json!({"contractId": id, "unit": unit, "limit": 2, "endTime": "2026-08-13T12:00:00Z"});
+        let bars = desk.data("get_bars", wanted).await;
+        let opens =
+            |index: usize| DateTime::parse_from_rfc3339(bars["bars"][index]["t"].as_str().unwrap()).unwrap();
+        assert_eq!(bars["barSize"], format!("{number} {unit}"));
+        assert_eq!((opens(1) - opens(0)).num_minutes(), minutes);
+    }
+    let given = desk.data("get_bars", json!({"contractId": id, "unit": "day", "unitNumber": 5})).await;
+    assert_eq!(given["barSize"], "5 day");
 }
 
 #[tokio::test]

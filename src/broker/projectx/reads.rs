@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Purse, payload};
 use crate::broker::{BrokerError, Session};
+use crate::domain::futures::name::ContractName;
 use crate::domain::futures::{Account, AccountId, Bar, BarUnit, Contract, Fill, Order, Position};
 use crate::domain::text::clip;
 
@@ -47,23 +48,25 @@ impl Session {
         self.fetch("Contract/available", json!({"live": live}), "contracts", &[]).await
     }
 
-    /// Takes the broker's id, a root such as `MNQ` for the front month, or `MNQ:2027-03`.
+    /// Takes the broker's id, a root such as `MNQ` for the front month, `MNQH7` or `MNQ:2027-03`.
     pub async fn contract(&self, name: &str) -> Result<Contract, BrokerError> {
         let unknown = || {
             refusal(format!(
-                "no contract is named {}; give its id, or a form like MNQ or MNQ:2027-03",
+                "no contract is named {}; give its id, or a form like MNQ, MNQH7 or MNQ:2027-03",
                 clip(name, 60)
             ))
         };
         let mut id = name.to_owned();
         if !name.contains('.') {
-            let (root, month) =
-                name.split_once(':').map_or((name, None), |(root, month)| (root, Some(month)));
+            let parsed = ContractName::parse(name);
+            let root = parsed.root;
             let hits = self.search_contracts(root, false).await?;
             let is_front = |hit: &Contract| hit.active_contract && hit.root().eq_ignore_ascii_case(root);
             let front = hits.into_iter().find(is_front).ok_or_else(unknown)?;
-            let Some(month) = month else { return Ok(front) };
-            id = front.id_in(month).ok_or_else(unknown)?;
+            id = parsed.id_beside(&front.id).ok_or_else(unknown)?;
+            if id == front.id {
+                return Ok(front);
+            }
         }
         self.fetch("Contract/searchById", json!({"contractId": id}), "contract", &["ContractNotFound"]).await
     }
@@ -92,11 +95,17 @@ impl Session {
         self.fetch("Position/searchOpen", json!({"accountId": account}), "positions", NO_ACCOUNT).await
     }
 
+    /// The same, for the watch over stops and targets.
+    pub async fn watched_positions(&self, account: AccountId) -> Result<Vec<Position>, BrokerError> {
+        let body = json!({"accountId": account});
+        self.fetch_from(Purse::Stops, "Position/searchOpen", body, "positions", NO_ACCOUNT).await
+    }
+
     pub async fn working_orders(&self, account: AccountId) -> Result<Vec<Order>, BrokerError> {
         self.query_working(account, Purse::General).await
     }
 
-    /// The same, for the watch over resting entries.
+    /// The same, for the watch over stops and targets.
     pub async fn watched_orders(&self, account: AccountId) -> Result<Vec<Order>, BrokerError> {
         self.query_working(account, Purse::Stops).await
     }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
 use super::{AccountId, Kind, Level, Order, Position, Side, net_position};
+use crate::domain::money::Money;
 use crate::domain::word::word;
 use crate::domain::write::evidence::Finding;
 
@@ -52,6 +53,8 @@ pub struct Ticket {
     pub custom_tag: Option<String>,
     /// The position when it was judged.
     pub held: Option<i64>,
+    /// What one contract loses at its stop.
+    pub stop_risk: Option<Money>,
 }
 
 #[skip_serializing_none]
@@ -123,6 +126,11 @@ impl Ticket {
         self.prices.given().for_each(|(name, price)| asked[name] = json!(price));
         self.brackets().for_each(|(name, ticks, kind)| asked[name] = json!({"ticks": ticks, "type": kind}));
         asked
+    }
+
+    /// What so many contracts of it lose at its stop. An entry with no stop has no measured risk.
+    pub fn risk(&self, size: i64) -> Money {
+        self.stop_risk.map_or(Money::ZERO, |each| each.times(size))
     }
 
     pub fn brackets(&self) -> impl Iterator<Item = (&'static str, u32, Kind)> {

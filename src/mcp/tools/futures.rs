@@ -39,6 +39,13 @@ fn with(row: impl Serialize, more: Value) -> Value {
     Value::Object(fields.flatten().collect())
 }
 
+fn with_warnings(mut answer: Value, warnings: Vec<String>) -> Value {
+    if !warnings.is_empty() {
+        answer["warnings"] = warnings.into();
+    }
+    answer
+}
+
 fn order_rows(orders: &[Order]) -> Value {
     let row = |order: &Order| {
         let mut row = with(

@@ -1,5 +1,6 @@
 //! Optional rules for clients that have no harness of their own. None holds back an exit.
 
+use std::fmt::Display;
 use std::time::Duration;
 
 use chrono::TimeDelta;
@@ -26,8 +27,13 @@ fn require(holds: bool, message: impl Into<String>) -> Result<(), Denial> {
     Rule::Discipline.require(holds, || message.into())
 }
 
-fn unreadable<E>(what: &'static str) -> impl Fn(E) -> Denial {
-    move |_| Rule::Discipline.deny(format!("{what} cannot be read, so no entry goes."))
+fn unreadable<E: Display>(what: &'static str) -> impl Fn(E) -> Denial {
+    move |error| Rule::Discipline.deny(format!("{what} cannot be read ({error}), so no entry goes."))
+}
+
+fn database_failed(error: sqlx::Error) -> Denial {
+    tracing::warn!("cannot check an entry's discipline: {error}");
+    Rule::Discipline.deny("The gateway cannot reach its database, so no entry goes.")
 }
 
 /// Asks the ledger, under the account's lock, so that an entry which is still being sent counts.
@@ -114,7 +120,7 @@ impl Trading {
         let query = query.bind(visit.account.user).bind(self.base.clock.now() - PLAN_LIFETIME);
         let query = query.bind(contract.id.to_uppercase()).bind(contract.root());
         require(
-            query.fetch_one(&self.base.pool).await.map_err(unreadable("The journal"))?,
+            query.fetch_one(&self.base.pool).await.map_err(database_failed)?,
             format!("The journal has no `plan` for {} from the last 120 minutes.", contract.root()),
         )
     }
@@ -162,7 +168,8 @@ impl Trading {
                             let quote = |session: Session| async move {
                                 session.futures_quote(&contract.id, QUOTE_PATIENCE).await
                             };
-                            let seen = self.logins.read(visit, quote).await.ok().flatten();
+                            let seen =
+                                self.logins.read(visit, quote).await.map_err(unreadable("The last price"))?;
                             (
                                 seen.and_then(|(quote, _)| quote.last_price),
                                 (bracket / Decimal::from(4)).max(Decimal::TWO),
@@ -172,7 +179,7 @@ impl Trading {
                     (from.and_then(|from| ((price - from.0) * sign).checked_div(contract.tick_size.0)), room)
                 }
             };
-            let ticks = ticks.ok_or(()).map_err(unreadable("The last price"))?;
+            let ticks = ticks.ok_or("no quote came").map_err(unreadable("The last price"))?;
             require(
                 (ticks - bracket).abs() <= room,
                 format!(
@@ -193,21 +200,16 @@ impl Trading {
             let is_still = before == Stats::of(&session.fills(account, day, None).await?).net;
             Ok(found.filter(|_| is_still).map(|found| found.balance - before))
         };
-        let opening = self
-            .logins
-            .read(visit, read)
-            .await
-            .ok()
-            .flatten()
-            .ok_or(())
+        let opening = self.logins.read(visit, read).await.map_err(unreadable("The balance"))?;
+        let opening = opening
+            .ok_or("the account is not listed, or a fill came meanwhile")
             .map_err(unreadable("The balance"))?;
         let query = sqlx::query_scalar(
             "INSERT INTO opening_balances VALUES ($1, $2, $3, $4)
              ON CONFLICT (user_id, account_id, day) DO UPDATE SET day = $3 RETURNING balance",
         );
         let query = query.bind(visit.account.user).bind(account).bind(day).bind(Json(opening));
-        let first: Json<Money> =
-            query.fetch_one(&self.base.pool).await.map_err(unreadable("The opening balance"))?;
+        let first: Json<Money> = query.fetch_one(&self.base.pool).await.map_err(database_failed)?;
         let gap = opening - first.0;
         require(
             gap.0.abs() <= Decimal::ONE,

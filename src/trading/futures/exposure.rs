@@ -34,8 +34,7 @@ pub fn not_in_position<'a>(
         if net_position(positions, contract_id) != *held {
             caught_up.insert(*contract_id);
         }
-        let is_working =
-            orders.iter().any(|order| order.is_working() && Some(order.id.to_string()) == leg.broker_id);
+        let is_working = orders.iter().any(|order| order.is_working() && leg.is_order(Some(order.id)));
         !caught_up.contains(contract_id) && !is_working
     });
     fresh.into_iter().map(|(leg, _)| leg.tag.as_str()).collect()

@@ -20,7 +20,7 @@ pub struct Receipt {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub protection: Option<Protection>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) warning: Option<&'static str>,
+    pub warning: Option<String>,
     #[serde(skip)]
     pub request_id: String,
     #[serde(skip)]
@@ -34,6 +34,20 @@ const UNKNOWN: &str = "The outcome is not known, and a position may be open. It 
     orders and positions before acting.";
 
 impl Receipt {
+    pub(super) fn is_unknown(&self) -> bool {
+        matches!(self.state, WriteState::Queued | WriteState::Sending | WriteState::Unknown)
+    }
+
+    /// Nothing for a success.
+    pub(super) fn why_not(&self) -> Option<String> {
+        let said = self.error_message.as_ref().map(|said| format!(": {said}")).unwrap_or_default();
+        match (self.success, self.is_unknown()) {
+            (true, _) => None,
+            (_, true) => Some("Its outcome is not known".into()),
+            _ => Some(format!("The broker answered {}{said}", self.error_name)),
+        }
+    }
+
     /// A leg that has not ended reads as unknown.
     pub(super) fn of(leg: &Leg, change: &Change) -> Self {
         let (codes, success) = (change.codes(), leg.state == WriteState::Accepted);

@@ -1,22 +1,16 @@
-//! The futures guardrails: what is read for a write, and how it is then judged.
-
-use std::collections::HashSet;
+//! The futures guardrails: what is read for a write, and the rules that need no lock on the account.
 
 use chrono::{DateTime, TimeDelta, Utc};
 use rust_decimal::Decimal;
 
 use super::Instruction;
 use super::discipline::QUOTE_PATIENCE;
-use super::exposure::{Exposure, not_in_position};
+use super::exposure::Exposure;
+use super::follow_up::CANCEL_LEFTOVER;
+use super::verdict::{Books, Verdict};
 use crate::broker::{BrokerError, Session};
-use crate::config::FuturesConfig;
-use crate::domain::futures::stats::Stats;
 use crate::domain::futures::write::{Change, FuturesWrite, Prices, Ticket};
-use crate::domain::futures::{
-    AccountId, CLOCK_SLACK, Contract, Fill, Kind, Level, Order, Position, Side, dollars, net_position,
-    trading_day_start,
-};
-use crate::domain::money::Figure;
+use crate::domain::futures::{AccountId, CLOCK_SLACK, Contract, Level, Order, trading_day_start};
 use crate::domain::write::WriteState;
 use crate::logins::{AccessError, Visit};
 use crate::trading::ledger::{self, Leg};
@@ -24,23 +18,6 @@ use crate::trading::{Denial, Rule, TradeError, Trading};
 
 /// The broker's own limit when an order is placed.
 const MAX_TRAIL_TICKS: u32 = 1000;
-
-/// All that a write is judged on, but for the ledger, which is read under the account's lock.
-pub struct Verdict {
-    /// Writes that had been accepted before the books were read, and so show in them.
-    shown: HashSet<String>,
-    /// Absent only for a full close or a cancel, which go even if nothing can be read.
-    books: Option<Books>,
-    /// Why the order may not go, should it turn out to be an entry.
-    against_entry: Result<(), Denial>,
-}
-
-struct Books {
-    orders: Vec<Order>,
-    positions: Vec<Position>,
-    /// Today's. Absent if they are not needed or cannot be read.
-    fills: Option<Vec<Fill>>,
-}
 
 impl Books {
     /// Orders come before positions, so that one which fills in between is counted twice and not missed.
@@ -54,6 +31,29 @@ impl Books {
             None => session.working_orders(account).await?,
         };
         Ok(Self { orders, positions: session.futures_positions(account).await?, fills: None })
+    }
+
+    /// By these books alone. A write that is on its way can still turn an exit into an entry.
+    fn shows_entry(&self, change: &Change, now: DateTime<Utc>) -> bool {
+        match change {
+            Change::Place(ticket) => {
+                !Exposure::of(&ticket.contract_id, &self.positions, self.orders.iter(), &[], now)
+                    .is_reduced_by(ticket.side, ticket.kind, ticket.quantity.into())
+            }
+            Change::Modify { order_id, size: Some(size), .. } => {
+                self.orders.iter().find(|order| order.id == *order_id && order.size < *size).is_some_and(
+                    |order| {
+                        let others = self.orders.iter().filter(|other| other.id != order.id);
+                        !Exposure::of(&order.contract_id, &self.positions, others, &[], now).is_reduced_by(
+                            order.side,
+                            order.kind,
+                            i64::from(*size) - order.filled(),
+                        )
+                    },
+                )
+            }
+            _ => false,
+        }
     }
 }
 
@@ -93,6 +93,9 @@ impl Trading {
         let since = legs.iter().any(Leg::is_unsettled).then(|| now - TimeDelta::minutes(10));
         let shown =
             legs.into_iter().filter(|leg| leg.state == WriteState::Accepted).map(|leg| leg.tag).collect();
+        // Before the books, so that an entry which fills in between shows in one or the other.
+        let mut entries = self.entries_with_stops(visit.account.user).await?;
+        entries.retain(|leg| leg.futures().is_some_and(|write| write.account_id == account));
         let goes_blind = matches!(change, Change::Close { size: None, .. } | Change::Cancel { .. });
         let brief = visit.briefly().urgent();
         let reading = self
@@ -112,27 +115,47 @@ impl Trading {
         if let (Some(books), Change::Modify { order_id, prices, .. }) = (&books, &*change) {
             self.check_move(visit, books, *order_id, *prices).await?;
         }
-        let mut against_entry = Ok(());
+        let mut for_entry = Ok(None);
         if let (Some(books), Change::Place(_) | Change::Modify { .. }) = (&mut books, &*change) {
             let today =
                 |session: Session| async move { session.fills(account, trading_day_start(now), None).await };
-            books.fills = self.logins.read(&visit.briefly().urgent(), today).await.ok();
-            against_entry = check_day_loss(limits, books.fills.as_deref());
-            if let (Ok(()), true, Change::Place(ticket), Some(contract)) =
-                (&against_entry, limits.discipline, &*change, &contract)
-            {
+            let fills = self.logins.read(&visit.briefly().urgent(), today).await;
+            // An exit never waits for prices.
+            for_entry = match books.shows_entry(change, now) || self.daily_loss_limit().is_none() {
+                true => self.day_loss(visit, &fills, &books.positions, &books.orders, contract.as_ref()).await,
+                false => Err(Rule::DayLoss.deny(
+                    "Another order on its way already closes this position, so this one would open a new one. Read \
+                     the position first.",
+                )),
+            };
+            books.fills = fills.ok();
+            if limits.discipline && for_entry.is_ok() {
                 let rationale = instruction.reason.as_deref().unwrap_or_default();
-                against_entry =
-                    self.check_discipline(&visit.briefly(), account, contract, ticket, rationale).await;
-            }
-            // A change has no rationale or brackets to measure its risk by.
-            if limits.discipline && matches!(change, Change::Modify { .. }) {
-                against_entry = Err(Rule::Discipline.deny(String::from(
-                    "With discipline on, an entry cannot grow. Cancel it and place a new one.",
-                )));
+                for_entry = self
+                    .check_entry_terms(visit, account, change, contract.as_ref(), rationale)
+                    .await
+                    .and(for_entry);
             }
         }
-        Ok(Verdict { shown, books, against_entry })
+        Ok(Verdict { shown, books, for_entry, entries, is_leftover: instruction.tool == CANCEL_LEFTOVER })
+    }
+
+    async fn check_entry_terms(
+        &self,
+        visit: &Visit,
+        account: AccountId,
+        change: &Change,
+        contract: Option<&Contract>,
+        rationale: &str,
+    ) -> Result<(), Denial> {
+        match (change, contract) {
+            (Change::Place(ticket), Some(contract)) => {
+                self.check_discipline(&visit.briefly(), account, contract, ticket, rationale).await
+            }
+            // A change has no rationale or brackets to measure its risk by.
+            _ => Err(Rule::Discipline
+                .deny("With discipline on, an entry cannot grow. Cancel it and place a new one.")),
+        }
     }
 
     async fn check_move(
@@ -194,6 +217,7 @@ impl Trading {
         let name = ticket.contract_id.as_str();
         let contract = self.logins.read(visit, |session| async move { session.contract(name).await }).await?;
         ticket.contract_id.clone_from(&contract.id);
+        ticket.stop_risk = ticket.stop_ticks.map(|ticks| contract.tick_value.times(ticks));
         let (allowed, root) = (&self.config.futures.allowed_symbols, contract.root());
         Rule::Symbol.require(
             allowed.is_empty() || allowed.iter().any(|symbol| symbol.trim().eq_ignore_ascii_case(root)),
@@ -206,177 +230,4 @@ impl Trading {
         }
         Ok(Some(contract))
     }
-}
-
-fn check_day_loss(limits: &FuturesConfig, fills: Option<&[Fill]>) -> Result<(), Denial> {
-    let most = limits.max_daily_loss;
-    if most == 0 {
-        return Ok(());
-    }
-    let fills = fills
-        .ok_or_else(|| Rule::DayLoss.deny("Today's fills cannot be read, so the day's loss is not known."))?;
-    let (lost, most) = (-Stats::of(fills).net, Figure(most.into()));
-    Rule::DayLoss.require(lost < most, || {
-        let (lost, most) = (dollars(lost), dollars(most));
-        format!("The daily loss limit is reached: {lost} is lost after costs, and the limit is {most}. Exits still go.")
-    })
-}
-
-impl Verdict {
-    /// Says whether the write only reduces risk, and completes its terms.
-    pub fn judge(
-        &self,
-        write: &mut FuturesWrite,
-        limits: &FuturesConfig,
-        recent: &[Leg],
-        now: DateTime<Utc>,
-    ) -> Result<bool, Denial> {
-        let account = write.account_id;
-        let own =
-            || recent.iter().filter(|leg| leg.futures().is_some_and(|other| other.account_id == account));
-        let Some(books) = &self.books else {
-            let is_close =
-                |leg: &Leg| matches!(leg.futures(), Some(FuturesWrite { change: Change::Close { .. }, .. }));
-            let may_be_last_stop =
-                matches!(write.change, Change::Cancel { .. }) && own().any(|leg| leg.holds && is_close(leg));
-            return check_not_closing(may_be_last_stop).map(|()| true);
-        };
-        let is_listed = |leg: &Leg| match leg.futures().map(|write| &write.change) {
-            Some(Change::Place(ticket)) => ticket.find(&leg.tag, &books.orders).is_some(),
-            _ => false,
-        };
-        let lagging = not_in_position(own(), &books.orders, &books.positions, now);
-        let is_unseen = |leg: &&Leg| {
-            lagging.contains(&leg.tag.as_str()) || !self.shown.contains(&leg.tag) && !is_listed(leg)
-        };
-        let unseen: Vec<_> = own().filter(is_unseen).collect();
-        let exposure = |contract_id: &str, without: Option<i64>| {
-            let orders = books.orders.iter().filter(|order| Some(order.id) != without);
-            Exposure::of(contract_id, &books.positions, orders, &unseen, now)
-        };
-        let working = |id: i64| books.orders.iter().find(|order| order.id == id && order.is_working());
-        match &mut write.change {
-            Change::Place(ticket) => {
-                let exposure = exposure(&ticket.contract_id, None);
-                let reduces =
-                    self.judge_order(&exposure, limits, ticket.side, ticket.kind, ticket.quantity.into())?;
-                ticket.held = Some(net_position(&books.positions, &ticket.contract_id));
-                let closes = exposure.closable_by(ticket.side) > 0;
-                Rule::Terms.require(!closes || ticket.stop_ticks.or(ticket.target_ticks).is_none(), || {
-                    "This order closes a position, so its brackets would open a new one. Send it without them.".into()
-                })?;
-                let has_its_tag = |leg: &Leg| {
-                    matches!(leg.futures().map(|write| &write.change), Some(Change::Place(other))
-                        if Some(other.tag(&leg.tag)) == ticket.custom_tag.as_deref())
-                };
-                // The broker would refuse the tag if the unknown order did arrive.
-                if reduces && own().any(|leg| leg.is_unsettled() && has_its_tag(leg)) {
-                    ticket.custom_tag = None;
-                }
-                Ok(reduces)
-            }
-            Change::Modify { order_id, size, .. } => match working(*order_id) {
-                Some(order) => self.judge_change(
-                    order,
-                    *size,
-                    &exposure(&order.contract_id, Some(order.id)),
-                    books,
-                    limits,
-                ),
-                // The broker has the words for an order that has ended, but one that we have not seen must not grow.
-                None => Rule::Changed
-                    .require(size.is_none(), || format!("Order {order_id} is not among the working orders."))
-                    .map(|()| false),
-            },
-            Change::Cancel { order_id } => {
-                let is_needed = working(*order_id).is_some_and(|order| {
-                    let exposure = exposure(&order.contract_id, None);
-                    order.kind.is_stop() && exposure.is_closing && exposure.closable_by(order.side) > 0
-                });
-                check_not_closing(is_needed).map(|()| true)
-            }
-            Change::Close { contract_id, size, held } => {
-                let net = net_position(&books.positions, contract_id);
-                *held = Some(net);
-                if let Some(size) = *size {
-                    let (exposure, side) =
-                        (exposure(contract_id, None), if net > 0 { Side::Sell } else { Side::Buy });
-                    check_not_closing(exposure.is_closing)?;
-                    let fits = i64::from(size) <= net.abs()
-                        && exposure.is_reduced_by(side, Kind::Market, size.into());
-                    Rule::Exit.require(fits, || {
-                        format!("{size} is more than is left to close: the position is {}, less any exit under way.", net.abs())
-                    })?;
-                }
-                Ok(true)
-            }
-        }
-    }
-
-    fn judge_order(
-        &self,
-        exposure: &Exposure,
-        limits: &FuturesConfig,
-        side: Side,
-        kind: Kind,
-        size: i64,
-    ) -> Result<bool, Denial> {
-        check_not_closing(exposure.is_closing && exposure.closable_by(side) > 0)?;
-        Ok(exposure.is_reduced_by(side, kind, size)
-            || self.check_entry(exposure, limits, side, size).map(|()| false)?)
-    }
-
-    fn check_entry(
-        &self,
-        exposure: &Exposure,
-        limits: &FuturesConfig,
-        side: Side,
-        size: i64,
-    ) -> Result<(), Denial> {
-        let (reached, most) = (exposure.furthest(side) + size, limits.max_position_size);
-        Rule::Position.require(reached <= most.get().into(), || {
-            format!("With resting orders and those in flight the position could reach {reached}, and the limit is {most}.")
-        })?;
-        self.against_entry.clone()
-    }
-
-    fn judge_change(
-        &self,
-        order: &Order,
-        size: Option<u32>,
-        others: &Exposure,
-        books: &Books,
-        limits: &FuturesConfig,
-    ) -> Result<bool, Denial> {
-        let closable = others.closable_by(order.side);
-        check_not_closing(others.is_closing && order.kind.is_stop())?;
-        let closed_since = |fill: &Fill| {
-            (&fill.contract_id, fill.side) == (&order.contract_id, order.side)
-                && fill.profit_and_loss.is_some()
-                && fill.creation_timestamp >= order.creation_timestamp
-        };
-        let had_position = order.parent_order_id.is_some() || books.fills.iter().flatten().any(closed_since);
-        Rule::Changed.require(
-            !(order.kind.is_stop() && order.is_live() && closable == 0 && had_position),
-            || {
-                format!(
-                    "The position behind stop {} has closed, so it would open a new one. Cancel it.",
-                    order.id
-                )
-            },
-        )?;
-        let remaining = size.map_or(order.remaining(), |size| i64::from(size) - order.filled());
-        if remaining > order.remaining() {
-            return self.judge_order(others, limits, order.side, order.kind, remaining);
-        }
-        Ok(closable > 0 || !order.is_live())
-    }
-}
-
-fn check_not_closing(is_closing: bool) -> Result<(), Denial> {
-    Rule::OrderPending.require(!is_closing, || {
-        "[order-pending] A close of this position may have gone through. For 30 seconds its stop is kept as it is, and \
-         no other exit is sent. close_position still goes."
-            .into()
-    })
 }

@@ -4,23 +4,19 @@
 use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use futures_util::FutureExt;
 use serde::Serialize;
-use serde_json::json;
 
-use super::Instruction;
+use super::duties::{Duty, LOOK_EVERY, LOOK_LEASE};
 use super::exposure::POSITION_LAG;
+use super::follow_up::{FollowUp, PROTECT_ENTRY};
 use crate::audit::Origin;
 use crate::broker::{BrokerError, Session};
-use crate::domain::futures::write::{Change, FuturesWrite, Prices};
+use crate::domain::futures::write::{Change, Prices};
 use crate::domain::futures::{AccountId, CLOCK_SLACK, Order, net_position};
-use crate::domain::write::WriteState;
+use crate::logins::AccessError;
 use crate::trading::ledger::Leg;
-use crate::trading::{Asker, TradeError, Trading};
+use crate::trading::{Asker, Trading};
 
-/// Keeps other processes off an entry while one looks at it.
-pub const LOOK_LEASE: TimeDelta = TimeDelta::seconds(30);
-pub const LOOK_EVERY: TimeDelta = TimeDelta::seconds(5);
 /// The broker's books lag behind one another, so a gap must show in this many looks.
 const LOOKS: u32 = 4;
 const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
@@ -35,6 +31,20 @@ pub enum Protection {
     Closed,
     FlattenedStopUnconfirmed,
     Unknown,
+}
+
+pub struct StopCheck {
+    pub protection: Protection,
+    /// What went wrong, for the client. Always given with `Unknown`.
+    pub problem: Option<String>,
+    /// When to look again, if at all.
+    wait: Option<TimeDelta>,
+}
+
+impl StopCheck {
+    fn unknown(problem: String, wait: TimeDelta) -> Self {
+        Self { protection: Protection::Unknown, problem: Some(problem), wait: Some(wait) }
+    }
 }
 
 struct Cover {
@@ -53,7 +63,7 @@ pub fn stopped<'a>(orders: impl Iterator<Item = &'a Order>) -> i64 {
 
 impl Cover {
     async fn read(session: Session, account: AccountId, leg: &Leg) -> Result<Option<Self>, BrokerError> {
-        let is_entry = |order: &Order| Some(order.id.to_string()) == leg.broker_id;
+        let is_entry = |order: &Order| leg.is_order(Some(order.id));
         let mut orders = session.working_orders(account).await?;
         if !orders.iter().any(is_entry) {
             let since = leg.sent_at.unwrap_or_default() - CLOCK_SLACK;
@@ -89,99 +99,119 @@ impl Cover {
 
 impl Trading {
     /// Confirms the stop, widens it to what has filled, or closes what it does not cover.
-    pub(super) async fn see_to_stop(&self, asker: &Asker, leg: &Leg, origin: Origin) -> Protection {
-        let Some(account) = leg.futures().map(|write| write.account_id) else { return Protection::Unknown };
+    pub(super) async fn see_to_stop(
+        &self,
+        asker: &Asker,
+        account: AccountId,
+        leg: &Leg,
+        origin: Origin,
+    ) -> StopCheck {
+        let check = match self.read_cover(asker, account, leg).await {
+            Err(error) => StopCheck::unknown(format!("The books cannot be read: {error}."), LOOK_EVERY),
+            Ok(None) => StopCheck {
+                wait: self.wait_for_unlisted(leg),
+                ..StopCheck::unknown("The broker does not list the entry.".into(), LOOK_EVERY)
+            },
+            Ok(Some(cover)) => match cover.protection() {
+                Some(protection) => {
+                    let may_lag = protection == Protection::Closed && cover.is_fresh(self.base.clock.now());
+                    let wait = (may_lag || cover.entry.is_working()).then_some(LOOK_EVERY);
+                    StopCheck { protection, problem: None, wait }
+                }
+                None => {
+                    let reason =
+                        format!("The stop of entry {} did not cover what had filled.", cover.entry.id);
+                    let follow_up = FollowUp {
+                        trading: self,
+                        asker,
+                        account_id: account,
+                        tool: PROTECT_ENTRY,
+                        reason,
+                        origin,
+                    };
+                    self.repair(&follow_up, leg, &cover).await
+                }
+            },
+        };
+        match (check.protection, &check.problem, check.wait) {
+            (Protection::Unknown, Some(problem), Some(wait)) => self.doubt_stop(leg, problem, wait).await,
+            _ => self.look_again(Duty::Stop, leg, check.wait).await,
+        }
+        check
+    }
+
+    pub(super) async fn doubt_stop(&self, leg: &Leg, why: &str, wait: TimeDelta) {
+        let problem = format!("Entry {} may have a position open without its stop. {why}", leg.order_name());
+        // The shortest wait is left to the beat.
+        self.try_again(Duty::Stop, leg, &problem, wait - LOOK_EVERY).await;
+    }
+
+    async fn read_cover(
+        &self,
+        asker: &Asker,
+        account: AccountId,
+        leg: &Leg,
+    ) -> Result<Option<Cover>, AccessError> {
         let mut cover = None;
         for look in 0..LOOKS {
             tokio::time::sleep(BETWEEN_LOOKS * look.min(1)).await;
             let visit = self.visit(&asker.account);
-            let Ok(read) = self.logins.read(&visit, |session| Cover::read(session, account, leg)).await
-            else {
-                self.look_again(leg, Some(LOOK_EVERY)).await;
-                return Protection::Unknown;
-            };
-            cover = read;
+            cover = self.logins.read(&visit, |session| Cover::read(session, account, leg)).await?;
             if cover.as_ref().and_then(Cover::protection).is_some_and(|seen| seen != Protection::Closed) {
                 break;
             }
         }
-        let (protection, again) = match cover {
-            None => (Protection::Unknown, self.wait_for_unlisted(leg)),
-            Some(cover) => match cover.protection() {
-                Some(Protection::Closed) if cover.is_fresh(self.base.clock.now()) => {
-                    (Protection::Closed, Some(LOOK_EVERY))
-                }
-                Some(protection) => (protection, cover.entry.is_working().then_some(LOOK_EVERY)),
-                None => self.repair(asker, account, &cover, origin).await,
-            },
-        };
-        self.look_again(leg, again).await;
-        protection
+        Ok(cover)
     }
 
-    /// Also says when to look again.
-    async fn repair(
-        &self,
-        asker: &Asker,
-        account_id: AccountId,
-        cover: &Cover,
-        origin: Origin,
-    ) -> (Protection, Option<TimeDelta>) {
+    async fn repair(&self, follow_up: &FollowUp<'_>, placed: &Leg, cover: &Cover) -> StopCheck {
         let Cover { entry, legs, held, bare } = cover;
-        let reason = Some(format!("The stop of entry {} did not cover what had filled.", entry.id));
-        let send = |change| {
-            let write = FuturesWrite { account_id, change };
-            self.send_for_stop(Instruction {
-                asker: asker.clone(),
-                tool: "protect_entry",
-                write,
-                reason: reason.clone(),
-                origin,
+        let resize = |leg: &Order, size: i64| {
+            follow_up.send(Change::Modify {
+                order_id: leg.id,
+                size: Some(size as u32),
+                prices: Prices::default(),
             })
-        };
-        let goes = |change| send(change).map(|state| state == Some(WriteState::Accepted));
-        let resize = |leg: &Order, size: i64| Change::Modify {
-            order_id: leg.id,
-            size: Some(size as u32),
-            prices: Prices::default(),
         };
         let stop = legs.iter().find(|leg| leg.kind.is_stop() && leg.is_live());
         if let Some(stop) = stop
-            && goes(resize(stop, i64::from(stop.size) + bare)).await
+            && resize(stop, i64::from(stop.size) + bare).await.is_ok()
         {
-            return (Protection::Protected, Some(LOOK_EVERY));
+            return StopCheck { protection: Protection::Protected, problem: None, wait: Some(LOOK_EVERY) };
         }
-        let is_withdrawn = !entry.is_working() || goes(Change::Cancel { order_id: entry.id }).await;
+        let mut problems = Vec::new();
+        if entry.is_working() {
+            problems.extend(self.cancel_unwanted(follow_up, placed, entry.id).await.err());
+        }
+        let is_withdrawn = problems.is_empty();
         let size = (bare < held).then_some(*bare as u32);
-        let closed = send(Change::Close { contract_id: entry.contract_id.clone(), size, held: None }).await;
-        if !matches!(closed, Some(WriteState::Accepted | WriteState::Unknown)) {
-            return (Protection::Unknown, Some(LOOK_LEASE));
-        }
+        let close = Change::Close { contract_id: entry.contract_id.clone(), size, held: None };
+        let unknown_close = match follow_up.send(close).await {
+            Ok(()) => None,
+            Err(failed) if failed.is_unknown => Some(failed.message),
+            // Nothing was closed, so the next look may send a new close.
+            Err(failed) => {
+                problems.push(failed.message);
+                return StopCheck::unknown(problems.join(" "), LOOK_EVERY);
+            }
+        };
         // Only what the stop covers stays open, so a larger leg would open the opposite position.
         let kept = stop.map_or(0, Order::remaining);
         for leg in legs.iter().filter(|leg| leg.remaining() > kept) {
-            if kept == 0 || !goes(resize(leg, leg.filled() + kept)).await {
-                send(Change::Cancel { order_id: leg.id }).await;
+            if kept == 0 || resize(leg, leg.filled() + kept).await.is_err() {
+                problems.extend(self.cancel_unwanted(follow_up, placed, leg.id).await.err());
             }
         }
-        if closed == Some(WriteState::Unknown) {
-            return (Protection::Unknown, Some(LOOK_LEASE));
+        if let Some(message) = unknown_close {
+            problems.push(message);
+            // Long enough for the position to show whether it closed.
+            return StopCheck::unknown(problems.join(" "), LOOK_LEASE + LOOK_EVERY);
         }
-        // A broker may cancel a stop along with its target.
-        (Protection::FlattenedStopUnconfirmed, (!is_withdrawn || kept > 0).then_some(LOOK_EVERY))
-    }
-
-    /// Nothing if the guardrails kept it from the broker.
-    async fn send_for_stop(&self, mut instruction: Instruction) -> Option<WriteState> {
-        let visit = self.visit(&instruction.asker.account);
-        let sending = async {
-            let admitted = self.admit(&visit, true, &mut instruction).await?;
-            Ok::<_, TradeError>(self.dispatch(&instruction, &admitted).await?)
-        };
-        let state = sending.await.ok().map(|leg| leg.state);
-        let kind = if matches!(instruction.write.change, Change::Close { .. }) { "exit" } else { "note" };
-        let text = format!("{} {}.", instruction.reason.as_deref().unwrap_or_default(), instruction.write);
-        self.note(&instruction, kind, &text, json!({"success": state == Some(WriteState::Accepted)})).await;
-        state
+        StopCheck {
+            protection: Protection::FlattenedStopUnconfirmed,
+            problem: (!problems.is_empty()).then(|| problems.join(" ")),
+            // A broker may cancel a stop along with its target.
+            wait: (!is_withdrawn || kept > 0).then_some(LOOK_EVERY),
+        }
     }
 }

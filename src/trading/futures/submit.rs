@@ -4,7 +4,8 @@ use serde_json::json;
 
 use super::Instruction;
 use super::discipline::check_reviewed;
-use super::stops::LOOK_LEASE;
+use super::duties::Duty;
+use crate::domain::futures::Kind;
 use crate::domain::futures::write::{Change, FuturesWrite};
 use crate::domain::write::{Write, WriteState};
 use crate::logins::Visit;
@@ -50,7 +51,6 @@ impl Trading {
             check_reviewed(&mut transaction, asker.account.user, terms.account_id).await?;
         }
 
-        let needs_stop = matches!(&terms.change, Change::Place(ticket) if ticket.stop_ticks.is_some());
         let write = Write::Futures(terms.clone());
         let assessed = Assessment { reduces_risk, ..Assessment::default() };
         let items = vec![Item { write: write.clone(), awaits: Vec::new(), assessed, is_exit: false }];
@@ -60,10 +60,13 @@ impl Trading {
         let leg = self
             .queue_leg(&mut transaction, &request, 1, &tags::of(&request.id, 1), &write, 0.into())
             .await?;
-        if needs_stop {
-            let duty =
-                sqlx::query("INSERT INTO stop_duties VALUES ($1, $2)").bind(&leg.tag).bind(now + LOOK_LEASE);
-            duty.execute(&mut *transaction).await?;
+        if let Change::Place(ticket) = &terms.change {
+            if ticket.stop_ticks.is_some() {
+                Duty::Stop.begin(&mut transaction, &leg, now).await?;
+            }
+            if ticket.brackets().next().is_some() || reduces_risk && ticket.kind != Kind::Market {
+                Duty::Exits.begin(&mut transaction, &leg, now).await?;
+            }
         }
         let details = json!({"by": "guardrails", "fingerprint": request.fingerprint});
         self.base.audit.record(request.step(*origin, "approve", details)).await?;
@@ -81,7 +84,13 @@ impl Trading {
         let ready =
             Ready { write: leg.terms.0.clone(), reduces_risk: *reduces_risk, legs: vec![leg.clone()] };
         Run::new(self, request, instruction.asker.clone(), vec![ready], instruction.origin).send_all().await;
-        let ended = self.legs_of(&[&request.id]).await.ok().and_then(|mut legs| legs.pop());
+        let ended = self.legs_of(&[&request.id]).await.map(|mut legs| legs.pop()).unwrap_or_else(|error| {
+            tracing::warn!(
+                request = request.id,
+                "cannot read a write's outcome, so it is told as unknown: {error}"
+            );
+            None
+        });
         match ended.unwrap_or_else(|| Leg { state: WriteState::Unknown, ..leg.clone() }) {
             Leg { state: WriteState::Denied, message, .. } => {
                 Err(Rule::Changed.deny(message.unwrap_or_default()))

@@ -95,7 +95,10 @@ fn futures_limits(limits: &FuturesConfig) -> Vec<(&'static str, String)> {
     let rows = [
         ("Contracts in one order", Some(limits.max_order_size.to_string())),
         ("Contracts in one position", Some(limits.max_position_size.to_string())),
-        ("Realised loss in a day", (limits.max_daily_loss > 0).then(|| amount(limits.max_daily_loss))),
+        (
+            "Loss in a day, realised or open",
+            (limits.max_daily_loss > 0).then(|| amount(limits.max_daily_loss)),
+        ),
         ("Risk of one entry", limits.discipline.then(|| amount(limits.max_risk.get()))),
         ("Symbols", (!symbols.is_empty()).then(|| symbols.join(", "))),
     ];

@@ -103,8 +103,8 @@ async fn every_result_has_the_interfaces_fields_and_types() {
     let account = data(client, "list_accounts", json!({})).await[0]["id"].take();
     let own = || json!({"accountId": account});
     let mut entry = futures_order("buy", own());
-    // Far enough that the moving market leaves the stop alone.
-    entry["stopLossBracket"] = json!({"ticks": 2000});
+    // Far enough that the moving market leaves the stop alone, and within the daily loss limit.
+    entry["stopLossBracket"] = json!({"ticks": 900});
     data(client, "place_order", entry).await;
     for (tool, arguments, path, shape) in [
         ("list_accounts", json!({"onlyActiveAccounts": false}), "/0", ACCOUNT),

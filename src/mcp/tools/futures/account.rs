@@ -8,11 +8,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{order_rows, read, with};
+use super::{order_rows, read, with, with_warnings};
 use crate::calls::{Call, Failure, NoInput, Tool};
 use crate::domain::futures::stats::Stats;
-use crate::domain::futures::{Account, AccountId, Fill, trading_day_start};
-use crate::domain::money::{Figure, Money};
+use crate::domain::futures::{Account, AccountId, Fill, Position, trading_day_start};
+use crate::domain::money::Money;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -61,7 +61,7 @@ pub fn tools() -> Vec<Tool> {
         Tool::bare(
             "get_account_snapshot",
             "Account snapshot",
-            "One account's balance, positions and working orders, with today's realised result and the room left before the daily loss limit.",
+            "One account's balance, positions and working orders, with today's realised result and the room left before the daily loss limit, open losses counted. Tell the user of any `warnings`.",
             snapshot,
         ),
         Tool::bare(
@@ -143,26 +143,42 @@ async fn accounts(call: Arc<Call>, input: Accounts) -> Result<Value, Failure> {
 async fn snapshot(call: Arc<Call>, OneAccount { account_id }: OneAccount) -> Result<Value, Failure> {
     let (accounts, positions, orders, (start, fills)) = tokio::try_join!(
         read(&call, |session| async move { session.futures_accounts(false).await }),
-        positions(Arc::clone(&call), OneAccount { account_id }),
-        open_orders(Arc::clone(&call), OneAccount { account_id }),
+        read(&call, |session| async move { session.futures_positions(account_id).await }),
+        read(&call, |session| async move { session.working_orders(account_id).await }),
         fills(&call, FillWindow { account_id, start_timestamp: None, end_timestamp: None }),
     )?;
-    let stats = Stats::of(&fills);
-    let limit = Money::if_positive(call.services.config.trading.futures.max_daily_loss.into());
+    let (trading, visit, stats) = (&call.services.trading, call.visit()?, Stats::of(&fills));
+    let mut warnings = trading.futures_problems(visit.account.user, account_id).await?;
+    let (limit, mut open_loss) = (trading.daily_loss_limit(), None);
+    if limit.is_some() {
+        match trading.open_risk(visit, &positions, &[], None).await {
+            Ok(risk) => open_loss = Some(risk.loss),
+            Err(why) => warnings.push(format!("{why}, so `remainingBeforeLimit` leaves out open losses.")),
+        }
+    }
+    // Never null while the limit is on, since the interface reads null as no limit.
+    let remaining = limit.map(|limit| limit + stats.net - open_loss.unwrap_or(Money::ZERO));
     let day = json!({
-        "tradingDayStartedAt": start, "realizedNetPnL": stats.net, "dailyLossLimit": limit,
-        "remainingBeforeLimit": limit.map(|limit: Figure<2>| limit + stats.net),
+        "tradingDayStartedAt": start, "realizedNetPnL": stats.net, "openLoss": open_loss, "dailyLossLimit": limit,
+        "remainingBeforeLimit": remaining,
     });
     let account =
         accounts.iter().find(|account| account.id == account_id).map(|account| account_row(&call, account));
-    Ok(
-        json!({"account": account, "positions": positions, "openOrders": orders, "today": with(day, json!(stats))}),
-    )
+    let snapshot = json!({
+        "account": account, "positions": position_rows(&positions), "openOrders": order_rows(&orders),
+        "today": with(day, json!(stats)),
+    });
+    Ok(with_warnings(snapshot, warnings))
+}
+
+fn position_rows(positions: &[Position]) -> Value {
+    positions.iter().map(|held| with(held, json!({"direction": held.direction}))).collect()
 }
 
 async fn positions(call: Arc<Call>, OneAccount { account_id }: OneAccount) -> Result<Value, Failure> {
-    let positions = read(&call, |session| async move { session.futures_positions(account_id).await }).await?;
-    Ok(positions.iter().map(|held| with(held, json!({"direction": held.direction}))).collect())
+    Ok(position_rows(
+        &read(&call, |session| async move { session.futures_positions(account_id).await }).await?,
+    ))
 }
 
 async fn open_orders(call: Arc<Call>, OneAccount { account_id }: OneAccount) -> Result<Value, Failure> {

@@ -36,7 +36,7 @@ struct Available {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct OneContract {
-    /// The broker's id, `MNQ` for the front month, or `MNQ:2027-03`.
+    /// The broker's id, `MNQ` for the front month, `MNQH7` or `MNQ:2027-03`.
     #[schemars(length(min = 1, max = 100))]
     contract_id: String,
 }
@@ -48,7 +48,7 @@ struct Bars {
     contract_id: String,
     #[serde(default)]
     unit: BarUnit,
-    /// Default 5.
+    /// Default 5 for seconds and minutes, and 1 for longer units.
     #[schemars(range(min = 1, max = 10_000))]
     unit_number: Option<u32>,
     /// Default 100.
@@ -123,7 +123,8 @@ async fn available(call: Arc<Call>, Available { live }: Available) -> Result<Val
 }
 
 async fn bars(call: Arc<Call>, input: Bars) -> Result<Value, Failure> {
-    let (unit, unit_number, limit) = (input.unit, input.unit_number.unwrap_or(5), input.limit.unwrap_or(100));
+    let (unit, unit_number, limit) =
+        (input.unit, input.unit_number.unwrap_or(input.unit.usual_number()), input.limit.unwrap_or(100));
     let end = input.end_time.unwrap_or_else(|| call.services.clock.now());
     // The market is open for about two thirds of a week.
     let span = TimeDelta::seconds(2 * unit.longest_seconds() * i64::from(unit_number) * i64::from(limit));

@@ -20,7 +20,7 @@ use crate::trading::futures::{Instruction, Protection, Receipt};
 #[serde(rename_all = "camelCase")]
 struct Placement {
     account_id: AccountId,
-    /// The broker's id, `MNQ` for the front month, or `MNQ:2027-03`.
+    /// The broker's id, `MNQ` for the front month, `MNQH7` or `MNQ:2027-03`.
     #[schemars(length(min = 1, max = 100))]
     contract_id: String,
     side: Side,
@@ -109,7 +109,7 @@ pub fn tools() -> Vec<Tool> {
         Tool::bare(
             "close_position",
             "Close a position",
-            "Closes a whole position at market. Its orders keep working and are listed in `workingOrders`: cancel them.",
+            "Closes a whole position at market. Its orders keep working and are listed in `workingOrders`: cancel them. A stop or target placed through this server is cancelled 30 seconds later.",
             |call, closing| close(call, closing, None),
         ),
         Tool::bare(
@@ -152,16 +152,17 @@ async fn place(call: Arc<Call>, input: Placement) -> Result<Value, Failure> {
         target_ticks: ticks("takeProfitBracket.type", input.take_profit_bracket, Kind::Limit)?,
         custom_tag: input.custom_tag,
         held: None,
+        stop_risk: None,
     };
     let receipt = send(&call, input.account_id, Change::Place(ticket), Some(input.rationale)).await?;
     let failure = |code, text: String| Err(Failure::new(ErrorType::Fatal, code, text, ""));
     match (receipt.state, receipt.protection) {
         (WriteState::Accepted, Some(Protection::Unknown)) => {
-            let id = json!(receipt.order_id);
+            let (id, why) = (json!(receipt.order_id), receipt.warning.unwrap_or_default());
             failure(
                 "stop_unconfirmed",
                 format!(
-                    "Order {id} was placed, but its stop is not confirmed: a position may be open without one. Read the positions and orders now, and do not send it again."
+                    "Order {id} was placed, but its stop is not confirmed: a position may be open without one. {why} The gateway keeps trying. Read the positions and orders now, and do not send it again."
                 ),
             )
         }
@@ -211,7 +212,7 @@ async fn cancel(
     Ok(json!(send(&call, account_id, Change::Cancel { order_id }, None).await?))
 }
 
-/// `workingOrders` is null if they cannot be read.
+/// `workingOrders` is null if they cannot be read, and `workingOrdersWarning` says why.
 async fn close(
     call: Arc<Call>,
     Closing { account_id, contract_id, reason }: Closing,
@@ -227,6 +228,12 @@ async fn close(
         orders.retain(|order| order.contract_id == id);
         Ok(order_rows(&orders))
     };
-    let left = call.services.logins.read(&call.visit()?.briefly().urgent(), left).await.ok();
-    Ok(with(receipt, json!({"workingOrders": left})))
+    let left = match call.services.logins.read(&call.visit()?.briefly().urgent(), left).await {
+        Ok(left) => json!({"workingOrders": left}),
+        Err(error) => {
+            let warning = format!("Orders may still be working, but cannot be read: {error}.");
+            json!({"workingOrders": null, "workingOrdersWarning": warning})
+        }
+    };
+    Ok(with(receipt, left))
 }

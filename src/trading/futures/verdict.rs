@@ -1,0 +1,223 @@
+//! Judges a futures write on what was read for it, and on the ledger as it stands under the account's lock.
+
+use std::collections::HashSet;
+
+use chrono::{DateTime, Utc};
+
+use super::day_loss::DayLoss;
+use super::exposure::{Exposure, not_in_position};
+use super::leftovers::protects_nothing;
+use crate::config::FuturesConfig;
+use crate::domain::futures::write::{Change, FuturesWrite};
+use crate::domain::futures::{Fill, Kind, Order, Position, Side, net_position};
+use crate::domain::money::Money;
+use crate::trading::ledger::Leg;
+use crate::trading::{Denial, Rule};
+
+pub struct Verdict {
+    /// Writes that had been accepted before the books were read, and so show in them.
+    pub shown: HashSet<String>,
+    /// Absent only for a full close or a cancel, which go even if nothing can be read.
+    pub books: Option<Books>,
+    /// Should the order turn out to be an entry: the day that it must fit in, or why it may not go.
+    pub for_entry: Result<Option<DayLoss>, Denial>,
+    /// The account's entries that asked for a stop, and may still be resting.
+    pub entries: Vec<Leg>,
+    /// A cancel of our own, which goes only if its order still protects nothing.
+    pub is_leftover: bool,
+}
+
+pub struct Books {
+    pub orders: Vec<Order>,
+    pub positions: Vec<Position>,
+    /// Today's. Absent if they are not needed or cannot be read.
+    pub fills: Option<Vec<Fill>>,
+}
+
+impl Verdict {
+    /// Says whether the write only reduces risk, and completes its terms.
+    pub fn judge(
+        &self,
+        write: &mut FuturesWrite,
+        limits: &FuturesConfig,
+        recent: &[Leg],
+        now: DateTime<Utc>,
+    ) -> Result<bool, Denial> {
+        let account = write.account_id;
+        let own =
+            || recent.iter().filter(|leg| leg.futures().is_some_and(|other| other.account_id == account));
+        let Some(books) = &self.books else {
+            Rule::Changed.require(!self.is_leftover, || "The position and orders cannot be read.".into())?;
+            let is_close =
+                |leg: &Leg| matches!(leg.futures(), Some(FuturesWrite { change: Change::Close { .. }, .. }));
+            let may_be_last_stop =
+                matches!(write.change, Change::Cancel { .. }) && own().any(|leg| leg.holds && is_close(leg));
+            return check_not_closing(may_be_last_stop).map(|()| true);
+        };
+        let is_listed =
+            |leg: &Leg| leg.ticket().is_some_and(|ticket| ticket.find(&leg.tag, &books.orders).is_some());
+        let lagging = not_in_position(own(), &books.orders, &books.positions, now);
+        let is_unseen = |leg: &&Leg| {
+            lagging.contains(&leg.tag.as_str()) || !self.shown.contains(&leg.tag) && !is_listed(leg)
+        };
+        let unseen: Vec<_> = own().filter(is_unseen).collect();
+        let exposure = |contract_id: &str, without: Option<i64>| {
+            let orders = books.orders.iter().filter(|order| Some(order.id) != without);
+            Exposure::of(contract_id, &books.positions, orders, &unseen, now)
+        };
+        let working = |id: i64| books.orders.iter().find(|order| order.id == id && order.is_working());
+        match &mut write.change {
+            Change::Place(ticket) => {
+                let exposure = exposure(&ticket.contract_id, None);
+                let reduces =
+                    self.judge_order(&exposure, limits, ticket.side, ticket.kind, ticket.quantity.into())?;
+                if !reduces {
+                    self.check_day(ticket.risk(ticket.quantity.into()), &unseen, &books.orders)?;
+                }
+                ticket.held = Some(net_position(&books.positions, &ticket.contract_id));
+                let closes = exposure.closable_by(ticket.side) > 0;
+                Rule::Terms.require(!closes || ticket.stop_ticks.or(ticket.target_ticks).is_none(), || {
+                    "This order closes a position, so its brackets would open a new one. Send it without them.".into()
+                })?;
+                let has_its_tag = |leg: &Leg| {
+                    leg.ticket()
+                        .is_some_and(|other| Some(other.tag(&leg.tag)) == ticket.custom_tag.as_deref())
+                };
+                // The broker would refuse the tag if the unknown order did arrive.
+                if reduces && own().any(|leg| leg.is_unsettled() && has_its_tag(leg)) {
+                    ticket.custom_tag = None;
+                }
+                Ok(reduces)
+            }
+            Change::Modify { order_id, size, .. } => match working(*order_id) {
+                Some(order) => {
+                    let others = exposure(&order.contract_id, Some(order.id));
+                    let reduces = self.judge_change(order, *size, &others, books, limits)?;
+                    let added = size.map_or(0, |size| i64::from(size) - i64::from(order.size));
+                    if !reduces && added > 0 {
+                        let entry = self.entries.iter().find(|leg| leg.is_order(Some(order.id)));
+                        let risk =
+                            entry.and_then(Leg::ticket).map_or(Money::ZERO, |ticket| ticket.risk(added));
+                        self.check_day(risk, &unseen, &books.orders)?;
+                    }
+                    Ok(reduces)
+                }
+                // The broker has the words for an order that has ended, but one that we have not seen must not grow.
+                None => Rule::Changed
+                    .require(size.is_none(), || format!("Order {order_id} is not among the working orders."))
+                    .map(|()| false),
+            },
+            Change::Cancel { order_id } => {
+                if let Some(exit) = working(*order_id).filter(|_| self.is_leftover) {
+                    let mut on_their_way = unseen.iter().filter_map(|leg| leg.ticket());
+                    let may_open = on_their_way
+                        .any(|ticket| ticket.contract_id == exit.contract_id && ticket.side != exit.side);
+                    Rule::Changed.require(
+                        !may_open && protects_nothing(exit, &books.orders, &books.positions),
+                        || "It may be protecting a new position.".into(),
+                    )?;
+                }
+                let is_needed = working(*order_id).is_some_and(|order| {
+                    let exposure = exposure(&order.contract_id, None);
+                    order.kind.is_stop() && exposure.is_closing && exposure.closable_by(order.side) > 0
+                });
+                check_not_closing(is_needed).map(|()| true)
+            }
+            Change::Close { contract_id, size, held } => {
+                let net = net_position(&books.positions, contract_id);
+                *held = Some(net);
+                if let Some(size) = *size {
+                    let (exposure, side) =
+                        (exposure(contract_id, None), if net > 0 { Side::Sell } else { Side::Buy });
+                    check_not_closing(exposure.is_closing)?;
+                    let fits = i64::from(size) <= net.abs()
+                        && exposure.is_reduced_by(side, Kind::Market, size.into());
+                    Rule::Exit.require(fits, || {
+                        format!("{size} is more than is left to close: the position is {}, less any exit under way.", net.abs())
+                    })?;
+                }
+                Ok(true)
+            }
+        }
+    }
+
+    fn judge_order(
+        &self,
+        exposure: &Exposure,
+        limits: &FuturesConfig,
+        side: Side,
+        kind: Kind,
+        size: i64,
+    ) -> Result<bool, Denial> {
+        check_not_closing(exposure.is_closing && exposure.closable_by(side) > 0)?;
+        Ok(exposure.is_reduced_by(side, kind, size)
+            || self.check_entry(exposure, limits, side, size).map(|()| false)?)
+    }
+
+    fn check_entry(
+        &self,
+        exposure: &Exposure,
+        limits: &FuturesConfig,
+        side: Side,
+        size: i64,
+    ) -> Result<(), Denial> {
+        let (reached, most) = (exposure.furthest(side) + size, limits.max_position_size);
+        Rule::Position.require(reached <= most.get().into(), || {
+            format!("With resting orders and those in flight the position could reach {reached}, and the limit is {most}.")
+        })?;
+        self.for_entry.as_ref().map(drop).map_err(Denial::clone)
+    }
+
+    /// Entries that rest or are on their way have first call on what is left of the day.
+    fn check_day(&self, risk: Money, unseen: &[&Leg], orders: &[Order]) -> Result<(), Denial> {
+        let Some(day) = self.for_entry.as_ref().map_err(Denial::clone)? else { return Ok(()) };
+        let on_their_way =
+            unseen.iter().filter_map(|leg| leg.ticket()).map(|ticket| ticket.risk(ticket.quantity.into()));
+        let seen = self.entries.iter().filter(|leg| unseen.iter().all(|other| other.tag != leg.tag));
+        let resting = seen.filter_map(|leg| {
+            let ticket = leg.ticket()?;
+            Some(ticket.risk(ticket.find(&leg.tag, orders).filter(|order| order.is_working())?.remaining()))
+        });
+        day.admit(risk, on_their_way.chain(resting).sum())
+    }
+
+    fn judge_change(
+        &self,
+        order: &Order,
+        size: Option<u32>,
+        others: &Exposure,
+        books: &Books,
+        limits: &FuturesConfig,
+    ) -> Result<bool, Denial> {
+        let closable = others.closable_by(order.side);
+        check_not_closing(others.is_closing && order.kind.is_stop())?;
+        let closed_since = |fill: &Fill| {
+            (&fill.contract_id, fill.side) == (&order.contract_id, order.side)
+                && fill.profit_and_loss.is_some()
+                && fill.creation_timestamp >= order.creation_timestamp
+        };
+        let had_position = order.parent_order_id.is_some() || books.fills.iter().flatten().any(closed_since);
+        Rule::Changed.require(
+            !(order.kind.is_stop() && order.is_live() && closable == 0 && had_position),
+            || {
+                format!(
+                    "The position behind stop {} has closed, so it would open a new one. Cancel it.",
+                    order.id
+                )
+            },
+        )?;
+        let remaining = size.map_or(order.remaining(), |size| i64::from(size) - order.filled());
+        if remaining > order.remaining() {
+            return self.judge_order(others, limits, order.side, order.kind, remaining);
+        }
+        Ok(closable > 0 || !order.is_live())
+    }
+}
+
+fn check_not_closing(is_closing: bool) -> Result<(), Denial> {
+    Rule::OrderPending.require(!is_closing, || {
+        "[order-pending] A close of this position may have gone through. For 30 seconds its stop is kept as it is, and \
+         no other exit is sent. close_position still goes."
+            .into()
+    })
+}
