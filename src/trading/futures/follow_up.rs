@@ -6,7 +6,6 @@ use super::{Instruction, Receipt};
 use crate::audit::Origin;
 use crate::domain::futures::AccountId;
 use crate::domain::futures::write::{Change, FuturesWrite};
-use crate::domain::write::WriteState;
 use crate::trading::{Asker, TradeError, Trading};
 
 pub const PROTECT_ENTRY: &str = "protect_entry";

@@ -162,7 +162,11 @@ impl Trading {
             let (reason, origin) =
                 (format!("Order {} {why}.", order.id), Origin::new(&self.base.clock, None));
             let follow_up = FollowUp { trading: self, asker, account_id, tool, reason, origin };
-            problems.extend(cancel(&follow_up, order.id).await.err());
+            match cancel(&follow_up, order.id).await {
+                // A broker may cancel the other leg along with it, so the orders are read again first.
+                Ok(()) if problems.is_empty() => return Ok(Some(TimeDelta::zero())),
+                cancelled => problems.extend(cancelled.err()),
+            }
         }
         match problems.is_empty() {
             true => Ok(Some(if left_over.is_empty() { LOOK_AT_EXITS_EVERY } else { LOOK_EVERY })),

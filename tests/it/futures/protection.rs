@@ -99,5 +99,6 @@ async fn a_target_that_is_too_large_after_our_close_is_cancelled_in_the_end() {
     assert!(warnings(&desk).await.contains("Try later"));
     app.sandbox.clear_faults();
     pass(&app, 30).await;
+    pass(&app, 5).await;
     assert_eq!(working(&app), [stop]);
 }
