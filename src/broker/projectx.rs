@@ -1,14 +1,16 @@
 //! The ProjectX Gateway API: requests, their budget, and logging in with a key.
 
 pub mod hub;
+mod lists;
 mod login;
 mod reads;
 pub(super) mod venue;
 mod writes;
 
+use bytes::Bytes;
 use reqwest::Method;
 use reqwest::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
-use serde::de::DeserializeOwned;
+use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
@@ -17,6 +19,7 @@ pub use self::login::key_credentials;
 pub use self::reads::BarQuery;
 use self::venue::{Allowance, KEPT_FOR_ORDERS, KEPT_FOR_STOPS};
 use super::body::{REPLY_PATIENCE, read_body};
+use super::rows::WireRow;
 use super::{BrokerApp, BrokerError, Budget, Session};
 use crate::domain::text::clip;
 use crate::egress::Route;
@@ -38,7 +41,7 @@ impl BrokerApp {
         path: &str,
         body: &Value,
         login: &KeyLogin,
-    ) -> Result<Value, BrokerError> {
+    ) -> Result<Bytes, BrokerError> {
         let segments: Vec<_> = ["api"].into_iter().chain(path.split('/')).collect();
         let mut request =
             route.request(Method::POST, self.endpoint(&segments)).timeout(REPLY_PATIENCE).json(body);
@@ -48,7 +51,8 @@ impl BrokerApp {
         let reply = async {
             let response = request.send().await?;
             check_status(&response)?;
-            open_envelope(&read_body(response).await?, login)
+            let body = read_body(response).await?;
+            check_envelope(&body, login).map(|()| body)
         };
         self.measured(route, reply).await
     }
@@ -77,33 +81,28 @@ fn is_from_proxy(response: &reqwest::Response) -> bool {
         || header(WWW_AUTHENTICATE).is_some_and(|challenge| !challenge.starts_with("bearer"))
 }
 
-fn open_envelope(body: &[u8], login: &KeyLogin) -> Result<Value, BrokerError> {
-    let reply: Value =
-        serde_json::from_slice(body).map_err(|_| BrokerError::Malformed("it is not JSON".into()))?;
-    match (reply["success"].as_bool(), reply["errorCode"].as_u64().and_then(|code| u8::try_from(code).ok())) {
-        (Some(true), Some(0) | None) => Ok(reply),
+fn envelope(body: &[u8]) -> Result<WireRow<'_>, BrokerError> {
+    serde_json::from_slice(body).map_err(|_| BrokerError::Malformed("it is not JSON".into()))
+}
+
+fn check_envelope(body: &[u8], login: &KeyLogin) -> Result<(), BrokerError> {
+    let reply = envelope(body)?;
+    match (reply.get("success"), reply.get::<u8>("errorCode")) {
+        (Some(true), Some(0) | None) => Ok(()),
         (Some(false), Some(code @ 1..)) => {
-            let said = reply["errorMessage"].as_str().map(|said| clip(&login.redact(said), 300));
+            let said = reply.text("errorMessage").map(|said| clip(&login.redact(&said), 300));
             Err(BrokerError::Coded { code, said })
         }
         _ => Err(BrokerError::Malformed("it says neither that it succeeded nor why it failed".into())),
     }
 }
 
-/// A list that is missing or null is unknown, not empty.
-fn payload<T: DeserializeOwned>(reply: &Value, field: &str) -> Result<T, BrokerError> {
-    T::deserialize(&reply[field]).map_err(|error| {
-        // Other messages quote the broker's values.
-        let why = Some(error.to_string()).filter(|why| why.starts_with("missing field"));
-        BrokerError::Malformed(format!(
-            "`{field}` is not as documented ({})",
-            why.as_deref().unwrap_or("a wrong value")
-        ))
-    })
+fn payload<'a, T: Deserialize<'a>>(reply: &WireRow<'a>, field: &str) -> Result<T, BrokerError> {
+    reply.get(field).ok_or_else(|| BrokerError::Malformed(format!("`{field}` is not as documented")))
 }
 
 impl Session {
-    async fn post(&self, path: &str, body: &Value) -> Result<Value, BrokerError> {
+    async fn post(&self, path: &str, body: &Value) -> Result<Bytes, BrokerError> {
         self.app.post(&self.route, path, body, &KeyLogin::unpack(&self.token)?).await
     }
 

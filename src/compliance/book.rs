@@ -149,8 +149,9 @@ async fn futures_book(
     ours: &[Ours],
     start: DateTime<Utc>,
 ) -> Result<Vec<Listed>, BrokerError> {
-    let mut accounts: BTreeSet<_> =
-        session.futures_accounts(true).await?.iter().map(|account| account.id).collect();
+    let listed = session.futures_accounts(true).await?;
+    let unreadable = listed.unreadable.iter().filter_map(|row| row.id.as_ref()?.parse().ok());
+    let mut accounts: BTreeSet<_> = listed.rows.iter().map(|account| account.id).chain(unreadable).collect();
     for write in ours.iter().filter(|write| write.is_of_today && write.outcome == WriteState::Accepted) {
         if let Write::Futures(write) = &*write.terms {
             accounts.insert(write.account_id);
@@ -158,7 +159,7 @@ async fn futures_book(
     }
     let mut book = Vec::new();
     for account in accounts {
-        book.extend(session.orders_around(account, start - CLOCK_SLACK).await?.into_iter().map(Listed::from));
+        book.extend(Listed::all_in(account, session.orders_around(account, start - CLOCK_SLACK).await?));
     }
     Ok(book)
 }

@@ -3,12 +3,13 @@
 pub mod name;
 pub mod rationale;
 pub mod stats;
+mod unreadable;
 pub mod write;
 
 use chrono::{DateTime, Datelike, Days, NaiveDate, NaiveTime, TimeDelta, Utc, Weekday};
 use rust_decimal::Decimal;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_with::skip_serializing_none;
 
 use self::name::ContractName;
@@ -70,6 +71,10 @@ pub trait Numbered: Copy + PartialEq + 'static {
     fn number(self) -> usize {
         Self::FIRST + Self::ALL.iter().take_while(|other| **other != self).count()
     }
+
+    fn from_number(number: i64) -> Option<Self> {
+        Self::ALL.get(usize::try_from(number).ok()?.checked_sub(Self::FIRST)?).copied()
+    }
 }
 
 impl Numbered for Side {
@@ -88,24 +93,12 @@ impl Numbered for Kind {
     };
 }
 
-mod numbered {
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    use super::Numbered;
-
-    pub fn serialize<S: Serializer>(value: &impl Numbered, serializer: S) -> Result<S::Ok, S::Error> {
-        value.number().serialize(serializer)
-    }
-
-    pub fn deserialize<'de, T: Numbered, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
-        let found =
-            usize::deserialize(deserializer)?.checked_sub(T::FIRST).and_then(|index| T::ALL.get(index));
-        found.copied().ok_or_else(|| serde::de::Error::custom("a side or type has an unknown number"))
-    }
+fn as_number<S: Serializer>(value: &impl Numbered, serializer: S) -> Result<S::Ok, S::Error> {
+    value.number().serialize(serializer)
 }
 
 #[skip_serializing_none]
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Account {
     pub id: AccountId,
@@ -116,7 +109,7 @@ pub struct Account {
     pub simulated: Option<bool>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Contract {
     pub id: String,
@@ -127,20 +120,20 @@ pub struct Contract {
     pub active_contract: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Position {
     pub id: i64,
     pub account_id: AccountId,
     pub contract_id: String,
     pub creation_timestamp: DateTime<Utc>,
-    #[serde(rename = "type", with = "numbered")]
+    #[serde(rename = "type", serialize_with = "as_number")]
     pub direction: Direction,
     pub size: u32,
     pub average_price: Level,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Order {
     pub id: i64,
@@ -149,9 +142,9 @@ pub struct Order {
     pub creation_timestamp: DateTime<Utc>,
     pub update_timestamp: Option<DateTime<Utc>>,
     pub status: u8,
-    #[serde(rename = "type", with = "numbered")]
+    #[serde(rename = "type", serialize_with = "as_number")]
     pub kind: Kind,
-    #[serde(with = "numbered")]
+    #[serde(serialize_with = "as_number")]
     pub side: Side,
     pub size: u32,
     pub limit_price: Option<Level>,
@@ -164,7 +157,7 @@ pub struct Order {
     pub parent_order_id: Option<i64>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Fill {
     pub id: i64,
@@ -176,14 +169,14 @@ pub struct Fill {
     pub fees: Option<Money>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commissions: Option<Money>,
-    #[serde(with = "numbered")]
+    #[serde(serialize_with = "as_number")]
     pub side: Side,
     pub size: u32,
     pub voided: bool,
     pub order_id: i64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 pub struct Bar {
     pub t: DateTime<Utc>,
     pub o: Level,
@@ -222,6 +215,10 @@ pub struct Quote {
 }
 
 impl Side {
+    pub fn opposite(self) -> Self {
+        if self == Self::Buy { Self::Sell } else { Self::Buy }
+    }
+
     pub fn sign(self) -> i64 {
         if self == Self::Buy { 1 } else { -1 }
     }
@@ -279,8 +276,12 @@ pub fn net_position(positions: &[Position], contract_id: &str) -> i64 {
 impl Order {
     pub const WORKING: [u8; 4] = [1, 6, 7, 8];
 
+    pub fn name_of(status: u8) -> Option<&'static str> {
+        STATUSES.get(usize::from(status)).copied()
+    }
+
     pub fn status_name(&self) -> &'static str {
-        STATUSES.get(usize::from(self.status)).unwrap_or(&"unknown")
+        Self::name_of(self.status).unwrap_or("unknown")
     }
 
     pub fn is_working(&self) -> bool {

@@ -33,6 +33,7 @@ use crate::broker::{BrokerApp, Session};
 use crate::config::TradingMode;
 use crate::domain::futures::AccountId;
 use crate::domain::futures::write::{Change, FuturesWrite, Ticket};
+use crate::domain::listing::Listing;
 use crate::domain::write::Write;
 use crate::domain::write::evidence::Book;
 use crate::logins::{AccessError, Visit};
@@ -158,16 +159,16 @@ impl Trading {
         let read = |session: Session| async move {
             Ok(match leg.futures().map(|write| &write.change) {
                 Some(Change::Close { .. }) => {
-                    Book::Futures(Vec::new(), session.futures_positions(account).await?)
+                    Book::Futures(Listing::default(), session.futures_positions(account).await?)
                 }
                 // An older order may carry the same tag.
                 Some(Change::Place(_)) => {
                     let since = sent - TimeDelta::hours(1);
-                    Book::Futures(session.futures_orders(account, since, None).await?, Vec::new())
+                    Book::Futures(session.futures_orders(account, since, None).await?, Listing::default())
                 }
                 _ => Book::Futures(
                     session.orders_around(account, sent - TimeDelta::days(2)).await?,
-                    Vec::new(),
+                    Listing::default(),
                 ),
             })
         };

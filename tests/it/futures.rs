@@ -9,6 +9,7 @@ mod leftovers;
 mod oversight;
 mod protection;
 mod stdio;
+mod unreadable;
 
 use broker_mcp::sandbox::{BracketMode, Effect, Fault};
 use chrono::{DateTime, TimeDelta};

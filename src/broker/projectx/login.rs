@@ -4,7 +4,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::payload;
+use super::{envelope, payload};
 use crate::broker::{BrokerApp, BrokerError, BrokerLogin, Session};
 use crate::egress::Route;
 
@@ -55,7 +55,7 @@ impl BrokerApp {
             BrokerError::Coded { code: 10, .. } => not_permitted("logging in with a key is switched off"),
             other => other,
         })?;
-        login.jwt = Some(payload(&reply, "token")?);
+        login.jwt = Some(payload(&envelope(&reply)?, "token")?);
         BrokerLogin { token: login.pack(), broker_user_id: login.user_name }.checked()
     }
 

@@ -2,17 +2,21 @@
 
 use std::collections::HashSet;
 
+use bytes::Bytes;
 use chrono::{DateTime, Utc};
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Purse, payload};
+use super::lists::Row;
+use super::{Purse, envelope, payload};
+use crate::broker::rows::BadField;
 use crate::broker::{BrokerError, Session};
 use crate::domain::futures::name::ContractName;
 use crate::domain::futures::{Account, AccountId, Bar, BarUnit, Contract, Fill, Order, Position};
+use crate::domain::listing::Listing;
 use crate::domain::text::clip;
 
 const NO_ACCOUNT: &[&str] = &["AccountNotFound"];
+const MAX_HITS: usize = 20;
 const PAGE_SIZE: usize = 100;
 const MAX_PAGES: usize = 10;
 
@@ -28,105 +32,122 @@ pub struct BarQuery {
 }
 
 impl Session {
-    pub async fn futures_accounts(&self, only_active: bool) -> Result<Vec<Account>, BrokerError> {
-        self.fetch("Account/search", json!({"onlyActiveAccounts": only_active}), "accounts", &[]).await
+    pub async fn futures_accounts(&self, only_active: bool) -> Result<Listing<Account>, BrokerError> {
+        self.list(Purse::General, "Account/search", json!({"onlyActiveAccounts": only_active}), &[]).await
     }
 
     /// The broker's search is fuzzy, so exact matches are put first.
-    pub async fn search_contracts(&self, text: &str, live: bool) -> Result<Vec<Contract>, BrokerError> {
-        let mut found: Vec<Contract> = self
-            .fetch("Contract/search", json!({"searchText": text, "live": live}), "contracts", &[])
-            .await?;
+    pub async fn search_contracts(&self, text: &str, live: bool) -> Result<Listing<Contract>, BrokerError> {
+        let body = json!({"searchText": text, "live": live});
+        let mut found: Listing<Contract> = self.list(Purse::General, "Contract/search", body, &[]).await?;
         let is_exact =
             |hit: &Contract| [hit.root(), &hit.name].iter().any(|name| name.eq_ignore_ascii_case(text));
-        found.sort_by_key(|hit| (!is_exact(hit), !hit.active_contract));
-        found.truncate(20);
+        found.rows.sort_by_key(|hit| (!is_exact(hit), !hit.active_contract));
+        found.rows.truncate(MAX_HITS);
+        found.unreadable.truncate(MAX_HITS - found.rows.len());
         Ok(found)
     }
 
-    pub async fn available_contracts(&self, live: bool) -> Result<Vec<Contract>, BrokerError> {
-        self.fetch("Contract/available", json!({"live": live}), "contracts", &[]).await
+    pub async fn available_contracts(&self, live: bool) -> Result<Listing<Contract>, BrokerError> {
+        self.list(Purse::General, "Contract/available", json!({"live": live}), &[]).await
     }
 
     /// Takes the broker's id, a root such as `MNQ` for the front month, `MNQH7` or `MNQ:2027-03`.
     pub async fn contract(&self, name: &str) -> Result<Contract, BrokerError> {
-        let unknown = || {
-            refusal(format!(
-                "no contract is named {}; give its id, or a form like MNQ, MNQH7 or MNQ:2027-03",
-                clip(name, 60)
-            ))
-        };
-        let mut id = name.to_owned();
-        if !name.contains('.') {
-            let parsed = ContractName::parse(name);
-            let root = parsed.root;
-            let hits = self.search_contracts(root, false).await?;
-            let is_front = |hit: &Contract| hit.active_contract && hit.root().eq_ignore_ascii_case(root);
-            let front = hits.into_iter().find(is_front).ok_or_else(unknown)?;
-            id = parsed.id_beside(&front.id).ok_or_else(unknown)?;
-            if id == front.id {
-                return Ok(front);
-            }
+        let (id, found) = self.resolve(name).await?;
+        if let Some(contract) = found {
+            return Ok(contract);
         }
-        self.fetch("Contract/searchById", json!({"contractId": id}), "contract", &["ContractNotFound"]).await
+        let body = json!({"contractId": id});
+        let reply = self.fetch(Purse::General, "Contract/searchById", body, &["ContractNotFound"]).await?;
+        Contract::read(&payload(&envelope(&reply)?, "contract")?).map_err(|BadField(field)| {
+            BrokerError::Malformed(format!("the contract's `{field}` is not as documented"))
+        })
     }
 
     /// Asks the broker only about a name that is not already its id.
     pub async fn contract_id(&self, name: &str) -> Result<String, BrokerError> {
-        Ok(if name.contains('.') { name.to_owned() } else { self.contract(name).await?.id })
+        Ok(self.resolve(name).await?.0)
+    }
+
+    /// The id, with the contract if the search has brought it. A close needs no more than the id, so a row that
+    /// cannot be read in full may still give that.
+    async fn resolve(&self, name: &str) -> Result<(String, Option<Contract>), BrokerError> {
+        if name.contains('.') {
+            return Ok((name.to_owned(), None));
+        }
+        let wanted = ContractName::parse(name);
+        let hits = self.search_contracts(wanted.root, false).await?;
+        let has_root = |name: &str| ContractName::parse(name).root.eq_ignore_ascii_case(wanted.root);
+        let front = hits.rows.iter().find(|hit| hit.active_contract && has_root(&hit.name));
+        let unreadable_front = hits.unreadable.iter().find(|hit| {
+            hit.text("name").is_some_and(has_root) && hit.fields.get("activeContract") != Some(&false.into())
+        });
+        let front_id = front.map(|front| &front.id).or_else(|| unreadable_front?.id.as_ref());
+        match (front_id.and_then(|id| wanted.id_beside(id)), hits.unreadable.first()) {
+            (Some(id), _) => Ok((id.clone(), front.filter(|front| front.id == id).cloned())),
+            (None, Some(row)) if front_id.is_none() => Err(refusal(format!(
+                "{} may be a contract that cannot be read, {}; give its id",
+                clip(name, 60),
+                row.describe()
+            ))),
+            (None, _) => Err(refusal(format!(
+                "no contract is named {}; give its id, or a form like MNQ, MNQH7 or MNQ:2027-03",
+                clip(name, 60)
+            ))),
+        }
     }
 
     /// The latest `limit` of the window, oldest first.
-    pub async fn bars(&self, contract_id: &str, query: BarQuery) -> Result<Vec<Bar>, BrokerError> {
+    pub async fn bars(&self, contract_id: &str, query: BarQuery) -> Result<Listing<Bar>, BrokerError> {
         let body = json!({
             "contractId": contract_id, "live": query.live, "startTime": query.start, "endTime": query.end,
             "unit": query.unit as u8, "unitNumber": query.unit_number, "limit": query.limit,
             "includePartialBar": query.include_partial,
         });
         let codes = ["ContractNotFound", "UnitInvalid", "UnitNumberInvalid", "LimitInvalid"];
-        let mut bars: Vec<Bar> =
-            self.fetch_from(Purse::Bars, "History/retrieveBars", body, "bars", &codes).await?;
-        bars.sort_by_key(|bar| bar.t);
-        bars.dedup_by_key(|bar| bar.t);
-        Ok(bars.split_off(bars.len().saturating_sub(query.limit as usize)))
+        let mut bars: Listing<Bar> = self.list(Purse::Bars, "History/retrieveBars", body, &codes).await?;
+        bars.rows.sort_by_key(|bar| bar.t);
+        bars.rows.dedup_by_key(|bar| bar.t);
+        bars.rows.drain(..bars.rows.len().saturating_sub(query.limit as usize));
+        Ok(bars)
     }
 
-    pub async fn futures_positions(&self, account: AccountId) -> Result<Vec<Position>, BrokerError> {
-        self.fetch("Position/searchOpen", json!({"accountId": account}), "positions", NO_ACCOUNT).await
+    pub async fn futures_positions(&self, account: AccountId) -> Result<Listing<Position>, BrokerError> {
+        self.list(Purse::General, "Position/searchOpen", json!({"accountId": account}), NO_ACCOUNT).await
     }
 
     /// The same, for the watch over stops and targets.
-    pub async fn watched_positions(&self, account: AccountId) -> Result<Vec<Position>, BrokerError> {
-        let body = json!({"accountId": account});
-        self.fetch_from(Purse::Stops, "Position/searchOpen", body, "positions", NO_ACCOUNT).await
+    pub async fn watched_positions(&self, account: AccountId) -> Result<Listing<Position>, BrokerError> {
+        self.list(Purse::Stops, "Position/searchOpen", json!({"accountId": account}), NO_ACCOUNT).await
     }
 
-    pub async fn working_orders(&self, account: AccountId) -> Result<Vec<Order>, BrokerError> {
+    pub async fn working_orders(&self, account: AccountId) -> Result<Listing<Order>, BrokerError> {
         self.query_working(account, Purse::General).await
     }
 
     /// The same, for the watch over stops and targets.
-    pub async fn watched_orders(&self, account: AccountId) -> Result<Vec<Order>, BrokerError> {
+    pub async fn watched_orders(&self, account: AccountId) -> Result<Listing<Order>, BrokerError> {
         self.query_working(account, Purse::Stops).await
     }
 
     /// `Order/searchOpen` would leave out pending orders, and the legs of an entry that has not filled.
-    async fn query_working(&self, account: AccountId, purse: Purse) -> Result<Vec<Order>, BrokerError> {
-        let mut orders = Vec::new();
-        for _ in 0..MAX_PAGES {
+    async fn query_working(&self, account: AccountId, purse: Purse) -> Result<Listing<Order>, BrokerError> {
+        let mut orders = Listing::default();
+        for pages_read in 0..MAX_PAGES {
             let body = json!({
                 "filter": {"accountId": account, "statuses": Order::WORKING},
-                "pageSize": PAGE_SIZE, "pageOffset": orders.len(), "sortBy": 1, "sortDirection": 0,
+                "pageSize": PAGE_SIZE, "pageOffset": pages_read * PAGE_SIZE, "sortBy": 1, "sortDirection": 0,
             });
-            let page: Vec<Order> =
-                self.fetch_from(purse, "Order/v2/query", body, "orders", NO_ACCOUNT).await?;
-            let is_last = page.len() < PAGE_SIZE;
-            orders.extend(page);
+            let page: Listing<Order> = self.list(purse, "Order/v2/query", body, NO_ACCOUNT).await?;
+            let is_last = page.rows.len() + page.unreadable.len() < PAGE_SIZE;
+            orders.rows.extend(page.rows);
+            orders.unreadable.extend(page.unreadable);
             if is_last {
                 return Ok(orders);
             }
         }
-        Err(BrokerError::Malformed(format!("it lists {} working orders or more", orders.len())))
+        Err(BrokerError::Malformed(format!("it lists {} working orders or more", MAX_PAGES * PAGE_SIZE)))
     }
 
     /// Of every status, oldest first.
@@ -135,10 +156,10 @@ impl Session {
         account: AccountId,
         start: DateTime<Utc>,
         end: Option<DateTime<Utc>>,
-    ) -> Result<Vec<Order>, BrokerError> {
-        let mut orders: Vec<Order> =
-            self.fetch("Order/search", window(account, start, end), "orders", NO_ACCOUNT).await?;
-        orders.sort_by_key(|order| (order.creation_timestamp, order.id));
+    ) -> Result<Listing<Order>, BrokerError> {
+        let mut orders: Listing<Order> =
+            self.list(Purse::General, "Order/search", window(account, start, end), NO_ACCOUNT).await?;
+        orders.rows.sort_by_key(|order| (order.creation_timestamp, order.id));
         Ok(orders)
     }
 
@@ -147,12 +168,14 @@ impl Session {
         &self,
         account: AccountId,
         since: DateTime<Utc>,
-    ) -> Result<Vec<Order>, BrokerError> {
+    ) -> Result<Listing<Order>, BrokerError> {
         let mut orders = self.working_orders(account).await?;
         let recent = self.futures_orders(account, since, None).await?;
-        let read_later: HashSet<_> = recent.iter().map(|order| order.id).collect();
-        orders.retain(|order| !read_later.contains(&order.id));
-        orders.extend(recent);
+        let read_later: HashSet<_> = recent.order_ids().collect();
+        orders.rows.retain(|order| !read_later.contains(&order.id));
+        orders.unreadable.retain(|row| row.number("id").is_none_or(|id| !read_later.contains(&id)));
+        orders.rows.extend(recent.rows);
+        orders.unreadable.extend(recent.unreadable);
         Ok(orders)
     }
 
@@ -162,32 +185,32 @@ impl Session {
         account: AccountId,
         start: DateTime<Utc>,
         end: Option<DateTime<Utc>>,
-    ) -> Result<Vec<Fill>, BrokerError> {
-        let mut fills: Vec<Fill> =
-            self.fetch("Trade/search", window(account, start, end), "trades", NO_ACCOUNT).await?;
-        fills.sort_by_key(|fill| (fill.creation_timestamp, fill.id));
+    ) -> Result<Listing<Fill>, BrokerError> {
+        let mut fills: Listing<Fill> =
+            self.list(Purse::General, "Trade/search", window(account, start, end), NO_ACCOUNT).await?;
+        fills.rows.sort_by_key(|fill| (fill.creation_timestamp, fill.id));
         Ok(fills)
     }
 
-    async fn fetch<T: DeserializeOwned>(
-        &self,
-        path: &str,
-        body: Value,
-        field: &str,
-        codes: &[&str],
-    ) -> Result<T, BrokerError> {
-        self.fetch_from(Purse::General, path, body, field, codes).await
-    }
-
-    /// `codes` names this endpoint's error codes, from 1.
-    async fn fetch_from<T: DeserializeOwned>(
+    async fn list<T: Row>(
         &self,
         purse: Purse,
         path: &str,
         body: Value,
-        field: &str,
         codes: &[&str],
-    ) -> Result<T, BrokerError> {
+    ) -> Result<Listing<T>, BrokerError> {
+        let reply = self.fetch(purse, path, body, codes).await?;
+        self.app.read_list(&envelope(&reply)?)
+    }
+
+    /// `codes` names this endpoint's error codes, from 1.
+    async fn fetch(
+        &self,
+        purse: Purse,
+        path: &str,
+        body: Value,
+        codes: &[&str],
+    ) -> Result<Bytes, BrokerError> {
         let attempt = || async {
             self.spend(purse).await?;
             self.post(path, &body).await
@@ -197,7 +220,7 @@ impl Session {
                 let said = said.map(|said| format!(": {said}")).unwrap_or_default();
                 Err(refusal(format!("{}{said}", codes[usize::from(code) - 1])))
             }
-            reply => payload(&reply?, field),
+            reply => reply,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Purse, payload};
+use super::{Purse, envelope, payload};
 use crate::broker::{BrokerError, Sent, Session};
 use crate::domain::futures::Numbered;
 use crate::domain::futures::write::{Change, FuturesWrite, Prices, Ticket};
@@ -19,7 +19,7 @@ impl Session {
         let (path, mut body) = request(change, tag);
         body["accountId"] = write.account_id.into();
         let receipt = self.post(path, &body).await.and_then(|reply| match change {
-            Change::Place(_) => payload::<i64>(&reply, "orderId").map(|id| id.to_string()),
+            Change::Place(_) => payload::<i64>(&envelope(&reply)?, "orderId").map(|id| id.to_string()),
             Change::Modify { order_id, .. } | Change::Cancel { order_id } => Ok(order_id.to_string()),
             Change::Close { contract_id, .. } => Ok(contract_id.clone()),
         });

@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use chrono::TimeDelta;
 
+use super::live::all_rows;
 use super::{DIFFERS, Report};
 use crate::broker::Session;
 use crate::broker::projectx::BarQuery;
@@ -15,15 +16,16 @@ const WELL_KNOWN_ROOT: &str = "MNQ";
 const QUOTE_PATIENCE: Duration = Duration::from_secs(5);
 
 pub async fn check_reads(report: &mut Report, session: &Session) {
-    let accounts = report.check("futures accounts", session.futures_accounts(true).await, DIFFERS);
-    let account = accounts.and_then(|accounts| accounts.first().map(|account| account.id));
+    let accounts = session.futures_accounts(true).await;
+    let account = accounts.as_ref().ok().and_then(|accounts| Some(accounts.rows.first()?.id));
+    report.check("futures accounts", all_rows(accounts), DIFFERS);
     let mend = "open one at the broker, so that its positions, orders and fills can be tried";
     report.advise("an active account", account.context("there is none"), mend);
     if let Some(account) = account {
         let since = Clock::default().now() - TimeDelta::days(7);
-        report.check("positions", session.futures_positions(account).await, DIFFERS);
-        report.check("orders", session.orders_around(account, since).await, DIFFERS);
-        report.check("fills", session.fills(account, since, None).await, DIFFERS);
+        report.check("positions", all_rows(session.futures_positions(account).await), DIFFERS);
+        report.check("orders", all_rows(session.orders_around(account, since).await), DIFFERS);
+        report.check("fills", all_rows(session.fills(account, since, None).await), DIFFERS);
     }
     if let Some(contract) = report.check("contracts", session.contract(WELL_KNOWN_ROOT).await, DIFFERS) {
         report.check("bars", check_bars(session, &contract.id).await, DIFFERS);
@@ -43,8 +45,9 @@ async fn check_bars(session: &Session, contract_id: &str) -> Result<()> {
         include_partial: false,
         live: false,
     };
-    ensure!(!session.bars(contract_id, query).await?.is_empty(), "the last week has none");
-    Ok(())
+    let bars = session.bars(contract_id, query).await?;
+    ensure!(!bars.rows.is_empty() || !bars.unreadable.is_empty(), "the last week has none");
+    all_rows(Ok(bars))
 }
 
 async fn check_quote(session: &Session, contract_id: &str) -> Result<()> {

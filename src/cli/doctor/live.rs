@@ -96,7 +96,7 @@ async fn check_optional(report: &mut Report, session: &Session) {
 }
 
 /// Only the field is named, since the rest of a row tells what the account holds.
-fn all_rows<Row>(listing: Result<Listing<Row>, BrokerError>) -> Result<()> {
+pub fn all_rows<Row>(listing: Result<Listing<Row>, BrokerError>) -> Result<()> {
     match listing?.unreadable.as_slice() {
         [] => Ok(()),
         rows @ [first, ..] => {

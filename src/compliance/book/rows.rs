@@ -130,6 +130,14 @@ impl Listed {
         }
         orders.into_iter().map(Self::from).chain(book.unreadable.into_iter().map(Self::from)).collect()
     }
+
+    pub fn all_in(account: AccountId, book: Listing<futures::Order>) -> Vec<Self> {
+        let unreadable = book.unreadable.into_iter().map(|row| {
+            let tags = row.tags.iter().map(|tag| within(account, tag)).collect();
+            Self { tags, ..row.into() }
+        });
+        book.rows.into_iter().map(Self::from).chain(unreadable).collect()
+    }
 }
 
 impl From<UnreadableRow> for Listed {

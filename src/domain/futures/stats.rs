@@ -4,6 +4,7 @@ use rust_decimal::Decimal;
 use serde::Serialize;
 
 use super::Fill;
+use crate::domain::listing::Listing;
 use crate::domain::money::{Figure, Money};
 
 /// Wins and losses are classed before costs. A ratio with nothing to divide by is absent.
@@ -22,6 +23,8 @@ pub struct Stats {
     fees: Money,
     /// Fills whose fees the broker did not state, and which the totals therefore lack.
     fills_without_fees: usize,
+    /// Fills that cannot be read, and which every figure here leaves out.
+    unreadable_fills: usize,
     #[serde(rename = "netPnL")]
     pub net: Money,
     avg_win: Option<Money>,
@@ -33,8 +36,11 @@ pub struct Stats {
 }
 
 impl Stats {
-    pub fn of<'a>(fills: impl IntoIterator<Item = &'a Fill>) -> Self {
-        let fills: Vec<_> = fills.into_iter().filter(|fill| !fill.voided).collect();
+    /// Of one contract, or of all.
+    pub fn of(listing: &Listing<Fill>, contract_id: Option<&str>) -> Self {
+        let counts = |fill: &&Fill| !fill.voided && contract_id.is_none_or(|id| id == fill.contract_id);
+        let fills: Vec<_> = listing.rows.iter().filter(counts).collect();
+        let left_out = listing.left_out().filter(|row| contract_id.is_none_or(|id| row.may_be_in(id)));
         let closes: Vec<Money> = fills.iter().filter_map(|fill| fill.profit_and_loss).collect();
         let (wins, losses): (Vec<Money>, Vec<Money>) =
             closes.iter().filter(|pnl| **pnl != Money::ZERO).partition(|pnl| **pnl > Money::ZERO);
@@ -51,6 +57,7 @@ impl Stats {
             gross: won + lost,
             fees,
             fills_without_fees: fills.iter().filter(|fill| fill.fees.is_none()).count(),
+            unreadable_fills: left_out.count(),
             net: won + lost - fees,
             avg_win: per(won.0, wins.len()),
             avg_loss: per(lost.0, losses.len()),

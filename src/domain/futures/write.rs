@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
 use super::{AccountId, Kind, Level, Order, Position, Side, net_position};
+use crate::domain::listing::{Listing, UnreadableRow};
 use crate::domain::money::Money;
 use crate::domain::word::word;
 use crate::domain::write::evidence::Finding;
@@ -155,8 +156,18 @@ impl Prices {
 
 impl FuturesWrite {
     /// `others` are the ids of other placements, one of which may have used the same tag.
-    pub fn find(&self, tag: &str, orders: &[Order], positions: &[Position], others: &[String]) -> Finding {
+    pub fn find(
+        &self,
+        tag: &str,
+        orders: &Listing<Order>,
+        positions: &Listing<Position>,
+        others: &[String],
+    ) -> Finding {
+        if let Some(finding) = orders.unreadable.iter().find_map(|row| self.find_in(row, tag, others)) {
+            return finding;
+        }
         let judge = |order_id: i64, is_applied: &dyn Fn(&Order) -> bool| match orders
+            .rows
             .iter()
             .find(|order| order.id == order_id)
         {
@@ -166,7 +177,7 @@ impl FuturesWrite {
         };
         match &self.change {
             Change::Place(ticket) => ticket
-                .find(tag, orders)
+                .find(tag, &orders.rows)
                 .filter(|order| !others.contains(&order.id.to_string()))
                 .map_or(Finding::Unseen, |order| judge(order.id, &|order| order.status_name() != "rejected")),
             Change::Cancel { order_id } => judge(*order_id, &|order| order.status_name() == "cancelled"),
@@ -177,14 +188,34 @@ impl FuturesWrite {
                     && prices.stop.is_none_or(|price| Some(price) == order.stop_price)
                     && prices.trail.is_none()
             }),
+            Change::Close { contract_id, .. } if positions.doubt_about(contract_id).is_some() => {
+                Finding::Unseen
+            }
             Change::Close { contract_id, size, held } => {
                 let left = size.zip(*held).map_or(0, |(size, held)| held.abs() - i64::from(size));
-                match net_position(positions, contract_id).abs() <= left {
+                match net_position(&positions.rows, contract_id).abs() <= left {
                     true => Finding::Applied { broker_id: contract_id.clone() },
                     false => Finding::Unseen,
                 }
             }
         }
+    }
+
+    /// An order's id, tag and status are enough to settle its placement or its cancel.
+    fn find_in(&self, row: &UnreadableRow, tag: &str, others: &[String]) -> Option<Finding> {
+        let (broker_id, status) = (row.id.clone()?, row.status_name()?);
+        let is_applied = match &self.change {
+            Change::Place(ticket) if row.tags == [ticket.tag(tag)] && !others.contains(&broker_id) => {
+                status != "rejected"
+            }
+            Change::Cancel { order_id } if order_id.to_string() == broker_id && status == "cancelled" => true,
+            _ => return None,
+        };
+        Some(if is_applied {
+            Finding::Applied { broker_id }
+        } else {
+            Finding::TooLate { status: status.into() }
+        })
     }
 }
 

@@ -37,7 +37,7 @@ pub enum Book {
     Gtts(Listing<Gtt>),
     FundOrders(Listing<FundOrder>),
     Sips(Listing<Sip>),
-    Futures(Vec<futures::Order>, Vec<futures::Position>),
+    Futures(Listing<futures::Order>, Listing<futures::Position>),
 }
 
 impl Write {
@@ -68,7 +68,7 @@ impl Book {
             Self::Gtts(listing) => all(listing, |row| &row.id),
             Self::FundOrders(listing) => all(listing, |row| &row.order_id),
             Self::Sips(listing) => all(listing, |row| &row.sip_id),
-            Self::Futures(rows, _) => rows.iter().map(|row| row.id.to_string()).collect(),
+            Self::Futures(rows, _) => rows.order_ids().map(|id| id.to_string()).collect(),
         }
     }
 

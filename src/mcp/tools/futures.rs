@@ -4,6 +4,7 @@ mod account;
 mod journal;
 mod market;
 mod orders;
+mod rows;
 
 use std::sync::LazyLock;
 
@@ -12,7 +13,6 @@ use serde_json::{Value, json};
 
 use crate::broker::{BrokerError, Session};
 use crate::calls::{Call, Effect, Failure, Tool};
-use crate::domain::futures::Order;
 
 static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
     let tools = [account::tools(), market::tools()].into_iter().flatten();
@@ -44,22 +44,4 @@ fn with_warnings(mut answer: Value, warnings: Vec<String>) -> Value {
         answer["warnings"] = warnings.into();
     }
     answer
-}
-
-fn order_rows(orders: &[Order]) -> Value {
-    let row = |order: &Order| {
-        let mut row = with(
-            order,
-            json!({"statusName": order.status_name(), "typeName": order.kind, "sideName": order.side}),
-        );
-        if let Some(parent) = order.parent_order_id {
-            let own_tag = order.custom_tag.as_deref().unwrap_or_default();
-            let entry =
-                own_tag.strip_suffix("-SL").or(own_tag.strip_suffix("-TP")).filter(|tag| !tag.is_empty());
-            let role = if order.kind.is_stop() { "stop" } else { "target" };
-            row["bracket"] = json!({"role": role, "entry": entry.map_or(json!(parent), Value::from)});
-        }
-        row
-    };
-    orders.iter().map(row).collect()
 }

@@ -9,6 +9,7 @@ use crate::broker::Session;
 use crate::broker::projectx::BarQuery;
 use crate::domain::futures::stats::Stats;
 use crate::domain::futures::{BarUnit, Contract, Fill, Level, Order, Position, dollars};
+use crate::domain::listing::Listing;
 use crate::domain::money::{Figure, Money};
 use crate::logins::{AccessError, Visit};
 use crate::trading::{Denial, Rule, Trading};
@@ -94,8 +95,8 @@ impl Trading {
     pub(super) async fn day_loss(
         &self,
         visit: &Visit,
-        fills: &Result<Vec<Fill>, AccessError>,
-        positions: &[Position],
+        fills: &Result<Listing<Fill>, AccessError>,
+        positions: &Listing<Position>,
         orders: &[Order],
         known: Option<&Contract>,
     ) -> Result<Option<DayLoss>, Denial> {
@@ -104,19 +105,25 @@ impl Trading {
             |why| Rule::DayLoss.deny(format!("{why}, so the day's loss is not known. Exits still go."));
         let fills =
             fills.as_ref().map_err(|error| unknown(format!("Today's fills cannot be read ({error})")))?;
+        if let Some(row) = fills.left_out().next() {
+            return Err(unknown(format!("One of today's fills cannot be read: {}", row.describe())));
+        }
         let open = self.open_risk(visit, positions, orders, known).await.map_err(unknown)?;
-        Ok(Some(DayLoss { limit, realised: -Stats::of(fills).net, open }))
+        Ok(Some(DayLoss { limit, realised: -Stats::of(fills, None).net, open }))
     }
 
     /// Says why, if it is not known. `known` is a contract that need not be read again.
     pub async fn open_risk(
         &self,
         visit: &Visit,
-        positions: &[Position],
+        positions: &Listing<Position>,
         orders: &[Order],
         known: Option<&Contract>,
     ) -> Result<OpenRisk, String> {
-        let each = positions.iter().map(|held| async move {
+        if let Some(row) = positions.unreadable.first() {
+            return Err(format!("A position cannot be read: {}", row.describe()));
+        }
+        let each = positions.rows.iter().map(|held| async move {
             let id = held.contract_id.as_str();
             let read = |session: Session| async move {
                 match known.filter(|known| known.id == id) {
@@ -154,6 +161,6 @@ impl Trading {
             live: false,
         };
         let bars = |session: Session| async move { session.bars(id, query).await };
-        Ok(self.logins.read(&visit.briefly(), bars).await?.last().map(|bar| bar.c))
+        Ok(self.logins.read(&visit.briefly(), bars).await?.rows.last().map(|bar| bar.c))
     }
 }

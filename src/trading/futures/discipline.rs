@@ -195,14 +195,17 @@ impl Trading {
     async fn check_balance(&self, visit: &Visit, account: AccountId) -> Result<(), Denial> {
         let day = trading_day_start(self.base.clock.now());
         let read = |session: Session| async move {
-            let before = Stats::of(&session.fills(account, day, None).await?).net;
-            let found = session.futures_accounts(false).await?.into_iter().find(|found| found.id == account);
-            let is_still = before == Stats::of(&session.fills(account, day, None).await?).net;
+            let fills = session.fills(account, day, None).await?;
+            let before = Stats::of(&fills, None).net;
+            let found =
+                session.futures_accounts(false).await?.rows.into_iter().find(|found| found.id == account);
+            let is_still = before == Stats::of(&session.fills(account, day, None).await?, None).net
+                && fills.left_out().next().is_none();
             Ok(found.filter(|_| is_still).map(|found| found.balance - before))
         };
         let opening = self.logins.read(visit, read).await.map_err(unreadable("The balance"))?;
         let opening = opening
-            .ok_or("the account is not listed, or a fill came meanwhile")
+            .ok_or("the account or a fill is unreadable, or a fill came meanwhile")
             .map_err(unreadable("The balance"))?;
         let query = sqlx::query_scalar(
             "INSERT INTO opening_balances VALUES ($1, $2, $3, $4)

@@ -10,6 +10,7 @@ use crate::broker::Session;
 use crate::db::{PATIENCE, within};
 use crate::domain::futures::write::Change;
 use crate::domain::futures::{AccountId, CLOCK_SLACK, Fill, Order, Position, net_position};
+use crate::domain::listing::Listing;
 use crate::logins::AccessError;
 use crate::trading::ledger::Leg;
 use crate::trading::{Asker, Trading};
@@ -25,8 +26,8 @@ struct Progress {
 
 /// What is read for all of an account's duties. Positions and fills are read only if they could decide anything.
 struct Books<'a> {
-    working: &'a [Order],
-    positions: Vec<Position>,
+    working: &'a Listing<Order>,
+    positions: Listing<Position>,
     fills: Vec<Fill>,
 }
 
@@ -65,26 +66,28 @@ impl Books<'_> {
         trading: &Trading,
         account: AccountId,
         duties: &[(Asker, Leg)],
-        working: &'a [Order],
+        working: &'a Listing<Order>,
     ) -> Result<Books<'a>, AccessError> {
-        let mut books = Books { working, positions: Vec::new(), fills: Vec::new() };
-        let exits = || duties.iter().flat_map(|(_, leg)| leg.live_exits(working));
+        let mut books = Books { working, positions: Listing::default(), fills: Vec::new() };
+        let exits = || duties.iter().flat_map(|(_, leg)| leg.live_exits(&working.rows));
         let (Some((asker, _)), Some(_)) = (duties.first(), exits().next()) else { return Ok(books) };
         let visit = || trading.visit(&asker.account).briefly();
         let positions = |session: Session| async move { session.watched_positions(account).await };
         books.positions = trading.logins.read(&visit(), positions).await?;
-        let idle = exits().filter(|exit| protects_nothing(exit, working, &books.positions));
+        let idle = exits().filter(|exit| protects_nothing(exit, &working.rows, &books.positions.rows));
         if let Some(oldest) = idle.map(|exit| exit.creation_timestamp).min() {
             let fills =
                 |session: Session| async move { session.fills(account, oldest - CLOCK_SLACK, None).await };
-            books.fills = trading.logins.read(&visit().urgent(), fills).await?;
+            books.fills = trading.logins.read(&visit().urgent(), fills).await?.rows;
         }
         Ok(books)
     }
 
     /// When its position ended, or `first_seen` if no fill tells. Nothing while the order may be needed.
     fn left_over_since(&self, exit: &Order, first_seen: DateTime<Utc>) -> Option<DateTime<Utc>> {
-        if !protects_nothing(exit, self.working, &self.positions) {
+        if self.positions.doubt_about(&exit.contract_id).is_some()
+            || !protects_nothing(exit, &self.working.rows, &self.positions.rows)
+        {
             return None;
         }
         let fills = || self.fills.iter().filter(|fill| !fill.voided && fill.contract_id == exit.contract_id);
@@ -92,7 +95,7 @@ impl Books<'_> {
         let live_since = entered.map_or(exit.creation_timestamp, |fill| fill.creation_timestamp);
         let closes = fills().filter(|fill| fill.side == exit.side && fill.profit_and_loss.is_some());
         let mut closed_at = closes.map(|fill| fill.creation_timestamp).filter(|at| *at >= live_since);
-        if let Some(held) = position_behind(exit, &self.positions) {
+        if let Some(held) = position_behind(exit, &self.positions.rows) {
             return closed_at.rfind(|at| *at <= held.creation_timestamp);
         }
         // The last fill opened a position, which the list of positions has yet to show.
@@ -104,7 +107,12 @@ impl Books<'_> {
 
 impl Trading {
     /// `working` holds all of the account's working orders.
-    pub(super) async fn see_to_exits(&self, account: AccountId, duties: &[(Asker, Leg)], working: &[Order]) {
+    pub(super) async fn see_to_exits(
+        &self,
+        account: AccountId,
+        duties: &[(Asker, Leg)],
+        working: &Listing<Order>,
+    ) {
         let books = Books::read(self, account, duties, working).await;
         for (asker, leg) in duties {
             let looked = match &books {
@@ -133,9 +141,12 @@ impl Trading {
         let Progress { idle_since, unwanted } = progress.map_err(|error| unchecked(leg, &error.into()))?;
         let first_seen = idle_since.unwrap_or(now);
         let is_ours = |order: &Order| leg.is_order(Some(order.id)) || leg.is_order(order.parent_order_id);
-        let is_gone = !books.working.iter().any(is_ours);
+        let unreadable = books.working.maybe_working().find(|row| {
+            leg.is_order(row.number("id")) || leg.is_order(row.number("parentOrderId")) || row.id.is_none()
+        });
+        let is_gone = unreadable.is_none() && !books.working.rows.iter().any(is_ours);
         let left_over: Vec<_> = leg
-            .live_exits(books.working)
+            .live_exits(&books.working.rows)
             .filter_map(|exit| Some((exit.id, books.left_over_since(exit, first_seen)?)))
             .collect();
         let still_idle = (is_gone || !left_over.is_empty()).then_some(first_seen);
@@ -153,7 +164,7 @@ impl Trading {
                 && left_over.iter().any(|(id, since)| *id == order.id && now - *since >= FLAT_FOR)
         };
         let mut problems = Vec::new();
-        for order in books.working.iter().filter(|order| is_ours(order)) {
+        for order in books.working.rows.iter().filter(|order| is_ours(order)) {
             let (tool, why) = match unwanted.contains(&order.id) {
                 true => (PROTECT_ENTRY, "belongs to a fill that had no stop"),
                 false if is_due(order) => (CANCEL_LEFTOVER, "has outlived its position by 30 seconds"),
@@ -168,6 +179,12 @@ impl Trading {
                 cancelled => problems.extend(cancelled.err()),
             }
         }
+        problems.extend(unreadable.map(|row| {
+            format!(
+                "The order {} cannot be read, so it is not cancelled when its position ends.",
+                row.describe()
+            )
+        }));
         match problems.is_empty() {
             true => Ok(Some(if left_over.is_empty() { LOOK_AT_EXITS_EVERY } else { LOOK_EVERY })),
             false => Err(problems.join(" ")),

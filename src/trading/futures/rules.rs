@@ -37,18 +37,15 @@ impl Books {
     fn shows_entry(&self, change: &Change, now: DateTime<Utc>) -> bool {
         match change {
             Change::Place(ticket) => {
-                !Exposure::of(&ticket.contract_id, &self.positions, self.orders.iter(), &[], now)
+                !Exposure::of(&ticket.contract_id, &self.positions.rows, self.orders.rows.iter(), &[], now)
                     .is_reduced_by(ticket.side, ticket.kind, ticket.quantity.into())
             }
             Change::Modify { order_id, size: Some(size), .. } => {
-                self.orders.iter().find(|order| order.id == *order_id && order.size < *size).is_some_and(
+                self.orders.rows.iter().find(|order| order.id == *order_id && order.size < *size).is_some_and(
                     |order| {
-                        let others = self.orders.iter().filter(|other| other.id != order.id);
-                        !Exposure::of(&order.contract_id, &self.positions, others, &[], now).is_reduced_by(
-                            order.side,
-                            order.kind,
-                            i64::from(*size) - order.filled(),
-                        )
+                        let others = self.orders.rows.iter().filter(|other| other.id != order.id);
+                        !Exposure::of(&order.contract_id, &self.positions.rows, others, &[], now)
+                            .is_reduced_by(order.side, order.kind, i64::from(*size) - order.filled())
                     },
                 )
             }
@@ -122,13 +119,13 @@ impl Trading {
             let fills = self.logins.read(&visit.briefly().urgent(), today).await;
             // An exit never waits for prices.
             for_entry = match books.shows_entry(change, now) || self.daily_loss_limit().is_none() {
-                true => self.day_loss(visit, &fills, &books.positions, &books.orders, contract.as_ref()).await,
+                true => self.day_loss(visit, &fills, &books.positions, &books.orders.rows, contract.as_ref()).await,
                 false => Err(Rule::DayLoss.deny(
                     "Another order on its way already closes this position, so this one would open a new one. Read \
                      the position first.",
                 )),
             };
-            books.fills = fills.ok();
+            books.fills = fills.ok().map(|fills| fills.rows);
             if limits.discipline && for_entry.is_ok() {
                 let rationale = instruction.reason.as_deref().unwrap_or_default();
                 for_entry = self
@@ -165,13 +162,13 @@ impl Trading {
         order_id: i64,
         prices: Prices,
     ) -> Result<(), TradeError> {
-        let order = books.orders.iter().find(|order| order.id == order_id);
+        let order = books.orders.rows.iter().find(|order| order.id == order_id);
         if let Some(trail) = prices.trail {
             self.check_trail(visit, order, trail).await?;
         }
         match order.filter(|order| order.kind.is_stop()).zip(prices.stop.or(prices.trail)) {
             Some((stop, to)) if self.config.futures.discipline => {
-                Ok(self.check_stop_move(visit, stop, &books.positions, to).await?)
+                Ok(self.check_stop_move(visit, stop, &books.positions.rows, to).await?)
             }
             _ => Ok(()),
         }

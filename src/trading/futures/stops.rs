@@ -12,7 +12,8 @@ use super::follow_up::{FollowUp, PROTECT_ENTRY};
 use crate::audit::Origin;
 use crate::broker::{BrokerError, Session};
 use crate::domain::futures::write::{Change, Prices};
-use crate::domain::futures::{AccountId, CLOCK_SLACK, Order, net_position};
+use crate::domain::futures::{AccountId, CLOCK_SLACK, Kind, Order, net_position};
+use crate::domain::listing::{Listing, UnreadableRow};
 use crate::logins::AccessError;
 use crate::trading::ledger::Leg;
 use crate::trading::{Asker, Trading};
@@ -63,21 +64,37 @@ pub fn stopped<'a>(orders: impl Iterator<Item = &'a Order>) -> i64 {
 
 impl Cover {
     async fn read(session: Session, account: AccountId, leg: &Leg) -> Result<Option<Self>, BrokerError> {
+        let unreadable = |row: &UnreadableRow| BrokerError::Malformed(format!("it lists {}", row.describe()));
         let is_entry = |order: &Order| leg.is_order(Some(order.id));
-        let mut orders = session.working_orders(account).await?;
-        if !orders.iter().any(is_entry) {
+        let mut listing = session.working_orders(account).await?;
+        if !listing.rows.iter().any(is_entry) {
             let since = leg.sent_at.unwrap_or_default() - CLOCK_SLACK;
-            orders = session.orders_around(account, since).await?;
+            listing = session.orders_around(account, since).await?;
         }
-        let Some(entry) = orders.iter().find(|order| is_entry(order)).cloned() else { return Ok(None) };
+        let Some(entry) = listing.rows.iter().find(|order| is_entry(order)).cloned() else {
+            return listing.unreadable_with_id(leg.order_name()).map_or(Ok(None), |row| Err(unreadable(row)));
+        };
         let positions =
-            if entry.filled() == 0 { Vec::new() } else { session.futures_positions(account).await? };
-        let held = (net_position(&positions, &entry.contract_id) * entry.side.sign()).max(0);
-        orders.retain(|order| order.contract_id == entry.contract_id && order.side != entry.side);
+            if entry.filled() == 0 { Listing::default() } else { session.futures_positions(account).await? };
+        if let Some(row) = positions.doubt_about(&entry.contract_id) {
+            return Err(unreadable(row));
+        }
+        let held = (net_position(&positions.rows, &entry.contract_id) * entry.side.sign()).max(0);
+        let exits = || {
+            listing
+                .rows
+                .iter()
+                .filter(|order| order.contract_id == entry.contract_id && order.side != entry.side)
+        };
         let mut legs: Vec<_> =
-            orders.iter().filter(|order| order.parent_order_id == Some(entry.id)).cloned().collect();
+            exits().filter(|order| order.parent_order_id == Some(entry.id)).cloned().collect();
         let open = entry.filled() - legs.iter().map(Order::filled).sum::<i64>();
-        let bare = (open - stopped(legs.iter())).min(held - stopped(orders.iter()));
+        let bare = (open - stopped(legs.iter())).min(held - stopped(exits()));
+        // Were that row the stop, a close would leave it to open the opposite position.
+        let mut doubts = listing.doubts_about(&entry.contract_id, entry.side.opposite()).into_iter();
+        if let Some(row) = doubts.find(|row| bare > 0 && row.numbered("type").is_none_or(Kind::is_stop)) {
+            return Err(unreadable(row));
+        }
         legs.retain(Order::is_working);
         Ok(Some(Self { entry, legs, held, bare }))
     }

@@ -10,6 +10,7 @@ use super::leftovers::protects_nothing;
 use crate::config::FuturesConfig;
 use crate::domain::futures::write::{Change, FuturesWrite};
 use crate::domain::futures::{Fill, Kind, Order, Position, Side, net_position};
+use crate::domain::listing::{Listing, UnreadableRow};
 use crate::domain::money::Money;
 use crate::trading::ledger::Leg;
 use crate::trading::{Denial, Rule};
@@ -28,10 +29,46 @@ pub struct Verdict {
 }
 
 pub struct Books {
-    pub orders: Vec<Order>,
-    pub positions: Vec<Position>,
+    pub orders: Listing<Order>,
+    pub positions: Listing<Position>,
     /// Today's. Absent if they are not needed or cannot be read.
     pub fills: Option<Vec<Fill>>,
+}
+
+impl Books {
+    /// An unreadable row that the judgement of this change would depend on.
+    fn doubt_about(&self, change: &Change, is_leftover: bool) -> Option<&UnreadableRow> {
+        let (orders, positions) = (&self.orders, &self.positions);
+        let about = |contract_id, side| {
+            positions.doubt_about(contract_id).or(orders.doubts_about(contract_id, side).pop())
+        };
+        let listed = |id: &i64| orders.rows.iter().find(|order| order.id == *id);
+        match change {
+            Change::Place(ticket) => about(&ticket.contract_id, ticket.side),
+            Change::Modify { order_id, size, .. } => match listed(order_id) {
+                Some(order) if size.is_some_and(|size| size > order.size) => {
+                    about(&order.contract_id, order.side)
+                }
+                Some(order) => positions.doubt_about(&order.contract_id),
+                None => orders.unreadable_with_id(&order_id.to_string()),
+            },
+            Change::Cancel { order_id } if is_leftover => match listed(order_id) {
+                Some(order) => positions.doubt_about(&order.contract_id),
+                None => orders.unreadable_with_id(&order_id.to_string()),
+            },
+            Change::Close { contract_id, size: Some(_), .. } => {
+                match positions.rows.iter().find(|held| held.contract_id == *contract_id) {
+                    // Only a market order on its way out lessens what is left to close.
+                    Some(held) => {
+                        (orders.doubts_about(contract_id, held.direction.closing_side()).into_iter())
+                            .find(|row| row.numbered("type").is_none_or(|kind: Kind| kind == Kind::Market))
+                    }
+                    None => positions.doubt_about(contract_id),
+                }
+            }
+            Change::Cancel { .. } | Change::Close { .. } => None,
+        }
+    }
 }
 
 impl Verdict {
@@ -54,27 +91,35 @@ impl Verdict {
                 matches!(write.change, Change::Cancel { .. }) && own().any(|leg| leg.holds && is_close(leg));
             return check_not_closing(may_be_last_stop).map(|()| true);
         };
-        let is_listed =
-            |leg: &Leg| leg.ticket().is_some_and(|ticket| ticket.find(&leg.tag, &books.orders).is_some());
-        let lagging = not_in_position(own(), &books.orders, &books.positions, now);
+        if let Some(row) = books.doubt_about(&write.change, self.is_leftover) {
+            return Err(Rule::Position.deny(format!(
+                "The broker lists a position or order that cannot be read, and could bear on this: {}. cancel_order \
+                 and close_position still go.",
+                row.describe()
+            )));
+        }
+        let is_listed = |leg: &Leg| {
+            leg.ticket().is_some_and(|ticket| ticket.find(&leg.tag, &books.orders.rows).is_some())
+        };
+        let lagging = not_in_position(own(), &books.orders.rows, &books.positions.rows, now);
         let is_unseen = |leg: &&Leg| {
             lagging.contains(&leg.tag.as_str()) || !self.shown.contains(&leg.tag) && !is_listed(leg)
         };
         let unseen: Vec<_> = own().filter(is_unseen).collect();
         let exposure = |contract_id: &str, without: Option<i64>| {
-            let orders = books.orders.iter().filter(|order| Some(order.id) != without);
-            Exposure::of(contract_id, &books.positions, orders, &unseen, now)
+            let orders = books.orders.rows.iter().filter(|order| Some(order.id) != without);
+            Exposure::of(contract_id, &books.positions.rows, orders, &unseen, now)
         };
-        let working = |id: i64| books.orders.iter().find(|order| order.id == id && order.is_working());
+        let working = |id: i64| books.orders.rows.iter().find(|order| order.id == id && order.is_working());
         match &mut write.change {
             Change::Place(ticket) => {
                 let exposure = exposure(&ticket.contract_id, None);
                 let reduces =
                     self.judge_order(&exposure, limits, ticket.side, ticket.kind, ticket.quantity.into())?;
                 if !reduces {
-                    self.check_day(ticket.risk(ticket.quantity.into()), &unseen, &books.orders)?;
+                    self.check_day(ticket.risk(ticket.quantity.into()), &unseen, &books.orders.rows)?;
                 }
-                ticket.held = Some(net_position(&books.positions, &ticket.contract_id));
+                ticket.held = Some(net_position(&books.positions.rows, &ticket.contract_id));
                 let closes = exposure.closable_by(ticket.side) > 0;
                 Rule::Terms.require(!closes || ticket.stop_ticks.or(ticket.target_ticks).is_none(), || {
                     "This order closes a position, so its brackets would open a new one. Send it without them.".into()
@@ -98,7 +143,7 @@ impl Verdict {
                         let entry = self.entries.iter().find(|leg| leg.is_order(Some(order.id)));
                         let risk =
                             entry.and_then(Leg::ticket).map_or(Money::ZERO, |ticket| ticket.risk(added));
-                        self.check_day(risk, &unseen, &books.orders)?;
+                        self.check_day(risk, &unseen, &books.orders.rows)?;
                     }
                     Ok(reduces)
                 }
@@ -113,7 +158,7 @@ impl Verdict {
                     let may_open = on_their_way
                         .any(|ticket| ticket.contract_id == exit.contract_id && ticket.side != exit.side);
                     Rule::Changed.require(
-                        !may_open && protects_nothing(exit, &books.orders, &books.positions),
+                        !may_open && protects_nothing(exit, &books.orders.rows, &books.positions.rows),
                         || "It may be protecting a new position.".into(),
                     )?;
                 }
@@ -124,8 +169,8 @@ impl Verdict {
                 check_not_closing(is_needed).map(|()| true)
             }
             Change::Close { contract_id, size, held } => {
-                let net = net_position(&books.positions, contract_id);
-                *held = Some(net);
+                let net = net_position(&books.positions.rows, contract_id);
+                *held = books.positions.doubt_about(contract_id).is_none().then_some(net);
                 if let Some(size) = *size {
                     let (exposure, side) =
                         (exposure(contract_id, None), if net > 0 { Side::Sell } else { Side::Buy });

@@ -78,7 +78,7 @@ impl Trading {
         };
         let mut looks = Vec::new();
         for (asker, leg) in &entries {
-            if rests_covered(leg, &working) {
+            if rests_covered(leg, &working.rows) {
                 self.look_again(Duty::Stop, leg, Some(LOOK_EVERY)).await;
             } else {
                 looks.push(self.see_to_stop(asker, account, leg, Origin::new(&self.base.clock, None)));

@@ -1,6 +1,6 @@
 //! The server's limits, and what an account holds and has done.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
@@ -8,10 +8,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{order_rows, read, with, with_warnings};
+use super::rows::{check_readable, fill_rows, list, marked, order_rows, position_rows};
+use super::{read, with, with_warnings};
 use crate::calls::{Call, Failure, NoInput, Tool};
 use crate::domain::futures::stats::Stats;
-use crate::domain::futures::{Account, AccountId, Fill, Position, trading_day_start};
+use crate::domain::futures::{Account, AccountId, Fill, trading_day_start};
+use crate::domain::listing::Listing;
 use crate::domain::money::Money;
 
 #[derive(Deserialize, JsonSchema)]
@@ -137,7 +139,7 @@ fn account_row(call: &Call, account: &Account) -> Value {
 async fn accounts(call: Arc<Call>, input: Accounts) -> Result<Value, Failure> {
     let only_active = input.only_active_accounts.unwrap_or(true);
     let accounts = read(&call, |session| async move { session.futures_accounts(only_active).await }).await?;
-    Ok(accounts.iter().map(|account| account_row(&call, account)).collect())
+    Ok(list(&accounts, |account| account_row(&call, account), |_| json!({}))?)
 }
 
 async fn snapshot(call: Arc<Call>, OneAccount { account_id }: OneAccount) -> Result<Value, Failure> {
@@ -147,8 +149,13 @@ async fn snapshot(call: Arc<Call>, OneAccount { account_id }: OneAccount) -> Res
         read(&call, |session| async move { session.working_orders(account_id).await }),
         fills(&call, FillWindow { account_id, start_timestamp: None, end_timestamp: None }),
     )?;
-    let (trading, visit, stats) = (&call.services.trading, call.visit()?, Stats::of(&fills));
+    let (trading, visit, stats) = (&call.services.trading, call.visit()?, Stats::of(&fills, None));
     let mut warnings = trading.futures_problems(visit.account.user, account_id).await?;
+    warnings.extend(
+        [positions.warning("positions"), orders.warning("orders"), fills.warning("fills")]
+            .into_iter()
+            .flatten(),
+    );
     let (limit, mut open_loss) = (trading.daily_loss_limit(), None);
     if limit.is_some() {
         match trading.open_risk(visit, &positions, &[], None).await {
@@ -162,60 +169,54 @@ async fn snapshot(call: Arc<Call>, OneAccount { account_id }: OneAccount) -> Res
         "tradingDayStartedAt": start, "realizedNetPnL": stats.net, "openLoss": open_loss, "dailyLossLimit": limit,
         "remainingBeforeLimit": remaining,
     });
-    let account =
-        accounts.iter().find(|account| account.id == account_id).map(|account| account_row(&call, account));
+    let account = accounts.rows.iter().find(|account| account.id == account_id);
+    let account = account.map(|account| account_row(&call, account)).or_else(|| {
+        let row = accounts.unreadable_with_id(&account_id.to_string())?;
+        warnings.push(format!("This account's `{}` cannot be read.", row.unreadable_field));
+        row.id.is_some().then(|| marked(row))
+    });
     let snapshot = json!({
-        "account": account, "positions": position_rows(&positions), "openOrders": order_rows(&orders),
+        "account": account, "positions": position_rows(&positions)?, "openOrders": order_rows(&orders)?,
         "today": with(day, json!(stats)),
     });
     Ok(with_warnings(snapshot, warnings))
 }
 
-fn position_rows(positions: &[Position]) -> Value {
-    positions.iter().map(|held| with(held, json!({"direction": held.direction}))).collect()
-}
-
 async fn positions(call: Arc<Call>, OneAccount { account_id }: OneAccount) -> Result<Value, Failure> {
     Ok(position_rows(
         &read(&call, |session| async move { session.futures_positions(account_id).await }).await?,
-    ))
+    )?)
 }
 
 async fn open_orders(call: Arc<Call>, OneAccount { account_id }: OneAccount) -> Result<Value, Failure> {
-    Ok(order_rows(&read(&call, |session| async move { session.working_orders(account_id).await }).await?))
+    Ok(order_rows(&read(&call, |session| async move { session.working_orders(account_id).await }).await?)?)
 }
 
 async fn orders(call: Arc<Call>, window: OrderWindow) -> Result<Value, Failure> {
     let OrderWindow { account_id, start_timestamp: start, end_timestamp: end } = window;
-    Ok(order_rows(
-        &read(&call, |session| async move { session.futures_orders(account_id, start, end).await }).await?,
-    ))
+    let orders = read(&call, |session| async move { session.futures_orders(account_id, start, end).await });
+    Ok(order_rows(&orders.await?)?)
 }
 
 /// With the window's start.
-async fn fills(call: &Call, window: FillWindow) -> Result<(DateTime<Utc>, Vec<Fill>), Failure> {
-    let start = window.start_timestamp.unwrap_or_else(|| trading_day_start(call.services.clock.now()));
-    let fills =
-        read(
-            call,
-            |session| async move { session.fills(window.account_id, start, window.end_timestamp).await },
-        );
-    Ok((start, fills.await?))
+async fn fills(call: &Call, window: FillWindow) -> Result<(DateTime<Utc>, Listing<Fill>), Failure> {
+    let FillWindow { account_id, start_timestamp: start, end_timestamp: end } = window;
+    let start = start.unwrap_or_else(|| trading_day_start(call.services.clock.now()));
+    let fills = read(call, |session| async move { session.fills(account_id, start, end).await }).await?;
+    check_readable(&fills)?;
+    Ok((start, fills))
 }
 
 async fn trades(call: Arc<Call>, window: FillWindow) -> Result<Value, Failure> {
-    let row =
-        |fill: &Fill| with(fill, json!({"sideName": fill.side, "halfTurn": fill.profit_and_loss.is_none()}));
-    Ok(fills(&call, window).await?.1.iter().map(row).collect())
+    Ok(fill_rows(&fills(&call, window).await?.1)?)
 }
 
 async fn performance(call: Arc<Call>, window: FillWindow) -> Result<Value, Failure> {
     let (start, fills) = fills(&call, window).await?;
-    let mut grouped = BTreeMap::<&str, Vec<&Fill>>::new();
-    fills.iter().for_each(|fill| grouped.entry(&fill.contract_id).or_default().push(fill));
-    let by_contract: BTreeMap<_, _> = grouped.into_iter().map(|(id, fills)| (id, Stats::of(fills))).collect();
+    let contracts: BTreeSet<_> = fills.rows.iter().map(|fill| fill.contract_id.as_str()).collect();
+    let by_contract: BTreeMap<_, _> =
+        contracts.into_iter().map(|id| (id, Stats::of(&fills, Some(id)))).collect();
     let end = window.end_timestamp.unwrap_or_else(|| call.services.clock.now());
-    Ok(
-        json!({"window": {"start": start, "end": end}, "overall": Stats::of(&fills), "byContract": by_contract}),
-    )
+    let performance = json!({"window": {"start": start, "end": end}, "overall": Stats::of(&fills, None), "byContract": by_contract});
+    Ok(with_warnings(performance, fills.warning("fills").into_iter().collect()))
 }

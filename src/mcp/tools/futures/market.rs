@@ -8,7 +8,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::read;
+use super::rows::{check_readable, contract_rows, marked};
+use super::{read, with_warnings};
 use crate::broker::projectx::BarQuery;
 use crate::calls::{Call, Failure, Tool};
 use crate::domain::futures::BarUnit;
@@ -110,7 +111,9 @@ pub fn tools() -> Vec<Tool> {
 
 async fn search(call: Arc<Call>, input: Search) -> Result<Value, Failure> {
     let Search { search_text, live } = &input;
-    Ok(json!(read(&call, |session| async move { session.search_contracts(search_text, *live).await }).await?))
+    Ok(contract_rows(
+        &read(&call, |session| async move { session.search_contracts(search_text, *live).await }).await?,
+    )?)
 }
 
 async fn contract(call: Arc<Call>, input: OneContract) -> Result<Value, Failure> {
@@ -119,7 +122,7 @@ async fn contract(call: Arc<Call>, input: OneContract) -> Result<Value, Failure>
 }
 
 async fn available(call: Arc<Call>, Available { live }: Available) -> Result<Value, Failure> {
-    Ok(json!(read(&call, |session| async move { session.available_contracts(live).await }).await?))
+    Ok(contract_rows(&read(&call, |session| async move { session.available_contracts(live).await }).await?)?)
 }
 
 async fn bars(call: Arc<Call>, input: Bars) -> Result<Value, Failure> {
@@ -143,9 +146,15 @@ async fn bars(call: Arc<Call>, input: Bars) -> Result<Value, Failure> {
     };
     let id = &contract_id(&call, &input.contract_id).await?;
     let bars = read(&call, |session| async move { session.bars(id, query).await }).await?;
-    Ok(
-        json!({"contractId": id, "barSize": format!("{unit_number} {}", word(unit)), "count": bars.len(), "bars": bars}),
-    )
+    check_readable(&bars)?;
+    let bar_size = format!("{unit_number} {}", word(unit));
+    let mut answer =
+        json!({"contractId": id, "barSize": bar_size, "count": bars.rows.len(), "bars": bars.rows});
+    // Apart from the rest, since a bar with no close would spoil every average that is taken over them.
+    if !bars.unreadable.is_empty() {
+        answer["unreadableBars"] = bars.unreadable.iter().map(marked).collect();
+    }
+    Ok(with_warnings(answer, bars.warning("bars").into_iter().collect()))
 }
 
 async fn quote(call: Arc<Call>, input: QuoteWanted) -> Result<Value, Failure> {

@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{order_rows, with};
+use super::rows::order_rows;
+use super::with;
 use crate::broker::Session;
 use crate::calls::{Call, ErrorType, Failure, Tool};
 use crate::domain::futures::write::{Change, FuturesWrite, Prices, Ticket};
@@ -225,8 +226,9 @@ async fn close(
     let left = |session: Session| async move {
         let (id, mut orders) =
             tokio::try_join!(session.contract_id(name), session.working_orders(account_id))?;
-        orders.retain(|order| order.contract_id == id);
-        Ok(order_rows(&orders))
+        orders.rows.retain(|order| order.contract_id == id);
+        orders.unreadable.retain(|row| row.may_be_in(&id));
+        order_rows(&orders)
     };
     let left = match call.services.logins.read(&call.visit()?.briefly().urgent(), left).await {
         Ok(left) => json!({"workingOrders": left}),

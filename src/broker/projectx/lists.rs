@@ -1,0 +1,216 @@
+//! How each of ProjectX's rows is read, and what is kept of one that cannot be.
+
+use rust_decimal::Decimal;
+use serde::Deserialize;
+
+use crate::broker::rows::{BadField, WireRow};
+use crate::broker::{BrokerApp, BrokerError};
+use crate::domain::futures::{Account, Bar, Contract, Fill, Level, Numbered, Order, Position};
+use crate::domain::listing::{Listing, UnreadableRow};
+use crate::domain::money::Figure;
+
+/// A larger figure is no price or balance, and could not be written out again.
+const MAX_FIGURE: i64 = 1_000_000_000;
+
+pub trait Row: Sized {
+    /// The reply's field that holds these rows.
+    const LIST: &str;
+    const FIELDS: &[&str];
+
+    fn read(row: &WireRow) -> Result<Self, BadField>;
+}
+
+impl BrokerApp {
+    /// A list that is missing or null is unknown, not empty.
+    pub(super) fn read_list<T: Row>(&self, reply: &WireRow) -> Result<Listing<T>, BrokerError> {
+        let rows: Vec<WireRow> = super::payload(reply, T::LIST)?;
+        Ok(self.read_rows(T::LIST, &rows, T::read, describe::<T>))
+    }
+}
+
+fn describe<T: Row>(row: &WireRow) -> UnreadableRow {
+    let mut fields = row.scalars(T::FIELDS);
+    fields
+        .extend(T::FIELDS.iter().filter_map(|name| Some((name.to_string(), row.get::<bool>(name)?.into()))));
+    UnreadableRow {
+        fields,
+        id: text(row, "id"),
+        symbol: text(row, "contractId"),
+        tags: text(row, "customTag").into_iter().collect(),
+        is_void: row.get("voided") == Some(true),
+        ..UnreadableRow::default()
+    }
+}
+
+fn value<T: for<'de> Deserialize<'de>>(row: &WireRow, name: &str) -> Option<T> {
+    row.get(name)
+}
+
+fn text(row: &WireRow, name: &str) -> Option<String> {
+    row.text(name).map(String::from)
+}
+
+fn figure<const PLACES: u32>(row: &WireRow, name: &str) -> Option<Figure<PLACES>> {
+    row.get(name).filter(|figure: &Figure<PLACES>| figure.0.abs() < Decimal::from(MAX_FIGURE))
+}
+
+fn tick(row: &WireRow, name: &str) -> Option<Level> {
+    figure(row, name).filter(|tick| *tick > Level::ZERO)
+}
+
+fn numbered<T: Numbered>(row: &WireRow, name: &str) -> Option<T> {
+    T::from_number(row.get(name)?)
+}
+
+/// For a field whose absence has a meaning, which a value that we cannot read must not be given.
+fn optional<T>(
+    row: &WireRow,
+    name: &'static str,
+    read: impl Fn(&WireRow, &str) -> Option<T>,
+) -> Result<Option<T>, BadField> {
+    row.raw(name).map(|_| read(row, name).ok_or(BadField(name))).transpose()
+}
+
+impl Row for Account {
+    const LIST: &str = "accounts";
+    const FIELDS: &[&str] = &["id", "name", "balance", "canTrade"];
+
+    fn read(row: &WireRow) -> Result<Self, BadField> {
+        Ok(Self {
+            id: row.need("id", value)?,
+            name: row.need("name", text)?,
+            balance: row.need("balance", figure)?,
+            can_trade: row.need("canTrade", value)?,
+            is_visible: row.get("isVisible"),
+            simulated: row.get("simulated"),
+        })
+    }
+}
+
+impl Row for Contract {
+    const LIST: &str = "contracts";
+    const FIELDS: &[&str] = &["id", "name", "description", "tickSize", "tickValue", "activeContract"];
+
+    fn read(row: &WireRow) -> Result<Self, BadField> {
+        Ok(Self {
+            id: row.need("id", text)?,
+            name: row.need("name", text)?,
+            description: text(row, "description").unwrap_or_default(),
+            tick_size: row.need("tickSize", tick)?,
+            tick_value: row.need("tickValue", tick)?,
+            active_contract: row.need("activeContract", value)?,
+        })
+    }
+}
+
+impl Row for Position {
+    const LIST: &str = "positions";
+    const FIELDS: &[&str] =
+        &["id", "accountId", "contractId", "creationTimestamp", "type", "size", "averagePrice"];
+
+    fn read(row: &WireRow) -> Result<Self, BadField> {
+        Ok(Self {
+            direction: row.need("type", numbered)?,
+            size: row.need("size", value)?,
+            contract_id: row.need("contractId", text)?,
+            average_price: row.need("averagePrice", figure)?,
+            id: row.need("id", value)?,
+            account_id: row.need("accountId", value)?,
+            creation_timestamp: row.need("creationTimestamp", value)?,
+        })
+    }
+}
+
+impl Row for Order {
+    const LIST: &str = "orders";
+    const FIELDS: &[&str] = &[
+        "id",
+        "accountId",
+        "contractId",
+        "creationTimestamp",
+        "updateTimestamp",
+        "status",
+        "type",
+        "side",
+        "size",
+        "limitPrice",
+        "stopPrice",
+        "trailPrice",
+        "fillVolume",
+        "filledPrice",
+        "customTag",
+        "parentOrderId",
+    ];
+
+    fn read(row: &WireRow) -> Result<Self, BadField> {
+        Ok(Self {
+            side: row.need("side", numbered)?,
+            status: row.need("status", |row, name| {
+                row.get(name).filter(|status| Order::name_of(*status).is_some())
+            })?,
+            kind: row.need("type", numbered)?,
+            size: row.need("size", value)?,
+            id: row.need("id", value)?,
+            account_id: row.need("accountId", value)?,
+            contract_id: row.need("contractId", text)?,
+            creation_timestamp: row.need("creationTimestamp", value)?,
+            update_timestamp: row.get("updateTimestamp"),
+            limit_price: optional(row, "limitPrice", figure)?,
+            stop_price: optional(row, "stopPrice", figure)?,
+            trail_price: optional(row, "trailPrice", figure)?,
+            fill_volume: optional(row, "fillVolume", value)?,
+            filled_price: optional(row, "filledPrice", figure)?,
+            custom_tag: optional(row, "customTag", value)?,
+            parent_order_id: optional(row, "parentOrderId", value)?,
+        })
+    }
+}
+
+impl Row for Fill {
+    const LIST: &str = "trades";
+    const FIELDS: &[&str] = &[
+        "id",
+        "contractId",
+        "creationTimestamp",
+        "price",
+        "profitAndLoss",
+        "fees",
+        "commissions",
+        "side",
+        "size",
+        "voided",
+        "orderId",
+    ];
+
+    fn read(row: &WireRow) -> Result<Self, BadField> {
+        Ok(Self {
+            side: row.need("side", numbered)?,
+            profit_and_loss: optional(row, "profitAndLoss", figure)?,
+            fees: optional(row, "fees", figure)?,
+            commissions: optional(row, "commissions", figure)?,
+            size: row.need("size", value)?,
+            price: row.need("price", figure)?,
+            voided: row.need("voided", value)?,
+            id: row.need("id", value)?,
+            contract_id: row.need("contractId", text)?,
+            creation_timestamp: row.need("creationTimestamp", value)?,
+            order_id: row.need("orderId", value)?,
+        })
+    }
+}
+
+impl Row for Bar {
+    const LIST: &str = "bars";
+    const FIELDS: &[&str] = &["t", "o", "h", "l", "c", "v"];
+
+    fn read(row: &WireRow) -> Result<Self, BadField> {
+        Ok(Self {
+            t: row.need("t", value)?,
+            o: row.need("o", figure)?,
+            h: row.need("h", figure)?,
+            l: row.need("l", figure)?,
+            c: row.need("c", figure)?,
+            v: row.need("v", value)?,
+        })
+    }
+}

@@ -1,0 +1,57 @@
+//! What a row that cannot be read could bear on. Whatever it does not rule out is taken as possible.
+
+use super::{Fill, Numbered, Order, Position, Side};
+use crate::domain::listing::{Listing, UnreadableRow};
+
+impl UnreadableRow {
+    pub fn number(&self, field: &str) -> Option<i64> {
+        self.fields.get(field)?.as_i64()
+    }
+
+    pub fn numbered<T: Numbered>(&self, field: &str) -> Option<T> {
+        T::from_number(self.number(field)?)
+    }
+
+    pub fn status_name(&self) -> Option<&'static str> {
+        Order::name_of(self.number("status")?.try_into().ok()?)
+    }
+
+    pub fn may_be_in(&self, contract_id: &str) -> bool {
+        self.symbol.as_deref().is_none_or(|own| own == contract_id)
+    }
+}
+
+impl Listing<Position> {
+    pub fn doubt_about(&self, contract_id: &str) -> Option<&UnreadableRow> {
+        self.unreadable.iter().find(|row| row.may_be_in(contract_id))
+    }
+}
+
+impl Listing<Order> {
+    pub fn order_ids(&self) -> impl Iterator<Item = i64> {
+        self.rows
+            .iter()
+            .map(|order| order.id)
+            .chain(self.unreadable.iter().filter_map(|row| row.number("id")))
+    }
+
+    pub fn maybe_working(&self) -> impl Iterator<Item = &UnreadableRow> {
+        let has_ended = |row: &UnreadableRow| {
+            matches!(row.status_name(), Some("filled" | "cancelled" | "expired" | "rejected"))
+        };
+        self.unreadable.iter().filter(move |row| !has_ended(row))
+    }
+
+    /// The orders that may be working on this side of the contract.
+    pub fn doubts_about(&self, contract_id: &str, side: Side) -> Vec<&UnreadableRow> {
+        let may_be_on_side = |row: &UnreadableRow| row.numbered("side").is_none_or(|own: Side| own == side);
+        self.maybe_working().filter(|row| row.may_be_in(contract_id) && may_be_on_side(row)).collect()
+    }
+}
+
+impl Listing<Fill> {
+    /// The fills that a total leaves out.
+    pub fn left_out(&self) -> impl Iterator<Item = &UnreadableRow> {
+        self.unreadable.iter().filter(|row| !row.is_void)
+    }
+}
