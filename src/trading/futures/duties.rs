@@ -16,6 +16,8 @@ pub const LOOK_LEASE: TimeDelta = TimeDelta::seconds(30);
 pub const LOOK_EVERY: TimeDelta = TimeDelta::seconds(5);
 /// A look takes two reads, and 12 a minute are kept for the watch.
 pub const LOOK_AT_EXITS_EVERY: TimeDelta = TimeDelta::seconds(10);
+/// A week of failed looks in a row.
+const MAX_FAILURES: i32 = 7 * 24 * 120;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Duty {
@@ -95,18 +97,26 @@ impl Trading {
     }
 
     /// Keeps the problem for the client to see. With each in a row the wait grows by 5 seconds, up to 30.
-    pub(super) async fn try_again(&self, duty: Duty, leg: &Leg, problem: &str, soonest: TimeDelta) {
+    pub(super) async fn try_again(&self, duty: Duty, leg: &Leg, problem: &str, least_wait: TimeDelta) {
         tracing::warn!(request = leg.request_id, problem, "a futures order needs attention");
-        let query = sqlx::query(on_table!(
+        let query = sqlx::query_scalar(on_table!(
             duty,
             "UPDATE",
-            "SET next_look_at = greatest($2, $3 + least(failures + 1, 6) * interval '5 seconds'),
-                 failures = failures + 1, problem = $4 WHERE tag = $1"
+            "SET next_look_at = greatest($2, $3 + least(failures, 5) * interval '5 seconds'),
+                 failures = failures + 1, problem = $4 WHERE tag = $1 RETURNING failures"
         ));
         let now = self.base.clock.now();
-        let query =
-            query.bind(&leg.tag).bind(now + soonest).bind(on_beat(now, TimeDelta::zero())).bind(problem);
-        self.update_duty(leg, query).await;
+        let query = query.bind(&leg.tag).bind(on_beat(now, least_wait)).bind(on_beat(now, LOOK_EVERY));
+        match within(PATIENCE, query.bind(problem).fetch_optional(&self.base.pool)).await {
+            Ok(Some(MAX_FAILURES..)) => {
+                tracing::error!(request = leg.request_id, problem, "a futures order is no longer watched");
+                self.look_again(duty, leg, None).await;
+            }
+            Ok(_) => {}
+            Err(error) => {
+                tracing::warn!(request = leg.request_id, "cannot keep that for the client: {error}")
+            }
+        }
     }
 
     /// If this fails, the lease runs out and the duty is looked at again.

@@ -121,7 +121,7 @@ impl Trading {
             };
             match looked {
                 Ok(wait) => self.look_again(Duty::Exits, leg, wait).await,
-                Err(problem) => self.try_again(Duty::Exits, leg, &problem, TimeDelta::zero()).await,
+                Err(problem) => self.try_again(Duty::Exits, leg, &problem, LOOK_EVERY).await,
             }
         }
     }

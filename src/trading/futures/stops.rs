@@ -159,8 +159,7 @@ impl Trading {
 
     pub(super) async fn doubt_stop(&self, leg: &Leg, why: &str, wait: TimeDelta) {
         let problem = format!("Entry {} may have a position open without its stop. {why}", leg.order_name());
-        // The shortest wait is left to the beat.
-        self.try_again(Duty::Stop, leg, &problem, wait - LOOK_EVERY).await;
+        self.try_again(Duty::Stop, leg, &problem, wait).await;
     }
 
     async fn read_cover(

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use chrono::TimeDelta;
 use futures_util::StreamExt;
 use futures_util::future::join_all;
 use futures_util::stream::iter;
@@ -71,7 +70,7 @@ impl Trading {
                     self.doubt_stop(leg, &format!("The orders cannot be read: {error}."), LOOK_EVERY).await;
                 }
                 for (_, leg) in &exits {
-                    self.try_again(Duty::Exits, leg, &unchecked(leg, &error), TimeDelta::zero()).await;
+                    self.try_again(Duty::Exits, leg, &unchecked(leg, &error), LOOK_EVERY).await;
                 }
                 return Ok(());
             }
