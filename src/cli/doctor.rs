@@ -2,6 +2,7 @@
 
 mod futures;
 mod live;
+mod rows;
 mod safeguards;
 
 use std::sync::Arc;

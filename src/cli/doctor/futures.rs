@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use chrono::TimeDelta;
 
-use super::live::all_rows;
+use super::rows::all_rows;
 use super::{DIFFERS, Report};
 use crate::broker::Session;
 use crate::broker::projectx::BarQuery;

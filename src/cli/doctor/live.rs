@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 use tokio::time::Instant;
 
+use super::rows::all_rows;
 use super::{DIFFERS, Report, futures};
 use crate::app::Gateway;
 use crate::broker::kite::QuoteBatch;
@@ -16,7 +17,6 @@ use crate::calls::Services;
 use crate::compliance::Staff;
 use crate::config::Config;
 use crate::domain::instrument::InstrumentKey;
-use crate::domain::listing::Listing;
 use crate::domain::margin::MarginLeg;
 use crate::domain::order::{OrderType, Product, TransactionType};
 use crate::domain::quote::Detail;
@@ -92,16 +92,6 @@ async fn check_optional(report: &mut Report, session: &Session) {
         }];
         report.advise("order margins", session.order_margins(&legs).await, OPTIONAL);
         report.advise("basket margins", session.basket_margins(&legs).await, OPTIONAL);
-    }
-}
-
-/// Only the field is named, since the rest of a row tells what the account holds.
-pub fn all_rows<Row>(listing: Result<Listing<Row>, BrokerError>) -> Result<()> {
-    match listing?.unreadable.as_slice() {
-        [] => Ok(()),
-        rows @ [first, ..] => {
-            bail!("{} rows cannot be read, the first for its `{}`", rows.len(), first.unreadable_field)
-        }
     }
 }
 
