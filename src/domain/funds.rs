@@ -39,6 +39,23 @@ impl Funds {
         self.equity.as_ref().filter(|equity| equity.enabled)
     }
 
+    /// What the broker left out of the figures that make up the account's cash.
+    pub fn missing_from_cash(&self) -> impl Iterator<Item = &'static str> {
+        let lacks = |figure: fn(&SegmentFunds) -> Option<Money>| {
+            self.enabled_equity()
+                .into_iter()
+                .chain(self.separate_commodity())
+                .any(|funds| figure(funds).is_none())
+        };
+        let missing = [
+            (lacks(|funds| funds.opening_balance), "opening balance"),
+            (lacks(|funds| funds.paid_in_today), "pay-ins"),
+            (lacks(|funds| funds.paid_out_today), "payouts"),
+            (self.commodity.is_none(), "commodity funds"),
+        ];
+        missing.into_iter().filter_map(|(is_missing, name)| is_missing.then_some(name))
+    }
+
     /// Absent where one balance serves both segments, and the broker lists this one as off or all zero.
     pub fn separate_commodity(&self) -> Option<&SegmentFunds> {
         let is_unused = |funds: &SegmentFunds| {

@@ -131,6 +131,10 @@ impl NetWorth {
                 "Sold today at a price that is unknown, so total_value estimates the proceeds at the last price",
                 trades.estimated.into_iter(),
             ),
+            warning_about(
+                "The cash in total_value may be off, as the broker gave no",
+                account.funds.into_iter().flat_map(Funds::missing_from_cash),
+            ),
             (account.funds.is_some() && (cash.has_gap || commodity_cash.has_gap))
                 .then(|| "total_value is unknown, as the broker gave no cash balance.".into()),
         ];

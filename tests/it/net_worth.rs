@@ -80,6 +80,32 @@ async fn cash_is_the_opening_balance_with_pay_ins_and_payouts_and_never_collater
 }
 
 #[tokio::test]
+async fn no_missing_figure_of_the_funds_changes_the_total_without_a_warning() {
+    let account = App::with_user().await;
+    let equity = json!({
+        "net": 1030, "utilised": {"debits": 0, "payout": 20},
+        "available": {"cash": 0, "opening_balance": 1000, "intraday_payin": 50, "collateral": 0},
+    });
+    let funds =
+        json!({"equity": equity, "commodity": changed(cash(100), json!({"utilised": {"payout": 0}}))});
+    let whole = overview(&account, json!([]), json!([]), funds.clone()).await;
+    assert_eq!([&whole["data"]["total_value"], &whole["data"]["funds"]["cash"]], [1130; 2]);
+    assert_eq!(whole["warnings"], Value::Null);
+    for (missing, total, named) in [
+        ("/equity/utilised/payout", 1150, "payouts"),
+        ("/equity/available/intraday_payin", 1130, "pay-ins"),
+        ("/equity/available/opening_balance", 1130, "opening balance"),
+        ("/commodity", 1030, "commodity funds"),
+    ] {
+        let mut funds = funds.clone();
+        funds.pointer_mut(missing).unwrap().take();
+        let answer = overview(&account, json!([]), json!([]), funds).await;
+        assert_eq!(answer["data"]["total_value"], total, "{missing}");
+        assert!(answer["warnings"].to_string().contains(named), "{answer}");
+    }
+}
+
+#[tokio::test]
 async fn commodity_funds_stand_apart_unless_one_balance_serves_both() {
     let site = App::with_user().await;
     for (commodity, parts, apart) in [

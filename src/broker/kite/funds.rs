@@ -46,8 +46,8 @@ fn segment(row: &WireRow) -> SegmentFunds {
 /// The opening balance with today's pay-ins. Kite's own `cash` can be 0 on a funded account, so it comes second.
 fn cash(given: &SegmentFunds, lent: Option<Money>) -> Option<Money> {
     let from_opening = given.opening_balance.zip(given.paid_in_today).map(|(opening, paid)| opening + paid);
-    let from_spendable =
-        || Some(given.spendable? + given.used? - given.collateral? - lent.unwrap_or(Money::ZERO));
+    let [lent, paid_out] = [lent, given.paid_out_today].map(|amount| amount.unwrap_or(Money::ZERO));
+    let from_spendable = || Some(given.spendable? + given.used? - given.collateral? - lent + paid_out);
     let stated = [from_opening, given.cash].into_iter().flatten().find(|cash| *cash != Money::ZERO);
     stated.or(from_opening).or_else(from_spendable).or(given.opening_balance)
 }

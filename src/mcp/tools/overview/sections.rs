@@ -28,7 +28,7 @@ pub struct Few<Row> {
 #[skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 pub struct Cash {
-    /// Before what is used is taken off.
+    /// After today's payouts, and before what is used is taken off.
     cash: Option<Money>,
     collateral: Option<Money>,
     used: Option<Money>,
@@ -98,7 +98,7 @@ impl Cash {
         let total =
             |figure: fn(&SegmentFunds) -> Option<Money>| enabled().next().and(enabled().map(figure).sum());
         Self {
-            cash: total(|segment| segment.cash),
+            cash: total(SegmentFunds::cash_after_payouts),
             collateral: total(|segment| segment.collateral),
             used: total(|segment| segment.used),
             spendable: equity.and_then(|segment| segment.spendable),
