@@ -51,9 +51,9 @@ pub fn start(services: &Arc<Services>, base: &Foundation, replicas: &Arc<Replica
     }));
     chores.spawn(every(
         Duration::from_secs(1),
-        "check replaced stops",
+        "check follow-ups",
         &services.trading,
-        |trading| async move { trading.in_flight.track_future(trading.check_replaced_stops()).await },
+        |trading| async move { trading.in_flight.track_future(trading.check_follow_ups()).await },
     ));
     if !services.logins.apps_serving(Surface::Futures).is_empty() {
         chores.spawn(every(Duration::from_secs(1), "watch stops", &services.trading, |trading| async move {

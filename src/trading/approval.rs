@@ -132,8 +132,8 @@ impl Trading {
                     .await?,
                 );
             }
-            if item.replaced_stop().is_some() {
-                let watch = sqlx::query("UPDATE order_writes SET check_stop_at = created_at WHERE tag = $1");
+            if item.may_need_follow_up() {
+                let watch = sqlx::query("UPDATE order_writes SET follow_up_at = created_at WHERE tag = $1");
                 watch.bind(&legs[0].tag).execute(&mut *transaction).await?;
             }
             items.push(Ready { write, reduces_risk: fresh.reduces_risk, legs });

@@ -76,9 +76,10 @@ impl<'a> Run<'a> {
     async fn run_item(&self, index: usize) {
         let (ready, item) = (&self.items[index], &self.plan()[index]);
         let replaces_stop = item.replaced_stop().is_some();
+        let may_retry = replaces_stop || item.tries_market_first() && ready.legs.len() == 1;
         let accepted = match self.send_in_turn(index).await {
-            Err(failed) if replaces_stop && failed.is_refusal_of_terms => {
-                self.sender.replace_stop(&ready.legs[0], item).await.map(|exit| vec![exit])
+            Err(failed) if may_retry && failed.is_refusal_of_terms => {
+                self.sender.retry_exit(&ready.legs[0], item).await.map(|exit| vec![exit])
             }
             sent => sent,
         };

@@ -47,6 +47,7 @@ pub struct Leg {
     pub terms: Json<Write>,
     #[sqlx(try_from = "String")]
     pub state: WriteState,
+    pub created_at: DateTime<Utc>,
     pub sent_at: Option<DateTime<Utc>>,
     pub egress: Option<String>,
     pub ids_before: Option<Vec<String>>,
@@ -63,7 +64,8 @@ pub struct Leg {
     /// For a follow-up, the number of the leg that it follows.
     pub follows: Option<i32>,
     pub(super) follow_up: Option<String>,
-    pub check_stop_at: Option<DateTime<Utc>>,
+    pub follow_up_at: Option<DateTime<Utc>>,
+    pub needs_no_stop: bool,
 }
 
 /// A write that an approval covers without showing its terms, since they depend on how an exit goes.
@@ -74,6 +76,7 @@ pub enum FollowUp {
     PlaceExit,
     CancelExit,
     RestoreStop,
+    DeleteGtt,
 }
 
 /// What became of a leg.

@@ -23,7 +23,7 @@ pub struct Item {
     pub awaits: Vec<usize>,
     pub assessed: Assessment,
     /// It is judged as a protected market order and sent as a limit at its worst price, since brokers refuse
-    /// market orders on thin contracts.
+    /// market orders on thin contracts. With no quote to set a limit by, it is tried at market first.
     #[serde(default)]
     pub is_exit: bool,
 }
@@ -43,6 +43,9 @@ pub struct Assessment {
     pub whole_value: Option<Money>,
     pub lots: Option<i64>,
     pub last_price: Option<Price>,
+    /// `last_price` is from the broker's books, and may be old.
+    #[serde(default)]
+    pub has_no_quote: bool,
     /// The furthest that a protected market order may fill.
     pub worst_price: Option<Price>,
     /// The price at which the broker checks the funds for a protected market order.
@@ -97,13 +100,18 @@ impl Preview {
             terms: item.describe(&item.as_shown()),
             lots: assessed.lots,
             last_price: assessed.last_price,
-            worst_price: assessed.worst_price,
+            worst_price: assessed.worst_price.filter(|_| !item.tries_market_first()),
             value: assessed.whole_value.or(Some(assessed.value)).filter(|value| *value != Money::ZERO),
             reduces_risk: assessed.reduces_risk,
             slices: Some(assessed.slices.clone()).filter(|slices| !slices.is_empty()),
             waits_for: (!awaits.is_empty()).then(|| awaits.iter().map(|index| index + 1).collect()),
         };
         notes.extend(items.iter().flat_map(|item| item.assessed.notes.clone()));
+        for item in items.iter().filter(|item| item.tries_market_first()) {
+            notes.extend(item.write.instrument().zip(item.assessed.worst_price).map(|(key, limit)| {
+                format!("If the broker takes no market order on {key}, it goes at a limit of {limit}, which may not fill.")
+            }));
+        }
         Self { orders: items.iter().map(item).collect(), margin: None, notes }
     }
 }
@@ -127,10 +135,15 @@ impl Plan {
         self.items.iter().any(|item| item.is_exit)
     }
 
-    /// Legs are counted from 1. Nothing for a follow-up.
+    /// The index of the item that a leg is for. Legs are counted from 1. Nothing for a follow-up.
+    pub fn index_of(&self, leg: i32) -> Option<usize> {
+        let indexes = self.items.iter().enumerate();
+        let by_leg = indexes.flat_map(|(index, item)| repeat_n(index, item.assessed.slices.len().max(1)));
+        (1..).zip(by_leg).find_map(|(number, index)| (number == leg).then_some(index))
+    }
+
     pub fn item_of(&self, leg: i32) -> Option<&Item> {
-        let by_leg = self.items.iter().flat_map(|item| repeat_n(item, item.assessed.slices.len().max(1)));
-        (1..).zip(by_leg).find_map(|(number, item)| (number == leg).then_some(item))
+        self.items.get(self.index_of(leg)?)
     }
 
     pub fn fingerprint(&self) -> String {
@@ -147,9 +160,25 @@ impl Item {
         }
     }
 
+    /// Whether a write may be due for it after its sender has finished.
+    pub fn may_need_follow_up(&self) -> bool {
+        self.replaced_stop().is_some()
+            || matches!(self.write, Write::DeleteGtt { .. }) && !self.awaits.is_empty()
+    }
+
+    pub fn tries_market_first(&self) -> bool {
+        self.is_exit && self.assessed.has_no_quote
+    }
+
+    /// This exit as a new limit order.
+    pub fn as_new_limit_order(&self) -> Option<Self> {
+        let assessed = Assessment { has_no_quote: false, ..self.assessed.clone() };
+        Some(Self { write: Write::PlaceOrder(self.write.order_terms()?), assessed, ..self.clone() })
+    }
+
     /// The write as it would be sent at the prices that were shown.
     pub fn as_shown(&self) -> Write {
-        match self.assessed.worst_price.filter(|_| self.is_exit) {
+        match self.assessed.worst_price.filter(|_| self.is_exit && !self.tries_market_first()) {
             Some(limit) => self.write.clone().with_limit(limit),
             None => self.write.clone(),
         }
@@ -158,7 +187,16 @@ impl Item {
     /// One of this item's writes in words. An exit reads as an order, even where it is sent as a change.
     pub fn describe(&self, write: &Write) -> String {
         match self.replaced_stop().zip(write.order_terms()) {
-            Some((stop, exit)) => format!("{exit}, in place of stop order {}", stop.order_id),
+            Some((stop, exit)) => {
+                let prices = [("trigger", stop.trigger_price), ("limit", stop.price)];
+                let prices =
+                    prices.into_iter().filter_map(|(name, price)| Some(format!("{name} {}", price?)));
+                format!(
+                    "{exit}, in place of stop order {} ({})",
+                    stop.order_id,
+                    prices.collect::<Vec<_>>().join(", ")
+                )
+            }
             None => write.to_string(),
         }
     }

@@ -43,6 +43,10 @@ pub enum Verdict {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum StopState {
     Restored,
+    /// The broker accepted the change, and the stop is still as it was.
+    ExitNotApplied,
+    /// The stop went back as a limit order, which has not filled.
+    PastTrigger,
     MayBeMissing,
 }
 
@@ -81,7 +85,9 @@ impl Outcomes<'_> {
         if self.legs.iter().any(|leg| leg.state == WriteState::Unknown) {
             return Verdict::Unknown;
         }
-        let asked = self.planned().map(|leg| self.follow_up(leg, FollowUp::PlaceExit).unwrap_or(leg));
+        let retry =
+            |leg| self.follow_up(leg, FollowUp::PlaceExit).or(self.follow_up(leg, FollowUp::DeleteGtt));
+        let asked = self.planned().map(|leg| retry(leg).unwrap_or(leg));
         let results: Vec<_> = asked.map(|leg| (self.result(leg), leg.has_failed_slice())).collect();
         let has = |wanted| results.iter().any(|(result, _)| *result == Some(wanted));
         let stands = |result: &Option<LegResult>| matches!(result, Some(Working | Filled | Done | NotKnown));
@@ -107,14 +113,22 @@ impl Outcomes<'_> {
             let still_waits =
                 removal.filter(may_apply)?.progress.as_ref().is_some_and(|now| now.waits_for_trigger());
             let exit = self.follow_up(change, FollowUp::PlaceExit).unwrap_or(change);
-            if still_waits || self.result(exit) == Some(LegResult::Filled) {
+            if still_waits {
+                return (change.state == WriteState::Accepted).then_some(StopState::ExitNotApplied);
+            }
+            if change.needs_no_stop || self.result(exit) == Some(LegResult::Filled) {
                 return None;
             }
-            let restored = self.follow_up(change, FollowUp::RestoreStop).and_then(|leg| self.result(leg));
-            Some(match restored {
-                Some(LegResult::Working | LegResult::Filled) => StopState::Restored,
-                _ => StopState::MayBeMissing,
-            })
+            let Some(restored) = self.follow_up(change, FollowUp::RestoreStop) else {
+                return Some(StopState::MayBeMissing);
+            };
+            let has_trigger = restored.terms.order_terms().is_some_and(|terms| terms.trigger_price.is_some());
+            match self.result(restored) {
+                None | Some(LegResult::Rejected) => Some(StopState::MayBeMissing),
+                Some(_) if has_trigger => Some(StopState::Restored),
+                Some(LegResult::Filled) => None,
+                Some(_) => Some(StopState::PastTrigger),
+            }
         };
         self.planned().filter_map(state).max()
     }
@@ -132,7 +146,16 @@ impl Outcomes<'_> {
 impl StopState {
     pub fn words(self) -> &'static str {
         match self {
-            Self::Restored => "An exit did not fill, so its stop was placed again for what remains.",
+            Self::Restored => {
+                "An exit did not fill, so its position stayed open and its stop was placed again for what remains."
+            }
+            Self::ExitNotApplied => {
+                "The broker has not applied an exit that it accepted. That position is still open, and its stop stands."
+            }
+            Self::PastTrigger => {
+                "An exit did not fill, and the price passed its stop's trigger. The stop went back as a limit order, \
+                 which has not filled, so nothing may limit that position's loss. Check it in the broker's own app now."
+            }
             Self::MayBeMissing => {
                 "An exit that took the place of a stop is not known to have filled, so its position may have no stop. \
                  Check it in the broker's own app now."

@@ -89,6 +89,11 @@ impl ExitWish {
             draft.notes.push(note.into());
         }
         planned.iter().for_each(|(exit, indexes)| retire_gtts(&mut draft, facts, exit, indexes));
+        if draft.writes.iter().any(|write| matches!(write, Write::DeleteGtt { .. })) {
+            draft
+                .notes
+                .push("A GTT is deleted only once its exit has filled, however late in the day.".into());
+        }
         draft.notes.extend(self.orders_left(&draft, facts, &positions));
         draft.notes.push("Holdings and other GTTs stay as they are.".into());
         Ok(draft)
@@ -145,9 +150,20 @@ impl ExitWish {
         check_readable(facts, Side::from(&terms), false)
             .map_err(|denial| denial.message.trim_end_matches('.').to_owned())?;
         let staying = closing_orders(facts, &terms).filter(|order| self.as_stop(order).is_none());
-        let uncovered = position.quantity.abs() - staying.map(Order::quantity_to_come).sum::<i64>();
+        let staying: Vec<_> = staying.collect();
+        let uncovered =
+            position.quantity.abs() - staying.iter().map(|order| order.quantity_to_come()).sum::<i64>();
         if uncovered <= 0 {
             return Err("open orders already close it, so change or cancel those".into());
+        }
+        let stops = closing_orders(facts, &terms).filter_map(|order| self.as_stop(order));
+        if let Some(order) =
+            staying.first().filter(|_| stops.map(|stop| stop.quantity).sum::<i64>() > uncovered)
+        {
+            return Err(format!(
+                "the part that open order {} is to close would lose its stop, so cancel that order first",
+                order.order_id
+            ));
         }
         let uncovered = uncovered - Side::from(&terms).unlisted(facts, unsettled);
         if uncovered <= 0 {

@@ -17,6 +17,9 @@ pub fn ready_to_send(item: &Item, fresh: &Assessment) -> Result<Write, Denial> {
     Rule::Exit.require(fresh.opens_nothing() || !shown.opens_nothing(), || {
         format!("The position is no longer there to close, so this would open the opposite one: {write}.")
     })?;
+    if item.tries_market_first() {
+        return Ok(write);
+    }
     if let Some(side) = write.order_terms().map(|terms| terms.transaction_type).filter(|_| item.is_exit) {
         return Ok(write.with_limit(exit_limit(side, shown, fresh)?));
     }
@@ -39,6 +42,9 @@ fn exit_limit(side: TransactionType, shown: &Assessment, fresh: &Assessment) -> 
     else {
         return Err(Rule::NoPrice.deny("There is no price to set the exit's limit by."));
     };
+    if fresh.has_no_quote {
+        return Ok(worst);
+    }
     let (limit, is_within) = match side {
         TransactionType::Buy => (worst.min(worst_now), last <= worst),
         TransactionType::Sell => (worst.max(worst_now), last >= worst),

@@ -10,8 +10,10 @@ use crate::trading::facts::Facts;
 use crate::trading::ledger::Leg;
 
 /// Takes the stop as it was, for the quantity that did not exit. Nothing if other orders have closed or cover that.
+/// `is_past_trigger` is the broker's word from an earlier try, for when there is no quote.
 pub fn stop_to_restore(
     mut stop: OrderTerms,
+    is_past_trigger: bool,
     facts: &Facts<'_>,
     recent: &[Leg],
 ) -> Result<Option<OrderTerms>, Denial> {
@@ -22,7 +24,8 @@ pub fn stop_to_restore(
 
     let (instrument, side) = (facts.instrument(&stop.key), stop.transaction_type);
     let protection = usual_protection(instrument);
-    let has_fired = facts.any_price(&stop.key).is_some_and(|last| match side {
+    // Only a quote will do: by an old price, a stop that has not fired could turn into a sale.
+    let has_fired = facts.prices.get(&stop.key).map_or(is_past_trigger, |&last| match side {
         TransactionType::Buy => last >= trigger,
         TransactionType::Sell => last <= trigger,
     });

@@ -40,7 +40,7 @@ pub fn verdict(view: &RequestView) -> Banner {
         ),
         RequestStatus::Approved => approved(view.verdict),
     };
-    let tone = if view.stop_state == Some(StopState::MayBeMissing) { "bad" } else { tone };
+    let tone = if view.stop_state.is_some() { "bad" } else { tone };
     let explanation = [explanation].into_iter().chain(view.stop_state.map(StopState::words));
     Banner { label: Label { words, tone }, explanation: explanation.collect::<Vec<_>>().join(" ") }
 }
@@ -106,6 +106,7 @@ pub fn follow_up(kind: &FollowUp) -> &'static str {
         FollowUp::PlaceExit => "The exit, as a new order",
         FollowUp::CancelExit => "The exit did not fill in time",
         FollowUp::RestoreStop => "Your stop, placed again",
+        FollowUp::DeleteGtt => "The exit filled later, so its GTT is deleted",
     }
 }
 

@@ -57,7 +57,7 @@ impl Desk {
             meanwhile().await;
         };
         tokio::join!(self.user.press_approve(&proposal), during);
-        self.until_no_write("check_stop_at IS NOT NULL").await;
+        self.until_no_write("follow_up_at IS NOT NULL").await;
         self.finished(&proposal).await
     }
 
@@ -76,6 +76,7 @@ async fn a_thin_option_is_closed_by_changing_its_stop_into_a_limit_within_the_wo
     let shown = &proposal["preview"]["orders"][0];
     assert_eq!(shown["worst_price"], 21);
     assert_says(&shown["terms"], &format!("BUY {} {THIN} at a limit of 21", 2 * lot));
+    assert_says(&shown["terms"], "(trigger 30, limit 31)");
     assert_says(desk.page_of(&proposal).await.text(), "the stop is placed again for what remains");
 
     let request = desk.user.approve(&proposal).await;
@@ -163,7 +164,7 @@ async fn no_stop_is_restored_while_the_exit_is_unknown_and_the_user_is_told() {
     let request = desk.exit_all().await;
     assert_eq!(results(&request), ["refused", "done", "unknown"], "{request:#}");
     desk.outlast_the_hold().await;
-    desk.until_no_write("check_stop_at < created_at + interval '2 minutes'").await;
+    desk.until_no_write("follow_up_at < created_at + interval '2 minutes'").await;
     assert_eq!(desk.position_and_orders().await, json!([-2 * lot, []]));
     assert_says(&desk.user.request(&request).await["message"], "may have no stop");
     assert_says(desk.page_of(&request).await.text(), "may have no stop");
@@ -177,7 +178,7 @@ async fn a_stop_is_restored_later_once_an_unknown_exit_is_found_unfilled_even_fo
     desk.exit_all().await;
     desk.app.execute("UPDATE grants SET may_trade = false").await.unwrap();
     desk.app.clock.advance(TimeDelta::seconds(16));
-    desk.until_no_write("check_stop_at IS NOT NULL OR state IN ('queued', 'sending')").await;
+    desk.until_no_write("follow_up_at IS NOT NULL OR state IN ('queued', 'sending')").await;
     assert_eq!(desk.position_and_orders().await, json!([-2 * lot, [["TRIGGER PENDING", 2 * lot, 30, 31]]]));
 }
 
@@ -249,4 +250,119 @@ async fn after_hours_an_exit_suggests_only_what_works() {
     let said = desk.refused("exit_positions", json!({"all": true}), "guardrail_market_closed").await;
     assert_says(said, "with place_order, as a LIMIT order of the variety amo");
     desk.place(with(limit(market("SELL", 65, CALL, "NRML"), 99), json!({"variety": "amo"}))).await;
+}
+
+#[tokio::test]
+async fn a_follow_up_that_the_broker_turns_away_is_tried_again() {
+    let (desk, lot) = short_with_stop().await;
+    desk.app.sandbox.set_fill_limit(THIN, Some(0));
+    for method in ["DELETE", "POST"] {
+        desk.once(method, "/orders", Effect::error(429, "NetworkException", "Too many requests"));
+    }
+    let request = desk.exit_and_wait(async || {}).await;
+    assert_eq!(results(&request), ["cancelled", "refused", "done", "refused", "working"], "{request:#}");
+    assert_eq!(desk.position_and_orders().await, json!([-2 * lot, [["TRIGGER PENDING", 2 * lot, 30, 31]]]));
+
+    desk.app.sandbox.set_fill_limit(THIN, None);
+    desk.exit_all().await;
+    let message = desk.user.request(&request).await["message"].take();
+    assert!(!message.as_str().unwrap().contains("may have no stop"), "a later exit took the stop: {message}");
+}
+
+#[tokio::test]
+async fn a_stop_comes_back_after_an_exit_whose_cancelled_row_cannot_be_read() {
+    let (desk, lot) = short_with_stop().await;
+    desk.app.sandbox.set_fill_limit(THIN, Some(0));
+    desk.once("PUT", "/orders", Effect::LoseReply);
+    let request = desk.exit_all().await;
+    desk.until_no_write("state = 'unknown'").await;
+    let id = desk.at_broker("/orders").await[1]["order_id"].take();
+    desk.app
+        .ask_broker(TRADER, Method::DELETE, &format!("/orders/regular/{}", id.as_str().unwrap()), &[])
+        .await;
+    let mut book = desk.at_broker("/orders").await;
+    book[1]["quantity"] = Value::Null;
+    let reply = Effect::data(book);
+    desk.app.sandbox.inject(Fault::on("/orders", reply).method("GET"));
+    let is_restored =
+        async || (desk.user.request(&request).await["legs"][1]["outcome"] == "accepted").then_some(());
+    eventually("the stop is placed again", is_restored).await;
+    desk.app.sandbox.clear_faults();
+    assert_eq!(desk.position_and_orders().await, json!([-2 * lot, [["TRIGGER PENDING", 2 * lot, 30, 31]]]));
+}
+
+#[tokio::test]
+async fn a_change_that_the_broker_accepts_and_never_applies_is_not_called_an_exit() {
+    let (desk, _) = short_with_stop().await;
+    let id = desk.at_broker("/orders").await[1]["order_id"].take();
+    desk.once("PUT", "/orders", Effect::data(json!({"order_id": id})));
+    let request = desk.finished(&desk.exit_all().await).await;
+    assert_says(&request["message"], "still open, and its stop stands");
+}
+
+#[tokio::test]
+async fn with_no_quote_an_exit_goes_at_market_or_else_at_a_limit_and_the_broker_says_if_the_stop_has_fired() {
+    let (desk, lot) = short_with_stop().await;
+    desk.place(buy(1)).await;
+    desk.app.sandbox.set_free_plan(true);
+    let proposal = desk.user.data("exit_positions", json!({"instruments": [INFY]})).await;
+    assert_eq!(proposal["preview"]["orders"][0]["worst_price"], Value::Null);
+    assert_eq!(results(&desk.user.approve(&proposal).await), ["filled"]);
+    assert_eq!(desk.sent("order_type").pop().unwrap(), "MARKET");
+
+    desk.app.sandbox.set_fill_limit(THIN, Some(0));
+    let exiting = desk.exit_and_wait(async || {
+        let is_placed = async || (desk.position_and_orders().await[1][0][0] == "OPEN").then_some(());
+        eventually("the exit is a limit order", is_placed).await;
+        // The positions go on showing the old price, as Kite's do.
+        desk.app.broker_answers("/portfolio/positions", desk.at_broker("/portfolio/positions").await);
+        desk.app.sandbox.set_price(THIN, 35.0);
+    });
+    let request = exiting.await;
+    assert_eq!(
+        results(&request),
+        ["refused", "done", "cancelled", "done", "refused", "working"],
+        "{request:#}"
+    );
+    assert_eq!(desk.position_and_orders().await, json!([-2 * lot, [["OPEN", 2 * lot, 0, 31]]]));
+    assert_says(&request["message"], "nothing may limit that position's loss");
+}
+
+#[tokio::test]
+async fn an_exit_takes_no_stop_from_the_part_that_a_target_is_to_close() {
+    let (desk, lot) = short_with_stop().await;
+    let quantity = lot.to_string();
+    let target = [
+        ("exchange", "NFO"),
+        ("tradingsymbol", &THIN["NFO:".len()..]),
+        ("transaction_type", "BUY"),
+        ("product", "NRML"),
+        ("order_type", "LIMIT"),
+        ("price", "10"),
+        ("quantity", &quantity),
+    ];
+    let target =
+        desk.app.ask_broker(TRADER, Method::POST, "/orders/regular", &target).await["order_id"].take();
+    let said = desk.refused("exit_positions", json!({"all": true}), "guardrail_exit").await;
+    assert_says(said, &format!("open order {} is to close would lose its stop", target.as_str().unwrap()));
+}
+
+#[tokio::test]
+async fn a_gtt_is_deleted_however_late_its_exit_fills() {
+    let (desk, lot) = short_with_stop().await;
+    desk.done("cancel_order", json!({"order_id": desk.at_broker("/orders").await[1]["order_id"]})).await;
+    let legs = json!([{"trigger_price": 30, "price": 31, "quantity": 2 * lot}]);
+    desk.done(
+        "create_gtt",
+        json!({"tradingsymbol": THIN, "transaction_type": "BUY", "product": "NRML", "legs": legs}),
+    )
+    .await;
+    desk.app.sandbox.set_fill_limit(THIN, Some(0));
+    let request = desk.finished(&desk.exit_all().await).await;
+    assert_eq!(results(&request), ["working", "not_sent"]);
+
+    desk.app.sandbox.set_fill_limit(THIN, None);
+    desk.until_no_write("follow_up_at IS NOT NULL").await;
+    assert_eq!(desk.at_broker("/gtt/triggers").await, json!([]));
+    assert_says(&desk.finished(&request).await["message"], "it has filled");
 }

@@ -66,7 +66,8 @@ impl Review<'_> {
             Stance::Entry(warning) => (false, false, Vec::from_iter(warning)),
         };
         let last_price = self.last_price(&terms.key, is_exit)?;
-        if !self.facts.prices.contains_key(&terms.key) {
+        let has_no_quote = !self.facts.prices.contains_key(&terms.key);
+        if has_no_quote {
             notes.push(format!(
                 "There is no quote for {}. Its prices here come from the broker's books, and may be old.",
                 terms.key
@@ -101,6 +102,7 @@ impl Review<'_> {
             whole_value: Some(whole_value).filter(|whole| *whole != value),
             lots: order.lots(),
             last_price: Some(last_price),
+            has_no_quote,
             worst_price,
             protected_price,
             slices: self.slices(&order, occasion)?,
