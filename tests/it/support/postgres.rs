@@ -7,7 +7,7 @@ use broker_mcp::db::private::{DATABASE, OWNER_ROLE, PrivatePostgres};
 use nix::sys::signal::kill;
 use nix::unistd::Pid;
 use sqlx::postgres::PgPoolOptions;
-use sqlx::{AssertSqlSafe, ConnectOptions, PgPool};
+use sqlx::{AssertSqlSafe, ConnectOptions, PgPool, PgTransaction};
 
 use super::standby::connect_options;
 
@@ -59,6 +59,19 @@ impl Database {
         let owner =
             PgPoolOptions::new().max_connections(3).connect_lazy_with(connect_options(&socket_folder, name));
         Self { name: name.into(), owner, socket_folder }
+    }
+
+    /// Holds each statement that fires a trigger for `event` until the transaction ends, past the lock time-out.
+    pub async fn obstruct(&self, event: &str) -> PgTransaction<'static> {
+        let trigger = format!(
+            "CREATE FUNCTION obstacle() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0
+                 AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(7); RETURN NEW; END';
+             CREATE TRIGGER obstacle {event} EXECUTE FUNCTION obstacle()"
+        );
+        sqlx::raw_sql(AssertSqlSafe(trigger)).execute(&self.owner).await.unwrap();
+        let mut obstacle = self.owner.begin().await.unwrap();
+        sqlx::query("SELECT pg_advisory_xact_lock(7)").execute(&mut *obstacle).await.unwrap();
+        obstacle
     }
 
     pub fn url(&self, role: &str) -> String {

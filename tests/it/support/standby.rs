@@ -16,6 +16,9 @@ use super::{Database, cluster, eventually};
 
 /// Stops the server as a crash would once standard input closes, which it does even if the test is killed.
 const WRAPPER: &str = r#"exec 3<&0; "$@" & server=$!; (read -r _ <&3; kill -QUIT $server) & wait $server"#;
+/// In a mount namespace of the server's own, which needs no root and ends with it.
+const ON_SMALL_DISK: &str = r#"cp -a "$PGDATA" "$PGDATA.copy" && mount -t tmpfs -o size=200m,mode=700 none "$PGDATA" &&
+    cp -a "$PGDATA.copy/." "$PGDATA" && exec "$@""#;
 const SETTINGS: [&str; 5] = [
     "--listen_addresses=",
     "--fsync=off",
@@ -125,11 +128,24 @@ impl PostgresServer {
 
     /// Does nothing to one that runs.
     pub async fn start(&mut self) {
-        if self.wrapper.is_some() {
-            return;
+        if self.wrapper.is_none() {
+            self.start_under(&[]).await;
         }
+    }
+
+    /// Restarts it with its data on a file system that a test can fill.
+    pub async fn move_to_small_disk(&mut self) {
+        self.stop().await;
+        let unshare =
+            ["unshare", "--map-current-user", "--keep-caps", "--mount", "sh", "-c", ON_SMALL_DISK, "sh"];
+        self.start_under(&unshare).await;
+        // With no room for the next segment of its log, Postgres would stop altogether.
+        self.execute("SELECT pg_switch_wal(); CHECKPOINT").await;
+    }
+
+    async fn start_under(&mut self, launcher: &[&str]) {
         let mut command = self.command(Path::new("/bin/sh"));
-        command.args(["-c", WRAPPER, "test-postgres"]).arg(postgres_program("postgres"));
+        command.args(["-c", WRAPPER, "test-postgres"]).args(launcher).arg(postgres_program("postgres"));
         command.arg("-k").arg(&self.folder).args(SETTINGS).stdin(Stdio::piped());
         self.wrapper = Some(command.spawn().unwrap());
         eventually("Postgres answers", async || {
