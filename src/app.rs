@@ -25,6 +25,7 @@ use crate::calls::{Hosting, Services};
 use crate::config::{Config, TradingMode};
 use crate::db::changes::Changes;
 use crate::db::data_dir::DataDir;
+use crate::db::health::{self, Health};
 use crate::db::replicas::Replicas;
 use crate::domain::calendar::Calendar;
 use crate::domain::clock::Clock;
@@ -45,8 +46,9 @@ pub struct Gateway {
     /// Cancel it to stop saying that this replica is ready.
     pub draining: CancellationToken,
     replicas: Arc<Replicas>,
+    health: Arc<Health>,
     chores: JoinSet<()>,
-    storage: Storage,
+    _storage: Storage,
 }
 
 impl Gateway {
@@ -81,6 +83,7 @@ impl Gateway {
         let storage = Storage::open(&config).await?;
         let pool = &storage.pool;
         if serves {
+            health::check_writes(pool).await?;
             holders::check_may_join(pool, &storage.vault).await?;
         }
 
@@ -128,20 +131,21 @@ impl Gateway {
             audit,
             logins,
         });
-        let mut chores = JoinSet::new();
+        let (mut chores, health) = (JoinSet::new(), Arc::new(Health::new(pool.clone())));
         if serves {
             replicas.heartbeat().await?;
-            chores = chores::start(&services, &base, &replicas);
+            chores = chores::start(&services, &base, &replicas, &health);
         }
-        Ok(Self { services, draining: CancellationToken::new(), replicas, chores, storage })
+        Ok(Self { services, draining: CancellationToken::new(), replicas, health, chores, _storage: storage })
     }
 
     pub fn public_routes(&self) -> Router {
-        mcp::router(Arc::clone(&self.services)).merge(web::router(Arc::clone(&self.services)))
+        let routes = mcp::router(Arc::clone(&self.services)).merge(web::router(Arc::clone(&self.services)));
+        admin::probes::refuse_while_unfit(routes, Arc::clone(&self.health))
     }
 
     pub fn ops_routes(&self) -> Router {
-        admin::probes::router(self.storage.pool.clone(), self.draining.clone())
+        admin::probes::router(Arc::clone(&self.health), self.draining.clone())
             .merge(admin::api_routes(Arc::clone(&self.services)))
     }
 

@@ -41,6 +41,7 @@ pub struct Config {
     pub drain_delay_seconds: u16,
     pub data_dir: Option<PathBuf>,
     pub database_url: Option<SecretString>,
+    pub database_pool_size: Option<NonZeroU32>,
     pub redis_url: Option<SecretString>,
     #[serde(skip)]
     pub owner_database_url: Option<SecretString>,

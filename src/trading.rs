@@ -9,6 +9,7 @@ mod denial;
 mod draft;
 mod execute;
 mod facts;
+mod fan_out;
 mod follow_ups;
 pub mod futures;
 mod guardrails;
@@ -32,6 +33,7 @@ use tokio_util::task::TaskTracker;
 
 pub use self::denial::{Denial, Rule};
 pub use self::draft::{ExitWish, GttWish, OrderWish, Target, Wish};
+pub use self::fan_out::FanOut;
 pub use self::halts::{Halt, HaltScope};
 pub use self::ledger::{FollowUp, Request};
 pub use self::plan::Preview;
@@ -105,10 +107,9 @@ impl Trading {
 
 /// Makes checking and claiming atomic for one account, until the transaction ends.
 async fn lock_account(transaction: &mut PgConnection, user: UserId) -> sqlx::Result<()> {
-    // A replica that is cut off while it holds the lock must not keep the account from trading.
+    // Waits out the default time-out of a holder that froze, so that an exit is late and not lost.
     let lock = sqlx::query(
-        "SELECT set_config('idle_in_transaction_session_timeout', '5s', true),
-             pg_advisory_xact_lock(hashtextextended('trading ' || $1, 0))",
+        "SELECT set_config('lock_timeout', '8s', true), pg_advisory_xact_lock(hashtextextended('trading ' || $1, 0))",
     );
     lock.bind(user.to_string()).execute(transaction).await.map(drop)
 }

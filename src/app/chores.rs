@@ -1,124 +1,228 @@
-//! The work that every replica repeats in the background.
+//! The work that every replica repeats in the background. Each round has a time-out.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::anyhow;
+use futures_util::FutureExt;
 use tokio::task::JoinSet;
-use tokio::time::MissedTickBehavior;
+use tokio::time::{MissedTickBehavior, timeout};
 
 use super::gauges::{self, Gauges};
 use crate::calls::Services;
 use crate::config::Surface;
 use crate::db::changes::POLL_INTERVAL;
+use crate::db::health::{self, Health};
 use crate::db::replicas::{HEARTBEAT_INTERVAL, Replicas};
+use crate::db::time;
 use crate::logins::Foundation;
+use crate::trading::{FanOut, TradeError, Trading};
 
+const SECOND: Duration = Duration::from_secs(1);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
-const SEAL_INTERVAL: Duration = Duration::from_secs(1);
+/// A round that is cut off keeps what it has committed, and the next one goes on from there.
+const TIMEOUT: Duration = Duration::from_secs(60);
+/// Room for a few uploads to a slow bucket.
+const ARCHIVE_TIMEOUT: Duration = Duration::from_secs(600);
 
-pub fn start(services: &Arc<Services>, base: &Foundation, replicas: &Arc<Replicas>) -> JoinSet<()> {
-    let (changes, gauges) = (&base.changes, Arc::new(Gauges::new(Arc::clone(services), base.pool.clone())));
+pub fn start(
+    services: &Arc<Services>,
+    base: &Foundation,
+    replicas: &Arc<Replicas>,
+    health: &Arc<Health>,
+) -> JoinSet<()> {
+    let gauges = Arc::new(Gauges::new(Arc::clone(services), base.pool.clone(), Arc::clone(health)));
+    let (changes, ledger, pool) = (&base.changes, &services.ledger, &Arc::new(base.pool.clone()));
     let mut chores = JoinSet::new();
-    chores.spawn(every(POLL_INTERVAL, "watch for changes", changes, |changes| async move {
-        changes.poll().await
-    }));
-    chores.spawn(every(
-        SWEEP_INTERVAL,
-        "sweep changes",
+    let all = &mut chores;
+    every(POLL_INTERVAL, "watch for changes").start(
+        all,
+        changes,
+        |changes| async move { changes.poll().await },
+    );
+    every(SWEEP_INTERVAL, "sweep changes").start(
+        all,
         changes,
         |changes| async move { changes.sweep().await },
-    ));
-    chores.spawn(every(HEARTBEAT_INTERVAL, "count replicas", replicas, |replicas| async move {
-        replicas.heartbeat().await
-    }));
-    chores.spawn(every(SWEEP_INTERVAL, "sweep logins", services, |services| async move {
-        services.logins.sweep().await
-    }));
-    chores.spawn(every(SWEEP_INTERVAL, "sweep grants", services, |services| async move {
-        services.oauth.sweep().await
-    }));
-    chores.spawn(every(SWEEP_INTERVAL, "follow the instrument list", services, |services| async move {
-        services.market.follow_instruments().await
-    }));
-    chores.spawn(every(
-        Duration::from_secs(1),
-        "reconcile orders",
-        &services.trading,
-        |trading| async move { trading.reconcile().await },
-    ));
-    chores.spawn(every(Duration::from_secs(1), "track orders", &services.trading, |trading| async move {
-        trading.track_orders().await
-    }));
-    chores.spawn(every(
-        Duration::from_secs(1),
-        "check follow-ups",
-        &services.trading,
-        |trading| async move { trading.in_flight.track_future(trading.check_follow_ups()).await },
-    ));
-    if !services.logins.apps_serving(Surface::Futures).is_empty() {
-        chores.spawn(every(Duration::from_secs(1), "watch stops", &services.trading, |trading| async move {
-            trading.in_flight.track_future(trading.watch_stops()).await
-        }));
-    }
-    chores.spawn(every(Duration::from_secs(1), "record floods", services, |services| async move {
+    );
+    every(HEARTBEAT_INTERVAL, "count replicas")
+        .start(all, replicas, |replicas| async move { replicas.heartbeat().await });
+    every(SECOND, "follow Postgres's clock").start(
+        all,
+        pool,
+        |pool| async move { time::follow(&pool).await },
+    );
+    every(health::CHECK_INTERVAL, "serve from this Postgres")
+        .start(all, health, |health| async move { health.check().await });
+    every(SWEEP_INTERVAL, "sweep logins")
+        .unless_skewed()
+        .start(all, services, |services| async move { services.logins.sweep().await });
+    every(SWEEP_INTERVAL, "sweep grants")
+        .unless_skewed()
+        .start(all, services, |services| async move { services.oauth.sweep().await });
+    every(SWEEP_INTERVAL, "follow the instrument list")
+        .start(all, services, |services| async move { services.market.follow_instruments().await });
+    every(SECOND, "record floods").start(all, services, |services| async move {
         services.audit.flush_floods(false).await;
         anyhow::Ok(())
-    }));
+    });
+    every(SECOND, "seal the audit log").start(all, ledger, |ledger| async move { ledger.seal().await });
+    Chore { timeout: ARCHIVE_TIMEOUT, ..every(services.config.archive.interval(), "archive the audit log") }
+        .start(all, &gauges, |gauges| async move { gauges.archive().await });
+    every(gauges::STRANDED_INTERVAL, "account for every audit row").start(
+        all,
+        &gauges,
+        |gauges| async move { gauges.look_for_stranded().await },
+    );
+    every(gauges::INTERVAL, "read the gauges").start(
+        all,
+        &gauges,
+        |gauges| async move { gauges.read().await },
+    );
+    every(SECOND, "follow the token keys")
+        .start(all, services, |services| async move { services.oauth.follow_keys().await });
+    start_order_chores(all, services);
     // The allocator gives freed pages back only as it is used, so an idle process would keep its peak.
     chores.spawn(async {
         loop {
-            tokio::time::sleep(Duration::from_secs(1)).await;
+            tokio::time::sleep(SECOND).await;
             mimalloc::collect(true);
         }
     });
-    let (ledger, archive_interval) = (&services.ledger, services.config.archive.interval());
-    chores.spawn(every(
-        SEAL_INTERVAL,
-        "seal the audit log",
-        ledger,
-        |ledger| async move { ledger.seal().await },
-    ));
-    chores.spawn(every(archive_interval, "archive the audit log", &gauges, |gauges| async move {
-        gauges.archive().await
-    }));
-    chores.spawn(every(
-        gauges::INTERVAL,
-        "read the gauges",
-        &gauges,
-        |gauges| async move { gauges.read().await },
-    ));
-    chores.spawn(every(Duration::from_secs(1), "follow the token keys", services, |services| async move {
-        services.oauth.follow_keys().await
-    }));
     chores
 }
 
-/// Logs the first of a run of failures, and the recovery.
-fn every<Part, Chore, Round, Error>(
-    period: Duration,
+fn start_order_chores(all: &mut JoinSet<()>, services: &Services) {
+    let trading = &services.trading;
+    every(SECOND, "close abandoned requests").unless_skewed().by_account(
+        all,
+        trading,
+        |trading, fan_out| async move { trading.close_abandoned(&fan_out).await },
+    );
+    every(SECOND, "reconcile orders").unless_skewed().by_account(
+        all,
+        trading,
+        |trading, fan_out| async move { trading.reconcile(&fan_out).await },
+    );
+    every(SECOND, "track orders")
+        .unless_skewed()
+        .by_account(all, trading, |trading, fan_out| async move { trading.track_orders(&fan_out).await });
+    // These go on under a skewed clock, since a position without its stop cannot wait.
+    every(SECOND, "check follow-ups")
+        .sending()
+        .by_account(all, trading, |trading, fan_out| async move { trading.check_follow_ups(&fan_out).await });
+    if !services.logins.apps_serving(Surface::Futures).is_empty() {
+        every(SECOND, "watch stops")
+            .sending()
+            .by_account(all, trading, |trading, fan_out| async move { trading.watch_stops(&fan_out).await });
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Chore {
     name: &'static str,
-    part: &Arc<Part>,
-    chore: Chore,
-) -> impl Future<Output = ()> + use<Part, Chore, Round, Error>
-where
-    Chore: Fn(Arc<Part>) -> Round,
-    Round: Future<Output = Result<(), Error>>,
-    Error: std::fmt::Display,
-{
-    let part = Arc::clone(part);
-    async move {
-        let mut ticks = tokio::time::interval(period);
-        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let mut was_failing = false;
-        loop {
-            ticks.tick().await;
-            let result = chore(Arc::clone(&part)).await;
-            match &result {
-                Err(error) if !was_failing => tracing::warn!("cannot {name}: {error:#}"),
-                Ok(()) if was_failing => tracing::info!("can {name} again"),
-                _ => {}
+    period: Duration,
+    timeout: Duration,
+    pauses_when_skewed: bool,
+    may_send: bool,
+}
+
+fn every(period: Duration, name: &'static str) -> Chore {
+    Chore { name, period, timeout: TIMEOUT, pauses_when_skewed: false, may_send: false }
+}
+
+impl Chore {
+    /// For one that erases or gives up by the time. The wrong clock may be Postgres's, which ours follows.
+    fn unless_skewed(self) -> Self {
+        Self { pauses_when_skewed: true, ..self }
+    }
+
+    /// For one whose accounts' tasks may send a write, and so are never cut off.
+    fn sending(self) -> Self {
+        Self { may_send: true, ..self }
+    }
+
+    /// Each account's task has the time-out to itself, and the round does not wait for it.
+    fn by_account<Round: Future<Output = Result<(), TradeError>> + Send + 'static>(
+        self,
+        all: &mut JoinSet<()>,
+        trading: &Arc<Trading>,
+        round: fn(Arc<Trading>, Arc<FanOut>) -> Round,
+    ) {
+        let sending = self.may_send.then(|| trading.in_flight.clone());
+        let fan_out = Arc::new(FanOut::new(self.name, self.timeout, sending));
+        self.start(all, trading, move |trading| {
+            let fan_out = Arc::clone(&fan_out);
+            // A shutdown waits for the tasks that send, so it would never end if more were started.
+            async move { if trading.in_flight.is_closed() { Ok(()) } else { round(trading, fan_out).await } }
+        });
+    }
+
+    /// Logs the first of a run of failures, and the recovery.
+    fn start<Part, Round, Error>(
+        self,
+        all: &mut JoinSet<()>,
+        part: &Arc<Part>,
+        round: impl Fn(Arc<Part>) -> Round + Send + 'static,
+    ) where
+        Part: Send + Sync + 'static,
+        Round: Future<Output = Result<(), Error>> + Send,
+        Error: std::fmt::Display,
+    {
+        let (part, name) = (Arc::clone(part), self.name);
+        all.spawn(async move {
+            let mut ticks = tokio::time::interval(self.period);
+            ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+            let mut was_failing = false;
+            loop {
+                ticks.tick().await;
+                let result = self.run(round(Arc::clone(&part))).await;
+                match &result {
+                    Err(error) if !was_failing => tracing::warn!("cannot {name}: {error}"),
+                    Ok(()) if was_failing => tracing::info!("can {name} again"),
+                    _ => {}
+                }
+                was_failing = result.is_err();
             }
-            was_failing = result.is_err();
+        });
+    }
+
+    async fn run(
+        self,
+        round: impl Future<Output = Result<(), impl std::fmt::Display>>,
+    ) -> anyhow::Result<()> {
+        if self.pauses_when_skewed {
+            time::check_skew()?;
         }
+        match timeout(self.timeout, AssertUnwindSafe(round).catch_unwind()).await {
+            Ok(Ok(result)) => result.map_err(|error| anyhow!("{error:#}")),
+            Ok(Err(_)) => Err(anyhow!("it panicked")),
+            Err(_) => Err(anyhow!("it took over {} seconds", self.timeout.as_secs())),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use tokio::sync::Notify;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_round_that_hangs_or_panics_is_followed_by_the_next() {
+        let (mut all, part) = (JoinSet::new(), Arc::new((AtomicUsize::new(0), Notify::new())));
+        let brief = Duration::from_millis(1);
+        Chore { timeout: brief, ..every(brief, "test") }.start(&mut all, &part, |part| async move {
+            match part.0.fetch_add(1, Ordering::SeqCst) {
+                0 => std::future::pending().await,
+                1 => panic!("a bug in one round"),
+                _ => part.1.notify_one(),
+            }
+            anyhow::Ok(())
+        });
+        assert!(timeout(TIMEOUT, part.1.notified()).await.is_ok());
     }
 }

@@ -3,31 +3,53 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use anyhow::ensure;
+use chrono::{DateTime, Utc};
 use parking_lot::Mutex;
 use sqlx::PgPool;
 
+use crate::audit::HOW_TO_SEAL_STRANDED;
 use crate::calls::Services;
 use crate::db::failover::lost_commits;
+use crate::db::health::Health;
 use crate::db::{self, PATIENCE, within};
+use crate::domain::clock::system_skew;
 use crate::market::list_fetched_at;
 use crate::telemetry::metrics::{self, named};
 
 pub const INTERVAL: Duration = Duration::from_secs(2);
+pub const STRANDED_INTERVAL: Duration = Duration::from_secs(30);
 
 pub struct Gauges {
     services: Arc<Services>,
     pool: PgPool,
+    health: Arc<Health>,
     archived_at: Mutex<Instant>,
+    oldest_stranded: Mutex<Option<DateTime<Utc>>>,
 }
 
 impl Gauges {
-    pub fn new(services: Arc<Services>, pool: PgPool) -> Self {
-        Self { services, pool, archived_at: Mutex::new(Instant::now()) }
+    pub fn new(services: Arc<Services>, pool: PgPool, health: Arc<Health>) -> Self {
+        Self {
+            services,
+            pool,
+            health,
+            archived_at: Mutex::new(Instant::now()),
+            oldest_stranded: Mutex::default(),
+        }
     }
 
     /// Archives, and notes that the archive is not overdue.
     pub async fn archive(&self) -> anyhow::Result<()> {
         self.services.ledger.archive().await.inspect(|()| *self.archived_at.lock() = Instant::now())
+    }
+
+    /// A row that no sealer will come to counts toward the seal lag too.
+    pub async fn look_for_stranded(&self) -> anyhow::Result<()> {
+        let stranded = self.services.ledger.stranded().await?;
+        *self.oldest_stranded.lock() = stranded.iter().map(|rows| rows.earliest).min();
+        ensure!(stranded.is_empty(), "some are stranded outside the sealed log: {HOW_TO_SEAL_STRANDED}");
+        Ok(())
     }
 
     pub async fn read(&self) -> sqlx::Result<()> {
@@ -38,13 +60,18 @@ impl Gauges {
         let (redis, postgres) = tokio::join!(self.services.limits.redis_answers(), db::answers(&self.pool));
         metrics.redis_up.record(f64::from(redis != Some(false)), &[]);
         metrics.postgres_up.record(f64::from(postgres), &[]);
+        metrics.postgres_usable.record(f64::from(self.health.is_usable()), &[]);
+        metrics.clock_skew.record(system_skew().as_seconds_f64(), &[]);
         within(PATIENCE, self.read_ages()).await
     }
 
     async fn read_ages(&self) -> sqlx::Result<()> {
         let (metrics, services) = (metrics::get(), &self.services);
         let age = |since: Option<_>| since.map_or(0.0, |since| services.clock.since(since).as_secs_f64());
-        metrics.seal_lag.record(age(services.ledger.oldest_unsealed().await?), &[]);
+        // Whichever way it is off, since a stranded row may bear any time.
+        let stranded =
+            self.oldest_stranded.lock().map_or(0.0, |at| (services.clock.now() - at).abs().as_seconds_f64());
+        metrics.seal_lag.record(age(services.ledger.oldest_unsealed().await?).max(stranded), &[]);
         metrics.oldest_unknown_order.record(age(services.trading.oldest_unknown().await?), &[]);
         metrics.commits_lost.record(f64::from(lost_commits::unconfirmed(&self.pool).await?.is_some()), &[]);
         for app in services.logins.apps() {

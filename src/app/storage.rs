@@ -52,9 +52,8 @@ impl Storage {
             }
         };
         let vault = Arc::new(Vault::new(&master_key)?);
-        db::check_schema(&mut db::connect_once(&options).await?).await?;
         let failovers = Arc::default();
-        let pool = db::pool(options, &failovers);
+        let pool = db::open(options, config.database_pool_size, &failovers).await?;
         stored_keys::check_master_key(&pool, &vault).await?;
         Ok(Self { pool, vault, failovers, _private: private })
     }

@@ -21,6 +21,8 @@ use super::proof::{Proven, Replay};
 use super::row::{COLUMNS, CSV_HEADER};
 use super::sealed::{self, BATCH_BYTES, Batch, Reading};
 use super::{Filter, Ledger};
+use crate::db::begin_report;
+use crate::db::timeouts::WHOLE_LOG;
 use crate::vault::sha256;
 
 pub const RECORDS: &str = "records.jsonl";
@@ -56,12 +58,12 @@ struct Exporter {
 }
 
 impl Ledger {
-    /// Streams the sealed rows that match. [`Ledger::catch_up`] first seals the newest. Fails unless every
-    /// row is as it was sealed.
+    /// Streams the rows that match. Fails unless every one that is committed by now is sealed, and unchanged since.
     pub async fn export(&self, filter: &Filter, out: mpsc::Sender<ExportPart>) -> Result<Exported> {
         filter.check()?;
         let turn = tokio::time::timeout(QUEUE_PATIENCE, self.exporting.lock()).await;
         let _turn = turn.ok().context("another export is running on this replica")?;
+        self.seal_matching(filter).await?;
         let checkpoint = self.give_checkpoint().await?;
         let size = checkpoint.size;
         let mut exporter =
@@ -72,6 +74,7 @@ impl Ledger {
             while let Some(batch) = batches.try_next().await? {
                 exporter.add(batch).await?;
             }
+            self.check_none_beside().await?;
         } else {
             self.export_matches(filter, &mut exporter).await?;
         }
@@ -84,7 +87,9 @@ impl Ledger {
 
     async fn export_matches(&self, filter: &Filter, exporter: &mut Exporter) -> Result<()> {
         let mut query = matches(filter, exporter.size);
-        let mut found = query.build().persistent(false).fetch(&self.pool);
+        // The query lasts as long as the receiver takes.
+        let mut transaction = begin_report(&self.pool, WHOLE_LOG).await?;
+        let mut found = query.build().persistent(false).fetch(&mut *transaction);
         let (mut rows, mut bytes) = (Vec::new(), 0);
         while let Some(row) = found.try_next().await? {
             let index = sealed::index_of(&row)?;

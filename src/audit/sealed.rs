@@ -14,10 +14,12 @@ use super::patience::patiently;
 use super::proof::Step;
 use super::row::{COLUMN_COUNT, COLUMNS, Row, csv_writer};
 use super::stored_tree;
-use crate::db::within;
+use crate::db::{timeouts, within};
 
 pub const READ_PATIENCE: Duration = Duration::from_secs(30);
 pub const BATCH_BYTES: usize = 1 << 20;
+pub const BY_INDEX: &str =
+    "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off";
 const BATCHES_AT_ONCE: usize = 3;
 
 /// A stretch of the log.
@@ -85,8 +87,9 @@ async fn read_range(pool: PgPool, range: Range<u64>, reading: Reading) -> Result
 
 /// The planner cannot know how short a run is, and would scan or compile for what a few index probes find.
 pub async fn by_index(pool: &PgPool) -> sqlx::Result<Transaction<'static, Postgres>> {
-    let begin = "BEGIN READ ONLY; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off";
-    pool.begin_with(begin).await
+    let mut transaction = pool.begin_with(AssertSqlSafe(format!("BEGIN READ ONLY; {BY_INDEX}"))).await?;
+    // Rows are hashed while it is open, and it holds no lock that a call could wait for.
+    timeouts::extend(&mut transaction, READ_PATIENCE).await.map(|()| transaction)
 }
 
 /// For a row whose index in the log follows its columns.

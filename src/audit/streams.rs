@@ -2,6 +2,7 @@
 //!
 //! A writer's connection holds a shared lock on its stream. While that connection lives, a batch that the
 //! writer gave up on may yet commit. Once the lock is free and the rows are sealed, the stream is closed.
+//! `db::pooler` refuses a set-up that would lose the lock, and `unsealed` checks this list against the log.
 
 use chrono::{DateTime, Utc};
 use sqlx::postgres::PgArguments;
@@ -30,6 +31,11 @@ pub struct Stretch {
 pub async fn hold_open(connection: &mut PgConnection, stream: i64, since: DateTime<Utc>) -> sqlx::Result<()> {
     let lock = sqlx::query("SELECT pg_advisory_lock_shared($1, $2::int)").bind(STREAM_LOCKS).bind(stream);
     lock.execute(&mut *connection).await?;
+    list(connection, stream, since).await
+}
+
+/// Has the sealer look in `stream`, back to `since`.
+pub async fn list(connection: &mut PgConnection, stream: i64, since: DateTime<Utc>) -> sqlx::Result<()> {
     let list = sqlx::query(
         "INSERT INTO open_streams VALUES ($1, $2)
          ON CONFLICT (stream) DO UPDATE SET since = least(open_streams.since, $2)",

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use std::time::Instant;
 
 use chrono::{DateTime, Datelike, TimeDelta, Utc};
-use sqlx::{ConnectOptions, PgConnection, PgPool};
+use sqlx::{PgConnection, PgPool};
 use tokio::sync::{mpsc, oneshot};
 
 use super::{Record, streams};
-use crate::db::{PATIENCE, durable, within};
+use crate::db::{self, PATIENCE, durable, within};
 use crate::telemetry::metrics;
 use crate::vault::fill_random;
 
@@ -117,7 +117,7 @@ impl Writer {
     }
 
     async fn connect(&mut self) -> sqlx::Result<PgConnection> {
-        let mut connection = self.pool.connect_options().connect().await?;
+        let mut connection = db::connect(&self.pool.connect_options()).await?;
         // An answer waits for this commit, so it must be durable whatever the server's default is.
         durable::for_session(&mut connection).await?;
         // A failover may have lost a partition or the stream's last rows, and may give its id to another writer.

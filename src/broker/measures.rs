@@ -49,9 +49,8 @@ impl BrokerApp {
         self.recent_requests.note(error);
         let outcome = match error {
             None => "ok",
-            Some(TokenDead | AddressNotAllowed(_) | NotPermitted(_) | Refused { .. } | Coded { .. }) => {
-                "refused"
-            }
+            Some(AddressNotAllowed(_)) => "address_rejected",
+            Some(TokenDead | NotPermitted(_) | Refused { .. } | Coded { .. }) => "refused",
             Some(RateLimited { .. } | BudgetSpent { .. }) => "rate_limited",
             Some(Blocked(_) | Unavailable(_) | ConnectionLost | TimedOut | Malformed(_)) => "failed",
             Some(Unreachable) => "unreachable",

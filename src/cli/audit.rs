@@ -46,6 +46,16 @@ pub enum AuditCommand {
     },
     /// Print the latest checkpoint, to keep for `verify --since`
     Checkpoint(ConfigFile),
+    /// Seal committed rows that no sealer will come to, once you know that they are genuine
+    SealStranded {
+        #[command(flatten)]
+        config: ConfigFile,
+        #[command(flatten)]
+        actor: Actor,
+        /// What stranded them. It goes on record
+        #[arg(long)]
+        reason: String,
+    },
     /// Let sealing go on under a new log. It is `admin recover --new-log`
     NewLog {
         #[command(flatten)]
@@ -71,7 +81,6 @@ impl AuditCommand {
                 let filter = filter.about(user)?;
                 let audit = Audit::start(storage.pool.clone(), Clock::default());
                 audit.record(Record { outcome: STARTED, ..record.clone() }).await?;
-                catch_up(&ledger).await;
                 let exported = ledger.export_to_folder(&filter, &out, progress_bar()).await;
                 let proven = record_export(&audit, record, exported).await?.proven;
                 let (records, size) = (proven.records, proven.checkpoint.size);
@@ -88,6 +97,12 @@ impl AuditCommand {
                 let (_storage, ledger) = open(&config).await?;
                 catch_up(&ledger).await;
                 print!("{}", ledger.give_checkpoint().await?.note);
+            }
+            Self::SealStranded { config, actor, reason } => {
+                let (storage, ledger) = open(&config).await?;
+                let audit = Audit::start(storage.pool.clone(), Clock::default());
+                let record = actor.staff()?.record("seal_stranded", None, json!({}));
+                println!("Sealed {} stranded rows.", ledger.seal_stranded(&audit, record, &reason).await?);
             }
             Self::NewLog { config, actor, reason } => {
                 let gateway = Box::pin(Gateway::for_command(config.load()?)).await?;

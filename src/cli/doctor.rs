@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Error, Result, bail, ensure};
-use chrono::{DateTime, Datelike, Days, Utc};
+use chrono::{Datelike, Days};
 use clap::Args;
 use sqlx::PgPool;
 
@@ -17,6 +17,7 @@ use super::admin::Actor;
 use super::{ConfigFile, stdio, with_causes};
 use crate::app::storage::Storage;
 use crate::app::{local, read_calendar};
+use crate::audit::HOW_TO_SEAL_STRANDED;
 use crate::broker::BrokerApp;
 use crate::config::{Config, Surface, TradingMode};
 use crate::db;
@@ -29,7 +30,6 @@ use crate::market::list_fetched_at;
 use crate::vault::holders;
 
 const DIFFERS: &str = "check `profile`, `api_url` and the app's plan. If they are right, report this line";
-const MAX_SKEW_MS: i64 = 2000;
 /// As for the alert `BrokerSlow`.
 const SLOW_REPLY: Duration = Duration::from_secs(2);
 const MAX_SEAL_LAG: Duration = Duration::from_secs(60);
@@ -122,7 +122,10 @@ impl Report {
             db::check_grants(pool).await,
             "run `broker-mcp migrate`, and revoke any right given by hand",
         );
-        self.check("clock", check_clock(pool).await, "run NTP on this machine and on the database's");
+        let mend = "point `database_url` at the primary, and give its disk room";
+        self.check("database writes", db::health::check_writes(pool).await, mend);
+        self.check("audit rows", check_none_stranded(&storage, config).await, HOW_TO_SEAL_STRANDED);
+        self.check("clock", db::time::check_skew(), "run NTP on this machine and on the database's");
         self.check("failover and restore", check_none_lost(pool).await, HOW_TO_RECOVER);
         let mend = "follow the steps for the master key in docs/keys.md";
         self.check("the replicas' master keys", holders::check_may_join(pool, &storage.vault).await, mend);
@@ -189,10 +192,10 @@ fn check_speed(took: Duration) -> Result<()> {
     Ok(())
 }
 
-async fn check_clock(pool: &PgPool) -> Result<()> {
-    let theirs: DateTime<Utc> = sqlx::query_scalar("SELECT clock_timestamp()").fetch_one(pool).await?;
-    let skew = (Clock::default().now() - theirs).num_milliseconds().abs();
-    ensure!(skew <= MAX_SKEW_MS, "it is {skew} ms from the database's");
+async fn check_none_stranded(storage: &Storage, config: &Config) -> Result<()> {
+    let stranded = storage.ledger(config, Clock::default())?.stranded().await?;
+    let count: i64 = stranded.iter().map(|rows| rows.count).sum();
+    ensure!(count == 0, "{count} are committed, and no sealer will come to them");
     Ok(())
 }
 

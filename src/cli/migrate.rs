@@ -30,7 +30,7 @@ impl Migrate {
          `database_url` is another, which is given only the rights that serving needs",
         )?;
         let serving_role = db::parse_url(serving_url)?.get_username().to_owned();
-        let mut owner = db::connect_once(&db::parse_url(owner_url)?).await?;
+        let mut owner = db::connect_first(&db::parse_url(owner_url)?).await?;
         db::migrate(&mut owner, &serving_role).await?;
         println!("The database is up to date, and `{serving_role}` may serve from it.");
         if let Some(reader) = &self.reader {

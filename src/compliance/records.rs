@@ -140,7 +140,7 @@ impl Task for Export {
 
     async fn run(&self, desk: &Desk) -> Result<StartedExport, Refusal> {
         let filter = self.filter.about(desk.user)?;
-        desk.services.ledger.catch_up().await?;
+        desk.services.ledger.seal_matching(&filter).await?;
         Ok(StartedExport { filter, record: desk.record(self) })
     }
 }

@@ -53,6 +53,7 @@ struct Poll {
 
 #[derive(sqlx::FromRow)]
 struct News {
+    is_standby: bool,
     snapshot: String,
     server_started: DateTime<Utc>,
     users: Vec<UserId>,
@@ -110,7 +111,7 @@ impl Changes {
             }
             self.epochs.iter().for_each(|epoch| _ = epoch.fetch_add(1, Ordering::SeqCst));
         }
-        let News { snapshot, server_started, users, restrictions } = news;
+        let News { snapshot, server_started, users, restrictions, .. } = news;
         self.failovers.restrictions.remember(restrictions.unwrap_or_default().0);
         users.into_iter().for_each(|user| self.forget(user));
         self.last_poll.store(Some(Arc::new(Poll { started, snapshot, server_started })));
@@ -120,7 +121,8 @@ impl Changes {
     async fn read_news(&self, since: Option<&Poll>) -> sqlx::Result<News> {
         // Comparing snapshots finds a transaction that began early and committed late.
         let query = sqlx::query_as(
-            "SELECT pg_current_snapshot()::text AS snapshot, pg_postmaster_start_time() AS server_started,
+            "SELECT pg_is_in_recovery() AS is_standby, pg_current_snapshot()::text AS snapshot,
+                 pg_postmaster_start_time() AS server_started,
                  ARRAY(SELECT user_id FROM changes WHERE xid >= pg_snapshot_xmin($1::pg_snapshot)
                      AND NOT pg_visible_in_snapshot(xid, $1::pg_snapshot)) AS users,
                  (SELECT jsonb_agg(new) FROM (
@@ -130,7 +132,13 @@ impl Changes {
                  ) AS new) AS restrictions",
         );
         let query = query.bind(since.map(|poll| &poll.snapshot)).bind(restrictions::MAX_KEPT as i64);
-        within(PATIENCE, query.fetch_one(&self.poller)).await
+        let news: News = within(PATIENCE, query.fetch_one(&self.poller)).await?;
+        // It may lag by any amount. The pool drops a connection to one, so the next poll can find the primary.
+        if news.is_standby {
+            Err(sqlx::Error::Protocol("this Postgres is a standby".into()))
+        } else {
+            Ok(news)
+        }
     }
 
     /// Fails while the last poll got no answer, so that callers need not each wait to learn the same.

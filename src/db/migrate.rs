@@ -4,7 +4,10 @@ use anyhow::{Context, Result, bail, ensure};
 use sqlx::migrate::Migrator;
 use sqlx::{AssertSqlSafe, Connection, PgConnection, PgPool};
 
+use super::timeouts;
+
 static MIGRATIONS: Migrator = sqlx::migrate!();
+const MIGRATION_LOCK: i64 = i64::from_be_bytes(*b"bmcpmigr");
 
 /// The serving role may add to these tables and read them, and nothing else.
 const WRITE_ONCE: &str = "^(audit_.*|disclosures)$";
@@ -18,12 +21,12 @@ pub async fn migrate(owner: &mut PgConnection, serving_role: &str) -> Result<()>
             .await?;
     ensure!(!is_owner, "the owner and the serving role are both `{serving_role}`: {}", SEPARATE_ROLES);
     ensure!(exists, "the serving role does not exist: CREATE ROLE {serving_role} LOGIN PASSWORD '...'");
-    MIGRATIONS.run_direct(None, &mut *owner, false).await.context("a migration failed")?;
+    timeouts::extend_for_migration(owner).await?;
+    wait_for_turn(owner).await?;
+    let migrated = MIGRATIONS.run_direct(None, &mut *owner, false).await;
+    migrated.context("a migration failed. If it could not get a lock in time, run it again")?;
 
     let mut transaction = owner.begin().await?;
-    sqlx::query("SELECT pg_advisory_xact_lock(hashtext('broker-mcp grants'))")
-        .execute(&mut *transaction)
-        .await?;
     let grants: String = sqlx::query_scalar(
         "SELECT string_agg(statement, ';') FROM (
              SELECT format('GRANT %s ON %I TO %I', CASE
@@ -42,7 +45,16 @@ pub async fn migrate(owner: &mut PgConnection, serving_role: &str) -> Result<()>
     .await?;
     // Postgres quoted every name in these statements itself.
     sqlx::raw_sql(AssertSqlSafe(grants)).execute(&mut *transaction).await?;
-    Ok(transaction.commit().await?)
+    transaction.commit().await?;
+    Ok(sqlx::query("SELECT pg_advisory_unlock($1)").bind(MIGRATION_LOCK).execute(owner).await.map(drop)?)
+}
+
+/// Another run may take as long as its migrations do, and no call waits behind this lock.
+async fn wait_for_turn(owner: &mut PgConnection) -> sqlx::Result<()> {
+    let mut transaction = owner.begin().await?;
+    timeouts::extend(&mut transaction, timeouts::WHOLE_LOG).await?;
+    sqlx::query("SELECT pg_advisory_lock($1)").bind(MIGRATION_LOCK).execute(&mut *transaction).await?;
+    transaction.commit().await
 }
 
 /// Run as the owner. Lets `role` read the compliance views, unless it can already reach a table behind them.

@@ -73,8 +73,10 @@ impl PrivatePostgres {
         let folder = File::open(&server.folder)?;
         let socket = reach(&server.folder, folder.as_raw_fd());
         let mut owner = server.wait_until_up(&connect_options(&socket, OWNER_ROLE, "postgres")).await?;
+        super::timeouts::extend_for_migration(&mut owner).await?;
         create_database(&mut owner).await?;
-        let mut owner_here = connect_options(&socket, OWNER_ROLE, DATABASE).connect().await?;
+        drop(owner);
+        let mut owner_here = super::connect(&connect_options(&socket, OWNER_ROLE, DATABASE)).await?;
         super::migrate(&mut owner_here, SERVING_ROLE).await?;
         let supervisor = AbortOnDropHandle::new(tokio::spawn(Arc::clone(&server).supervise()));
         Ok(Self { folder, server, _supervisor: supervisor, _hold: hold })

@@ -1,14 +1,19 @@
 //! The injected clock, and Indian time.
 
-use std::sync::Arc;
+use std::ops::Range;
 use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use chrono::{DateTime, FixedOffset, NaiveDate, NaiveDateTime, TimeDelta, Utc};
 
 /// India keeps one offset all year.
 pub const IST: FixedOffset = FixedOffset::east_opt(5 * 3600 + 1800).expect("within a day");
 
-/// The system's time, shifted by an amount that only tests change.
+/// One for the process, so that no `Clock` in it can be left on the system's time.
+static FOLLOWED: OnceLock<Followed> = OnceLock::new();
+
+/// The time of the clock that this process follows, and the system's until there is one. Only tests shift it.
 #[derive(Clone, Debug, Default)]
 pub struct Clock {
     shift_micros: Arc<AtomicI64>,
@@ -16,7 +21,8 @@ pub struct Clock {
 
 impl Clock {
     pub fn now(&self) -> DateTime<Utc> {
-        Utc::now() + TimeDelta::microseconds(self.shift_micros.load(Ordering::Relaxed))
+        FOLLOWED.get().map_or_else(Utc::now, Followed::now)
+            + TimeDelta::microseconds(self.shift_micros.load(Ordering::Relaxed))
     }
 
     /// Zero for a time that is yet to come.
@@ -39,6 +45,49 @@ impl Clock {
     }
 }
 
+/// Another clock, as an offset from the monotonic one, so that a step of the system's time does not move it.
+struct Followed {
+    start: Instant,
+    /// What the other clock showed at `start`.
+    start_micros: AtomicI64,
+}
+
+impl Followed {
+    fn from_system() -> Self {
+        Self { start: Instant::now(), start_micros: Utc::now().timestamp_micros().into() }
+    }
+
+    fn now(&self) -> DateTime<Utc> {
+        let micros = self.start_micros.load(Ordering::Relaxed) + self.micros_until(Instant::now());
+        DateTime::UNIX_EPOCH + TimeDelta::microseconds(micros)
+    }
+
+    /// Moves only as far as the reading proves it wrong, so a slow reply does no harm and time does not jitter.
+    fn correct(&self, time: DateTime<Utc>, read_during: Range<Instant>) {
+        let start_if_read_at = |moment| time.timestamp_micros() - self.micros_until(moment);
+        self.start_micros.fetch_max(start_if_read_at(read_during.end), Ordering::Relaxed);
+        self.start_micros.fetch_min(start_if_read_at(read_during.start), Ordering::Relaxed);
+    }
+
+    fn micros_until(&self, moment: Instant) -> i64 {
+        moment.duration_since(self.start).as_micros() as i64
+            - self.start.duration_since(moment).as_micros() as i64
+    }
+}
+
+/// Makes every `Clock` follow one that showed `time` at some moment of `read_during`.
+pub fn follow(time: DateTime<Utc>, read_during: Range<Instant>) {
+    FOLLOWED.get_or_init(Followed::from_system).correct(time, read_during);
+}
+
+/// How far the system's time is ahead of the followed clock.
+pub fn system_skew() -> TimeDelta {
+    let Some(followed) = FOLLOWED.get() else { return TimeDelta::zero() };
+    // Read on both sides, so that a pause between the readings is not taken for skew.
+    let (before, system, after) = (followed.now(), Utc::now(), followed.now());
+    system - system.max(before).min(after)
+}
+
 pub fn to_ist(time: DateTime<Utc>) -> DateTime<FixedOffset> {
     time.with_timezone(&IST)
 }
@@ -46,4 +95,23 @@ pub fn to_ist(time: DateTime<Utc>) -> DateTime<FixedOffset> {
 /// Reads a wall-clock time as Indian time.
 pub fn from_ist(local: NaiveDateTime) -> DateTime<FixedOffset> {
     DateTime::from_naive_utc_and_offset(local - IST, IST)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn a_reading_moves_the_clock_only_as_far_as_it_proves() {
+        let followed = Followed { start: Instant::now(), start_micros: 100_000_000.into() };
+        let after = |seconds| followed.start + Duration::from_secs(seconds);
+        for (shown, asked, answered, start) in
+            [(105, 1, 9, 100), (500, 1, 2, 498), (50, 1, 2, 49), (52, 2, 60, 49)]
+        {
+            followed.correct(DateTime::from_timestamp(shown, 0).unwrap(), after(asked)..after(answered));
+            assert_eq!(followed.start_micros.load(Ordering::Relaxed), start * 1_000_000);
+        }
+    }
 }

@@ -126,6 +126,8 @@ impl ListKeeper {
         forced: bool,
     ) -> Result<Refresh, AccessError> {
         let mut transaction = self.base.pool.begin().await?;
+        // The lock is held, and waited for, across the whole download.
+        crate::db::timeouts::extend(&mut transaction, FETCH_PATIENCE * 3 / 2).await?;
         let lock = sqlx::query("SELECT pg_advisory_xact_lock(hashtext('instrument list ' || $1))");
         lock.bind(&self.broker).execute(&mut *transaction).await?;
         *last_attempt = self.load_stored(&mut transaction).await?.map(|at| Attempt { at, failure: None });

@@ -6,15 +6,15 @@
 
 mod next_step;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures_util::StreamExt;
 use futures_util::future::join_all;
-use futures_util::stream::iter;
 use sqlx::PgConnection;
 
 use self::next_step::Step;
 use super::facts::Facts;
+use super::fan_out::{FanOut, each};
 use super::guardrails::stop_to_restore;
 use super::ledger::{FollowUp, LEASE, Leg, Request};
 use super::plan::Item;
@@ -29,23 +29,27 @@ use crate::domain::write::{OrderTerms, Write};
 
 /// How long one sender keeps checking before it leaves the rest to a later round.
 const LONGEST_WATCH: Duration = Duration::from_secs(3);
-const AT_ONCE: usize = 8;
 
 impl Trading {
     /// One round over the exits whose senders have stopped watching them.
-    pub async fn check_follow_ups(&self) -> Result<(), TradeError> {
+    pub async fn check_follow_ups(self: &Arc<Self>, fan_out: &FanOut) -> Result<(), TradeError> {
         let query = sqlx::query_as(concat!(
             "WITH due AS (
                  UPDATE order_writes SET follow_up_at = ",
             next_check!(),
             " FROM order_requests WHERE id = request_id AND follow_up_at <= $1 AND lease_until IS NULL AND app_id = ANY($2)
+                     AND order_writes.user_id <> ALL($3) AND app_id <> ALL($4)
                  RETURNING request_id)
              SELECT * FROM order_requests WHERE id IN (SELECT request_id FROM due)"
         ));
-        let query = query.bind(self.base.clock.now()).bind(self.app_ids());
+        let busy = fan_out.busy();
+        let query = query.bind(self.base.clock.now()).bind(self.app_ids()).bind(busy.users).bind(busy.apps);
         let due: Vec<Request> = within(PATIENCE, query.fetch_all(&self.base.pool)).await?;
-        let checks = iter(due).map(|request| self.check_request(request));
-        checks.buffer_unordered(AT_ONCE).collect::<Vec<_>>().await.into_iter().collect()
+        fan_out.start(due.into_iter().map(Request::by_account), |_, requests| {
+            let trading = Arc::clone(self);
+            async move { each(requests, |request| trading.check_request(request)).await }
+        });
+        Ok(())
     }
 
     async fn check_request(&self, request: Request) -> Result<(), TradeError> {

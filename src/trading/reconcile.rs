@@ -1,11 +1,13 @@
 //! Settles what a lost reply or a dead replica left open, by reading and never by sending again.
 
+use std::sync::Arc;
+
 use chrono::TimeDelta;
-use futures_util::StreamExt;
-use futures_util::stream::iter;
 use serde_json::json;
 
+use super::fan_out::{FanOut, each};
 use super::ledger::{Leg, Outcome, Request};
+use super::tracking::Due;
 use super::{TradeError, Trading};
 use crate::audit::Origin;
 use crate::db::{PATIENCE, within};
@@ -15,7 +17,7 @@ use crate::logins::Account;
 
 /// After this long of successful reads without a sign of it, an unknown write stops holding back others.
 const HOLD: TimeDelta = TimeDelta::minutes(2);
-const AT_ONCE: usize = 8;
+const INTERRUPTED: &str = "The gateway was interrupted before this was sent, and never resumes.";
 
 impl Trading {
     /// When the oldest write that is still being looked for was sent.
@@ -25,34 +27,50 @@ impl Trading {
         sqlx::query_scalar(query).fetch_one(&self.base.pool).await
     }
 
-    /// One round. Every replica runs these, and each piece of work falls to one of them.
-    pub async fn reconcile(&self) -> Result<(), TradeError> {
-        let now = self.base.clock.now();
+    /// One round over the requests whose senders have died.
+    pub async fn close_abandoned(self: &Arc<Self>, fan_out: &FanOut) -> Result<(), TradeError> {
         // A lease that has lapsed cannot be renewed, so its holder can claim nothing more.
         let query = sqlx::query_as(
             "UPDATE order_requests SET lease_until = $1 WHERE id IN (
-                 SELECT id FROM order_requests WHERE lease_until < $1 - interval '1 second' LIMIT 50 FOR NO KEY UPDATE SKIP LOCKED)
+                 SELECT id FROM order_requests
+                 WHERE lease_until < $1 - interval '1 second' AND user_id <> ALL($2) AND app_id <> ALL($3)
+                 LIMIT 50 FOR NO KEY UPDATE SKIP LOCKED)
              RETURNING *",
         );
-        let abandoned: Vec<Request> = within(PATIENCE, query.bind(now).fetch_all(&self.base.pool)).await?;
-        for request in &abandoned {
-            self.close(
-                request,
-                "The gateway was interrupted before this was sent, and never resumes.",
-                self.origin(),
-            )
-            .await?;
-        }
+        let busy = fan_out.busy();
+        let query = query.bind(self.base.clock.now()).bind(busy.users).bind(busy.apps);
+        let abandoned: Vec<Request> = within(PATIENCE, query.fetch_all(&self.base.pool)).await?;
+        fan_out.start(abandoned.into_iter().map(Request::by_account), |_, requests| {
+            let trading = Arc::clone(self);
+            async move {
+                for request in requests {
+                    trading.close(&request, INTERRUPTED, trading.origin()).await?;
+                }
+                Ok(())
+            }
+        });
+        Ok(())
+    }
 
+    /// One round over the unknown writes. Every replica runs these, and each write falls to one of them.
+    pub async fn reconcile(self: &Arc<Self>, fan_out: &FanOut) -> Result<(), TradeError> {
         let query = sqlx::query_as(
             "UPDATE order_writes SET next_look_at = $1 + CASE
                  WHEN holds AND sent_at > $1 - interval '5 minutes' THEN interval '2 seconds' ELSE interval '20 seconds' END
-             WHERE tag IN (SELECT tag FROM order_writes WHERE next_look_at <= $1 ORDER BY next_look_at LIMIT 50 FOR UPDATE SKIP LOCKED)
-             RETURNING *",
+             FROM order_requests WHERE id = request_id AND tag IN (
+                 SELECT tag FROM order_writes JOIN order_requests ON id = request_id
+                 WHERE next_look_at <= $1 AND order_writes.user_id <> ALL($2) AND app_id <> ALL($3)
+                 ORDER BY next_look_at LIMIT 50 FOR UPDATE OF order_writes SKIP LOCKED)
+             RETURNING order_writes.*, app_id",
         );
-        let due: Vec<Leg> = within(PATIENCE, query.bind(now).fetch_all(&self.base.pool)).await?;
-        let looks: Vec<_> = iter(due).map(|leg| self.look_for(leg)).buffer_unordered(AT_ONCE).collect().await;
-        looks.into_iter().collect()
+        let busy = fan_out.busy();
+        let query = query.bind(self.base.clock.now()).bind(busy.users).bind(busy.apps);
+        let due: Vec<Due> = within(PATIENCE, query.fetch_all(&self.base.pool)).await?;
+        fan_out.start(due.into_iter().map(Due::by_account), |_, legs| {
+            let trading = Arc::clone(self);
+            async move { each(legs, |leg| trading.look_for(leg)).await }
+        });
+        Ok(())
     }
 
     async fn look_for(&self, leg: Leg) -> Result<(), TradeError> {

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::sync::Arc;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use futures_util::StreamExt;
-use futures_util::stream::iter;
 use sqlx::types::Json;
 
+use super::fan_out::{AccountKey, FanOut};
 use super::ledger::Leg;
 use super::{TradeError, Trading};
 use crate::db::{PATIENCE, within};
@@ -17,7 +17,6 @@ use crate::logins::Visit;
 
 /// An after-market order may wait over a long weekend, and the broker lists fund orders for this long.
 const LONGEST_TRACKED: TimeDelta = TimeDelta::days(7);
-const ACCOUNTS_AT_ONCE: usize = 8;
 
 /// SQL for when a leg is next due: soon while it is new, and then less often, to spare the broker's budget.
 macro_rules! next_check {
@@ -28,32 +27,39 @@ macro_rules! next_check {
 pub(super) use next_check;
 
 #[derive(sqlx::FromRow)]
-struct Due {
+pub(super) struct Due {
     user_id: UserId,
     app_id: String,
     #[sqlx(flatten)]
     leg: Leg,
 }
 
+impl Due {
+    pub fn by_account(self) -> (AccountKey, Leg) {
+        ((self.user_id, self.app_id), self.leg)
+    }
+}
+
 impl Trading {
     /// One round. Each order that is due falls to one process, and an account's orders share one read.
-    pub async fn track_orders(&self) -> Result<(), TradeError> {
+    pub async fn track_orders(self: &Arc<Self>, fan_out: &FanOut) -> Result<(), TradeError> {
         let query = sqlx::query_as(concat!(
             "UPDATE order_writes SET track_at = ",
             next_check!(),
             " FROM order_requests WHERE id = request_id AND tag IN (
                  SELECT tag FROM order_writes JOIN order_requests ON id = request_id
-                 WHERE track_at <= $1 AND app_id = ANY($2) ORDER BY track_at LIMIT 500 FOR UPDATE OF order_writes SKIP LOCKED)
+                 WHERE track_at <= $1 AND app_id = ANY($2) AND order_writes.user_id <> ALL($3) AND app_id <> ALL($4)
+                 ORDER BY track_at LIMIT 500 FOR UPDATE OF order_writes SKIP LOCKED)
              RETURNING order_writes.*, app_id"
         ));
-        let query = query.bind(self.base.clock.now()).bind(self.app_ids());
+        let busy = fan_out.busy();
+        let query = query.bind(self.base.clock.now()).bind(self.app_ids()).bind(busy.users).bind(busy.apps);
         let due: Vec<Due> = within(PATIENCE, query.fetch_all(&self.base.pool)).await?;
-        let mut accounts = HashMap::<_, Vec<_>>::new();
-        for Due { user_id, app_id, leg } in due {
-            accounts.entry((user_id, app_id)).or_default().push(leg);
-        }
-        let rounds = iter(accounts).map(|((user, app_id), legs)| self.track_account(user, app_id, legs));
-        rounds.buffer_unordered(ACCOUNTS_AT_ONCE).collect::<Vec<_>>().await.into_iter().collect()
+        fan_out.start(due.into_iter().map(Due::by_account), |(user, app_id), legs| {
+            let trading = Arc::clone(self);
+            async move { trading.track_account(user, app_id, legs).await }
+        });
+        Ok(())
     }
 
     async fn track_account(

@@ -1,11 +1,16 @@
 //! Running the gateway: telemetry, its lifecycle, its keys and `doctor`, all on real processes.
 
+#[cfg(target_os = "linux")]
+mod clock;
 mod doctor;
 mod gauges;
+mod health;
 mod keys;
 mod lifecycle;
+mod pooler;
 mod restore;
 mod telemetry;
+mod timeouts;
 mod tls;
 
 use nix::sys::signal::Signal;
@@ -30,7 +35,10 @@ async fn run(app: &App, arguments: &[&str]) -> Result<String, String> {
 
 impl Replica {
     async fn start(app: &App) -> Self {
-        let mut process = Process::spawn(app.command(&["serve"]).env("BROKER_MCP_LOG", "info"));
+        Self::of(Process::spawn(app.command(&["serve"]).env("BROKER_MCP_LOG", "info"))).await
+    }
+
+    async fn of(mut process: Process) -> Self {
         let url = format!("http://{}", process.word_after("listen=").await);
         let ops = format!("http://{}", process.word_after("ops=").await);
         Self { process, url, ops }
@@ -42,6 +50,20 @@ impl Replica {
 
     async fn ask(&self, path: &str) -> String {
         http().get(format!("{}{path}", self.ops)).send().await.unwrap().text().await.unwrap()
+    }
+
+    /// Waits until `/readyz` says this, with 503 unless it is `ready`.
+    async fn readiness_says(&self, words: &str) {
+        let status = eventually(words, async || {
+            let reply = http().get(format!("{}/readyz", self.ops)).send().await.unwrap();
+            let status = reply.status();
+            reply.text().await.unwrap().contains(words).then_some(status)
+        });
+        assert_eq!(status.await, if words == "ready" { 200 } else { 503 });
+    }
+
+    async fn logs(&self, words: &str) {
+        eventually(words, async || self.process.output().contains(words).then_some(())).await;
     }
 
     /// Waits until `/metrics` has this line, less the prefix.

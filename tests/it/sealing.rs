@@ -5,6 +5,7 @@ mod crashes;
 mod export;
 mod forgery;
 mod rotation;
+mod stranded;
 mod tampering;
 
 use std::path::{Path, PathBuf};
@@ -146,13 +147,9 @@ async fn rows_of_several_writers_and_months_are_each_sealed_once() {
 #[tokio::test]
 async fn a_batch_that_commits_late_is_sealed_and_only_then_is_its_stream_closed() {
     let mut log = Log::sealed(3).await;
-    // An uncommitted row under the next key holds the writer's batch back, past its patience.
-    let (mut obstacle, late) = (log.database.owner.begin().await.unwrap(), log.call("late"));
-    let same_key =
-        "INSERT INTO audit_log (stream, seq, at, count, correlation_id, kind, salt, tool, arguments, outcome)
-        VALUES (1, 4, $1, 1, '', '', '', '', '', '')";
-    sqlx::query(same_key).bind(late.origin.at).execute(&mut *obstacle).await.unwrap();
-    log.audit.record(late).await.unwrap_err();
+    let obstacle =
+        log.database.obstruct("BEFORE INSERT ON audit_log FOR EACH ROW WHEN (NEW.tool = 'late')").await;
+    log.audit.record(log.call("late")).await.unwrap_err();
     log.add(2).await;
     log.ledger.seal().await.unwrap();
     assert_eq!((log.verify(None).await, log.count("open_streams").await), (Ok(5), 2));

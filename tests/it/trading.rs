@@ -12,6 +12,7 @@ mod previews;
 mod progress;
 mod rates;
 mod slices;
+mod stalls;
 mod standing;
 mod stops;
 mod unknown;

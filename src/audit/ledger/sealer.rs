@@ -23,8 +23,8 @@ const ROWS_PER_STREAM: usize = 4096;
 const STEP_BYTES: usize = 4 << 20;
 const IDLE_INTERVAL: TimeDelta = TimeDelta::minutes(10);
 
-/// The time-outs free the lock of a sealer that froze or lost its network. The rest keep each read to the
-/// newest partitions' primary keys, whatever the statistics say.
+/// The time-outs free the lock of a sealer that froze or lost its network, and leave a step the time to hash its
+/// rows. The rest keep each read to the newest partitions' primary keys, whatever the statistics say.
 const SESSION: &str = "SET idle_session_timeout = '15s'; SET idle_in_transaction_session_timeout = '15s';
     SET plan_cache_mode = force_custom_plan; SET enable_seqscan = off; SET enable_sort = off; SET jit = off";
 

@@ -11,6 +11,8 @@ use crate::audit::proof::{Proven, Replay};
 use crate::audit::sealed::{self, Reading};
 use crate::audit::stored_tree;
 use crate::audit::streams::{self, END_OF_STREAM, IS_SEALABLE};
+use crate::db::begin_report;
+use crate::db::timeouts::{self, WHOLE_LOG};
 
 /// Gives what was proved, and how many newer rows wait to be sealed.
 pub async fn verify_database(
@@ -20,6 +22,7 @@ pub async fn verify_database(
     progress: impl Fn(u64, u64),
 ) -> Result<(Proven, u64)> {
     let mut snapshot = pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?;
+    timeouts::extend(&mut snapshot, WHOLE_LOG).await?;
     let (_, latest) =
         stored_tree::latest_checkpoint(&mut snapshot).await?.context("nothing has been sealed")?;
     let checkpoint =
@@ -58,7 +61,7 @@ async fn first_gap(pool: &PgPool) -> sqlx::Result<Option<(i64, i64, i64)>> {
              FROM audit_runs
          ) AS run WHERE first_seq > expected ORDER BY first_index LIMIT 1",
     )
-    .fetch_optional(pool)
+    .fetch_optional(&mut *begin_report(pool, WHOLE_LOG).await?)
     .await
 }
 
@@ -73,6 +76,6 @@ async fn first_stray(pool: &PgPool) -> sqlx::Result<Option<(i64, i64)>> {
                  OR NOT EXISTS (SELECT FROM open_streams WHERE stream = log.stream AND since <= log.at) END
          ORDER BY 1, 2 LIMIT 1"
     )))
-    .fetch_optional(pool)
+    .fetch_optional(&mut *begin_report(pool, WHOLE_LOG).await?)
     .await
 }

@@ -9,6 +9,7 @@ use crate::db::{PATIENCE, within};
 use crate::domain::futures::AccountId;
 use crate::domain::ids::UserId;
 use crate::trading::Trading;
+use crate::trading::fan_out::Busy;
 use crate::trading::ledger::Leg;
 
 /// Keeps other processes off a duty while one looks at it.
@@ -68,16 +69,23 @@ fn on_beat(now: DateTime<Utc>, wait: TimeDelta) -> DateTime<Utc> {
 
 impl Trading {
     /// Each falls to one process, until its lease ends.
-    pub(super) async fn take_due(&self, duty: Duty, now: DateTime<Utc>) -> sqlx::Result<Vec<DueDuty>> {
-        let apps: Vec<&str> = self.logins.apps().iter().map(|app| &*app.id).collect();
+    pub(super) async fn take_due(
+        &self,
+        duty: Duty,
+        now: DateTime<Utc>,
+        busy: &Busy,
+    ) -> sqlx::Result<Vec<DueDuty>> {
         let query = sqlx::query_as(on_table!(
             duty,
             "UPDATE",
             "d SET next_look_at = $2 FROM order_writes w, order_requests r
              WHERE w.tag = d.tag AND r.id = w.request_id AND r.app_id = ANY($3) AND d.next_look_at <= $1
+                 AND w.user_id <> ALL($4) AND r.app_id <> ALL($5)
              RETURNING w.user_id, r.app_id, (w.terms ->> 'account_id')::int AS account, w.request_id"
         ));
-        within(PATIENCE, query.bind(now).bind(now + LOOK_LEASE).bind(apps).fetch_all(&self.base.pool)).await
+        let query =
+            query.bind(now).bind(now + LOOK_LEASE).bind(self.app_ids()).bind(&busy.users).bind(&busy.apps);
+        within(PATIENCE, query.fetch_all(&self.base.pool)).await
     }
 
     /// After a look that met no problem. With no wait, the duty ends.

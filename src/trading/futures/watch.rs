@@ -1,10 +1,9 @@
 //! Looks at the duties that are due. All of an account's duties share one read of its working orders.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use futures_util::StreamExt;
 use futures_util::future::join_all;
-use futures_util::stream::iter;
 
 use super::duties::{DueDuty, Duty, LOOK_EVERY};
 use super::leftovers::unchecked;
@@ -14,22 +13,26 @@ use crate::broker::Session;
 use crate::domain::futures::{AccountId, Order};
 use crate::domain::ids::UserId;
 use crate::domain::write::WriteState;
+use crate::trading::fan_out::{FanOut, each};
 use crate::trading::ledger::Leg;
 use crate::trading::{Asker, TradeError, Trading};
 
-const ACCOUNTS_AT_ONCE: usize = 8;
-
 impl Trading {
     /// One round.
-    pub async fn watch_stops(&self) -> Result<(), TradeError> {
-        let (now, mut accounts) = (self.base.clock.now(), HashMap::<_, Vec<_>>::new());
+    pub async fn watch_stops(self: &Arc<Self>, fan_out: &FanOut) -> Result<(), TradeError> {
+        let (now, busy, mut due) = (self.base.clock.now(), fan_out.busy(), Vec::new());
         for duty in [Duty::Stop, Duty::Exits] {
-            for DueDuty { user_id, app_id, account, request_id } in self.take_due(duty, now).await? {
-                accounts.entry((user_id, app_id, account)).or_default().push((duty, request_id));
+            for DueDuty { user_id, app_id, account, request_id } in self.take_due(duty, now, &busy).await? {
+                due.push(((user_id, app_id), (account, (duty, request_id))));
             }
         }
-        let looks = iter(accounts).map(|((user, _, account), due)| self.watch_account(user, account, due));
-        looks.buffer_unordered(ACCOUNTS_AT_ONCE).collect::<Vec<_>>().await.into_iter().collect()
+        fan_out.start(due, |(user, _), duties| {
+            let (trading, mut accounts) = (Arc::clone(self), HashMap::<_, Vec<_>>::new());
+            duties.into_iter().for_each(|(account, duty)| accounts.entry(account).or_default().push(duty));
+            let accounts = Vec::from_iter(accounts);
+            async move { each(accounts, |(account, due)| trading.watch_account(user, account, due)).await }
+        });
+        Ok(())
     }
 
     async fn watch_account(

@@ -1,0 +1,120 @@
+//! Whether a Postgres that answers can also be served from. `/readyz`, `doctor` and the alerts all ask here.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use chrono::TimeDelta;
+use parking_lot::Mutex;
+use sqlx::{PgPool, Row};
+
+use super::{PATIENCE, answers, code_of, pooler, time, within};
+
+pub const CHECK_INTERVAL: Duration = Duration::from_secs(5);
+
+/// Spills about 100 KB to a temporary file beside the tables. A small write would fit in a page that exists.
+const USE_DISK: &str =
+    "SELECT set_config('work_mem', '64kB', true), set_config('temp_tablespaces', '', true);
+    SELECT count(*) FROM generate_series(1, 8000)";
+const DISK_FULL: &str = "53100";
+const OVER_TEMP_FILE_LIMIT: &str = "53400";
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Unfit {
+    #[error("Postgres cannot be reached")]
+    Unreachable,
+    #[error("Postgres is read-only, as a standby is")]
+    ReadOnly,
+    #[error("Postgres's disk is full")]
+    DiskFull,
+    #[error(
+        "a pooler in front of Postgres shares sessions between connections, as PgBouncer does in transaction \
+         or statement mode. Set `pool_mode = session` there, or connect to Postgres directly, and start again"
+    )]
+    SharedSessions,
+    #[error(
+        "this machine's clock is {:.1} seconds {} Postgres's",
+        .0.abs().as_seconds_f64(),
+        if *.0 > TimeDelta::zero() { "ahead of" } else { "behind" }
+    )]
+    ClockSkewed(TimeDelta),
+    #[error("Postgres failed a check: {0}")]
+    CheckFailed(Arc<sqlx::Error>),
+}
+
+impl From<sqlx::Error> for Unfit {
+    fn from(error: sqlx::Error) -> Self {
+        Self::CheckFailed(Arc::new(error))
+    }
+}
+
+/// What this replica last found.
+pub struct Health {
+    pool: PgPool,
+    writes: Mutex<Result<(), Unfit>>,
+    /// Never cleared, since the statements and locks of the open connections are mixed up for good.
+    shares_sessions: AtomicBool,
+}
+
+impl Health {
+    pub fn new(pool: PgPool) -> Self {
+        Self { pool, writes: Mutex::new(Ok(())), shares_sessions: AtomicBool::new(false) }
+    }
+
+    /// One round. A check that gets no answer leaves the last finding as it was.
+    pub async fn check(&self) -> Result<(), Unfit> {
+        let writes = check_writes(&self.pool).await;
+        if !matches!(writes, Err(Unfit::CheckFailed(_))) {
+            *self.writes.lock() = writes.clone();
+        }
+        let sessions = self.check_sessions().await;
+        self.shares_sessions.fetch_or(matches!(sessions, Err(Unfit::SharedSessions)), Ordering::Relaxed);
+        self.may_serve().and(writes).and(sessions)
+    }
+
+    async fn check_sessions(&self) -> Result<(), Unfit> {
+        let checking = async {
+            let (mut one, mut other) = (self.pool.acquire().await?, self.pool.acquire().await?);
+            Ok(pooler::check_sessions(&mut one, &mut other).await)
+        };
+        within(PATIENCE, checking).await?
+    }
+
+    /// Fails for the faults under which a call would not fail by itself, and could go wrong unnoticed.
+    pub fn may_serve(&self) -> Result<(), Unfit> {
+        self.keeps_sessions().and_then(|()| time::check_skew())
+    }
+
+    pub fn is_usable(&self) -> bool {
+        self.keeps_sessions().is_ok() && self.writes.lock().is_ok()
+    }
+
+    pub async fn readiness(&self) -> Result<(), Unfit> {
+        self.may_serve()?;
+        if answers(&self.pool).await { self.writes.lock().clone() } else { Err(Unfit::Unreachable) }
+    }
+
+    fn keeps_sessions(&self) -> Result<(), Unfit> {
+        if self.shares_sessions.load(Ordering::Relaxed) { Err(Unfit::SharedSessions) } else { Ok(()) }
+    }
+}
+
+/// Changes no data.
+pub async fn check_writes(pool: &PgPool) -> Result<(), Unfit> {
+    let checking = async {
+        let mut connection = pool.acquire().await?;
+        let query = sqlx::raw_sql("SELECT current_setting('transaction_read_only')::bool");
+        if query.fetch_one(&mut *connection).await?.try_get(0)? {
+            // The address may lead to the primary again, where only new connections would find it.
+            let idle: Vec<_> = std::iter::from_fn(|| pool.try_acquire()).collect();
+            idle.into_iter().chain([connection]).for_each(|mut connection| connection.close_on_drop());
+            return Ok(Err(Unfit::ReadOnly));
+        }
+        match sqlx::raw_sql(USE_DISK).execute(&mut *connection).await {
+            Err(error) if code_of(&error).as_deref() == Some(DISK_FULL) => Ok(Err(Unfit::DiskFull)),
+            Err(error) if code_of(&error).as_deref() != Some(OVER_TEMP_FILE_LIMIT) => Err(error),
+            _ => Ok(Ok(())),
+        }
+    };
+    within(PATIENCE, checking).await?
+}

@@ -1,0 +1,29 @@
+//! Postgres's clock, which every process follows so that all agree on leases and expiry.
+
+use std::time::Instant;
+
+use chrono::TimeDelta;
+use sqlx::PgPool;
+
+use super::health::Unfit;
+use super::{PATIENCE, within};
+use crate::domain::clock;
+
+/// Past this, either clock may be the wrong one.
+const MAX_SKEW: TimeDelta = TimeDelta::seconds(2);
+
+pub async fn follow(pool: &PgPool) -> sqlx::Result<()> {
+    let measuring = async {
+        let mut connection = pool.acquire().await?;
+        let asked = Instant::now();
+        let time = sqlx::query_scalar("SELECT clock_timestamp()").fetch_one(&mut *connection).await?;
+        clock::follow(time, asked..Instant::now());
+        Ok(())
+    };
+    within(PATIENCE, measuring).await
+}
+
+pub fn check_skew() -> Result<(), Unfit> {
+    let skew = clock::system_skew();
+    if skew.abs() <= MAX_SKEW { Ok(()) } else { Err(Unfit::ClockSkewed(skew)) }
+}
