@@ -20,8 +20,9 @@ use sqlx::PgPool;
 pub use self::staff::{Role, Staff};
 use crate::audit::{NotRecorded, Record};
 use crate::calls::Services;
+use crate::db;
 use crate::domain::ids::UserId;
-use crate::logins::find_user;
+use crate::logins::{AccessError, find_user};
 use crate::oauth::OauthError;
 use crate::trading::TradeError;
 use crate::vault::sha256;
@@ -69,7 +70,10 @@ pub enum Refusal {
     #[error("{0}")]
     NotFound(String),
     #[error("{0:#}")]
-    Unavailable(#[from] anyhow::Error),
+    Unavailable(anyhow::Error),
+    /// A fault in the gateway or its data, which asking again will not mend.
+    #[error("{0:#}")]
+    Internal(anyhow::Error),
 }
 
 impl Refusal {
@@ -80,6 +84,7 @@ impl Refusal {
             Self::Invalid(_) => "invalid_input",
             Self::NotFound(_) => "not_found",
             Self::Unavailable(_) => "unavailable",
+            Self::Internal(_) => "internal_error",
         }
     }
 
@@ -88,16 +93,36 @@ impl Refusal {
     }
 }
 
-macro_rules! unavailable_on {
+impl From<anyhow::Error> for Refusal {
+    fn from(error: anyhow::Error) -> Self {
+        let is_internal =
+            |cause: &(dyn std::error::Error + 'static)| match (cause.downcast_ref(), cause.downcast_ref()) {
+                (Some(AccessError::Database(error)), _)
+                | (_, Some(TradeError::Access(AccessError::Database(error)))) => !db::is_outage(error),
+                _ => {
+                    cause.downcast_ref().is_some_and(|error| !db::is_outage(error))
+                        || matches!(cause.downcast_ref(), Some(OauthError::Internal))
+                }
+            };
+        if error.chain().any(is_internal) { Self::Internal(error) } else { Self::Unavailable(error) }
+    }
+}
+
+macro_rules! refusal_from {
     ($($error:ty),*) => {$(
         impl From<$error> for Refusal {
             fn from(error: $error) -> Self {
-                Self::Unavailable(anyhow::Error::msg(error.to_string()))
+                // Only its own text, which quotes its cause already.
+                let text = anyhow::Error::msg(error.to_string());
+                match anyhow::Error::new(error).into() {
+                    Self::Internal(_) => Self::Internal(text),
+                    _ => Self::Unavailable(text),
+                }
             }
         }
     )*};
 }
-unavailable_on!(sqlx::Error, NotRecorded, OauthError, TradeError);
+refusal_from!(sqlx::Error, NotRecorded, OauthError, TradeError);
 
 /// No answer leaves, and no change starts, before its row is committed.
 pub async fn perform<T: Task>(
@@ -124,7 +149,7 @@ impl Desk {
         check_texts("", &json!(task))?;
         if let Some(name) = task.user() {
             let found = find_user(self.pool(), name).await.map_err(|error| match error.is::<sqlx::Error>() {
-                true => Refusal::Unavailable(error),
+                true => error.into(),
                 false => Refusal::NotFound(error.to_string()),
             });
             self.user = Some(found?);

@@ -157,6 +157,7 @@ impl IntoResponse for Refusal {
             Self::Invalid(_) => StatusCode::BAD_REQUEST,
             Self::NotFound(_) => StatusCode::NOT_FOUND,
             Self::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
         };
         let challenge = matches!(self, Self::KeyRefused).then_some([(WWW_AUTHENTICATE, "Bearer")]);
         (status, challenge, Json(Problem { code: self.code(), message: self.to_string() })).into_response()

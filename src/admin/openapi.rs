@@ -10,11 +10,12 @@ use utoipa::{PartialSchema, ToSchema};
 use crate::compliance::Task;
 
 pub const JSON: &str = "application/json";
-const REFUSALS: [(&str, &str); 5] = [
+const REFUSALS: [(&str, &str); 6] = [
     ("400", "The body is not valid"),
     ("401", "The key is missing, unknown or revoked"),
     ("403", "The key's role does not allow this"),
     ("404", "What the body names does not exist"),
+    ("500", "A fault in the gateway or its data, which asking again will not mend"),
     ("503", "The database or the audit log did not answer. A change may have been made"),
 ];
 

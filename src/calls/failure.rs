@@ -10,6 +10,7 @@ use super::{Answer, Call};
 use crate::audit::NotRecorded;
 use crate::broker::BrokerError;
 use crate::config::Surface;
+use crate::db;
 use crate::domain::ids::CorrelationId;
 use crate::domain::text::clip;
 use crate::logins::{AccessError, SignInError};
@@ -264,7 +265,7 @@ impl From<AccessError> for Failure {
             AccessError::Broker(error) => error.into(),
             AccessError::Database(error) => {
                 tracing::error!("the database failed: {error}");
-                Self::database()
+                if db::is_outage(&error) { Self::database() } else { Self::internal() }
             }
         }
     }
@@ -347,10 +348,10 @@ impl From<sqlx::Error> for Failure {
     }
 }
 
-/// Tools reach the OAuth server only to revoke, where nothing but an outage can fail.
+/// Tools reach the OAuth server only to revoke, where nothing but the database can fail.
 impl From<OauthError> for Failure {
-    fn from(_: OauthError) -> Self {
-        Self::database()
+    fn from(error: OauthError) -> Self {
+        if matches!(error, OauthError::Internal) { Self::internal() } else { Self::database() }
     }
 }
 

@@ -105,6 +105,7 @@ enum AuthRefusal {
     NoToken,
     BadToken,
     CannotTell,
+    Internal,
 }
 
 async fn authenticate(services: &Services, surface: Surface, parts: &Parts) -> Result<Caller, AuthRefusal> {
@@ -113,7 +114,7 @@ async fn authenticate(services: &Services, surface: Surface, parts: &Parts) -> R
         header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or(AuthRefusal::NoToken)?;
     let grant = services.oauth.authenticate(token.trim()).await.map_err(|error| {
         tracing::error!("cannot check a grant: {error}");
-        AuthRefusal::CannotTell
+        if crate::db::is_outage(&error) { AuthRefusal::CannotTell } else { AuthRefusal::Internal }
     })?;
     let grant = grant.filter(|grant| {
         grant.resource.strip_prefix(services.config.public_url.as_str()) == Some(surface.path())
@@ -127,6 +128,10 @@ impl AuthRefusal {
             Self::NoToken => ("", "Sign in through OAuth, and send the access token as a bearer token."),
             Self::BadToken => {
                 (r#"error="invalid_token", "#, "The access token is expired, revoked or not ours.")
+            }
+            Self::Internal => {
+                let message = "the gateway failed while checking this token; tell its operator";
+                return reject(StatusCode::INTERNAL_SERVER_ERROR, message).into_response();
             }
             Self::CannotTell => {
                 let rejection = reject(

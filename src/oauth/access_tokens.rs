@@ -102,7 +102,9 @@ impl AccessTokens {
     async fn reload(&self) -> sqlx::Result<()> {
         let known = self.ring.load_full();
         let read = async {
-            Ring::read(&self.base, Some(&known)).await.map_err(|error| sqlx::Error::Decode(error.into()))
+            Ring::read(&self.base, Some(&known))
+                .await
+                .map_err(|error| error.downcast().unwrap_or_else(|error| sqlx::Error::Decode(error.into())))
         };
         self.ring.store(Arc::new(within(PATIENCE, read).await?));
         Ok(())

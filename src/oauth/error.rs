@@ -5,6 +5,7 @@ use std::time::Duration;
 use tokio::time::error::Elapsed;
 
 use crate::audit::NotRecorded;
+use crate::db;
 
 #[derive(Debug, thiserror::Error)]
 pub enum OauthError {
@@ -31,6 +32,8 @@ pub enum OauthError {
     TooManyRequests(Duration),
     #[error("the gateway cannot reach its database; try again shortly")]
     Unavailable,
+    #[error("the gateway failed while working on this; tell its operator")]
+    Internal,
 }
 
 impl OauthError {
@@ -46,6 +49,7 @@ impl OauthError {
             Self::UnsupportedResponseType => "unsupported_response_type",
             Self::AccessDenied => "access_denied",
             Self::TooManyRequests(_) | Self::Unavailable => "temporarily_unavailable",
+            Self::Internal => "server_error",
         }
     }
 
@@ -61,7 +65,7 @@ impl OauthError {
 impl From<sqlx::Error> for OauthError {
     fn from(error: sqlx::Error) -> Self {
         tracing::error!("the database failed: {error}");
-        Self::Unavailable
+        if db::is_outage(&error) { Self::Unavailable } else { Self::Internal }
     }
 }
 

@@ -120,9 +120,9 @@ impl Oauth {
     }
 
     fn newest_token(&self, grant: &GrantRow) -> Result<String, OauthError> {
-        let sealed = grant.sealed_refresh_token.as_ref().ok_or(OauthError::Unavailable)?;
+        let sealed = grant.sealed_refresh_token.as_ref().ok_or(OauthError::Internal)?;
         let token =
-            self.base.vault.open_text(&binding(grant.id), sealed).map_err(|_| OauthError::Unavailable)?;
+            self.base.vault.open_text(&binding(grant.id), sealed).map_err(|_| OauthError::Internal)?;
         Ok(token.expose_secret().to_owned())
     }
 

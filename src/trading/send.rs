@@ -181,6 +181,10 @@ impl<'a> Sender<'a> {
             TradeError::Denied(denial) => {
                 Outcome { rule: Some(denial.rule.code()), ..Outcome::new(WriteState::Denied, denial.message) }
             }
+            TradeError::Access(AccessError::Database(error)) if !crate::db::is_outage(&error) => {
+                tracing::error!("the database failed: {error}");
+                Outcome::new(WriteState::NotSent, "The gateway failed while working on this.")
+            }
             TradeError::Access(AccessError::Database(_)) => {
                 Outcome::new(WriteState::NotSent, "The gateway could not reach its database.")
             }

@@ -185,6 +185,11 @@ impl From<TradeError> for Problem {
                 "This account has no request at this link.",
                 "Ask your assistant for a new one.",
             ),
+            TradeError::Access(AccessError::Database(error)) if !crate::db::is_outage(&error) => {
+                tracing::error!("the database failed: {error}");
+                let reason = "The gateway failed while working on this. Tell its operator.";
+                Self::new(StatusCode::INTERNAL_SERVER_ERROR, "Something went wrong", reason, RETRY)
+            }
             TradeError::Access(AccessError::Database(_)) | TradeError::NotRecorded(_) => Self::new(
                 StatusCode::SERVICE_UNAVAILABLE,
                 "Something is down",

@@ -171,6 +171,11 @@ impl From<OauthError> for Problem {
             OauthError::Unavailable => {
                 (StatusCode::SERVICE_UNAVAILABLE, "Something is down", "Try again in a minute.")
             }
+            OauthError::Internal => (
+                StatusCode::INTERNAL_SERVER_ERROR,
+                "Something went wrong",
+                "Trying again is unlikely to help.",
+            ),
             OauthError::TooManyRequests(_) => {
                 (StatusCode::TOO_MANY_REQUESTS, "Too many requests", "Wait, then reload this page.")
             }

@@ -203,6 +203,7 @@ impl IntoResponse for OauthError {
                 (StatusCode::TOO_MANY_REQUESTS, Some((RETRY_AFTER, (wait.as_secs() + 1).into())))
             }
             Self::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, Some((RETRY_AFTER, 2.into()))),
+            Self::Internal => (StatusCode::INTERNAL_SERVER_ERROR, None),
             _ => (StatusCode::BAD_REQUEST, None),
         };
         let body = Json(ErrorBody { error: self.code(), error_description: self.to_string() });

@@ -20,6 +20,7 @@ mod funds;
 mod futures;
 mod historical;
 mod instruments;
+mod internal_errors;
 mod layers;
 mod limits;
 mod logins;
