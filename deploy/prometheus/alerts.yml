@@ -20,6 +20,18 @@ groups:
         labels: { severity: page }
         annotations: { summary: "A replica cannot reach Postgres, and refuses calls" }
 
+      - alert: PostgresUnusable
+        expr: min(broker_mcp_postgres_usable) == 0
+        for: 1m
+        labels: { severity: page }
+        annotations: { summary: "Postgres is read-only, out of disk, or behind a pooler that shares sessions" }
+
+      - alert: ClockSkewed
+        expr: abs(broker_mcp_clock_skew_seconds) > 2
+        for: 1m
+        labels: { severity: page }
+        annotations: { summary: "A replica's clock differs from Postgres's, so it is out of service" }
+
       - alert: RedisDown
         expr: min(broker_mcp_redis_up) == 0
         for: 5m
@@ -33,6 +45,17 @@ groups:
         for: 2m
         labels: { severity: page }
         annotations: { summary: "An egress route is down" }
+
+      # The second half is for a first rejection, whose series has no earlier value to rise from.
+      - alert: AddressRejected
+        expr: >-
+          sum by (broker, route) (
+            increase(broker_mcp_broker_requests_total{outcome="address_rejected"}[30m]) > 0
+            or broker_mcp_broker_requests_total{outcome="address_rejected"}
+            unless last_over_time(broker_mcp_broker_requests_total{outcome="address_rejected"}[1h] offset 30m)
+          )
+        labels: { severity: page }
+        annotations: { summary: "A broker rejects the address of an egress route" }
 
       - alert: GatewayErrors
         expr: >-

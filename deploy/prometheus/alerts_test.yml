@@ -38,6 +38,42 @@ tests:
 
   - interval: 1m
     input_series:
+      - { series: 'broker_mcp_postgres_usable', values: 1x10 0x30 }
+    alert_rule_test:
+      - { alertname: PostgresUnusable, eval_time: 10m }
+      - alertname: PostgresUnusable
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: page }
+            exp_annotations: { summary: "Postgres is read-only, out of disk, or behind a pooler that shares sessions" }
+
+  - interval: 1m
+    input_series:
+      - { series: 'broker_mcp_clock_skew_seconds{instance="a"}', values: 1x10 -10x30 }
+    alert_rule_test:
+      - { alertname: ClockSkewed, eval_time: 10m }
+      - alertname: ClockSkewed
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: page, instance: a }
+            exp_annotations: { summary: "A replica's clock differs from Postgres's, so it is out of service" }
+
+  - interval: 1m
+    input_series:
+      - { series: 'broker_mcp_broker_requests_total{broker="z",route="a",outcome="address_rejected"}', values: _x11 1x60 2x20 }
+      - { series: 'broker_mcp_broker_requests_total{broker="z",route="b",outcome="refused"}', values: 0+5x90 }
+    alert_rule_test:
+      - { alertname: AddressRejected, eval_time: 10m }
+      - alertname: AddressRejected
+        eval_time: 30m
+        exp_alerts: &rejected
+          - exp_labels: { severity: page, broker: z, route: a }
+            exp_annotations: { summary: "A broker rejects the address of an egress route" }
+      - { alertname: AddressRejected, eval_time: 60m }
+      - { alertname: AddressRejected, eval_time: 80m, exp_alerts: *rejected }
+
+  - interval: 1m
+    input_series:
       - { series: 'broker_mcp_redis_up', values: 1x10 0x30 }
     alert_rule_test:
       - { alertname: RedisDown, eval_time: 10m }
