@@ -12,6 +12,7 @@ pub mod replicas;
 pub mod sweep;
 pub mod time;
 pub mod timeouts;
+pub mod unfit;
 
 use std::borrow::Cow;
 use std::future::ready;

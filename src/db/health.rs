@@ -1,13 +1,12 @@
 //! Whether a Postgres that answers can also be served from. `/readyz`, `doctor` and the alerts all ask here.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use chrono::TimeDelta;
 use parking_lot::Mutex;
 use sqlx::{PgPool, Row};
 
+use super::unfit::Unfit;
 use super::{PATIENCE, answers, code_of, pooler, time, within};
 
 pub const CHECK_INTERVAL: Duration = Duration::from_secs(5);
@@ -18,35 +17,6 @@ const USE_DISK: &str =
     SELECT count(*) FROM generate_series(1, 8000)";
 const DISK_FULL: &str = "53100";
 const OVER_TEMP_FILE_LIMIT: &str = "53400";
-
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum Unfit {
-    #[error("Postgres cannot be reached")]
-    Unreachable,
-    #[error("Postgres is read-only, as a standby is")]
-    ReadOnly,
-    #[error("Postgres's disk is full")]
-    DiskFull,
-    #[error(
-        "a pooler in front of Postgres shares sessions between connections, as PgBouncer does in transaction \
-         or statement mode. Set `pool_mode = session` there, or connect to Postgres directly, and start again"
-    )]
-    SharedSessions,
-    #[error(
-        "this machine's clock is {:.1} seconds {} Postgres's",
-        .0.abs().as_seconds_f64(),
-        if *.0 > TimeDelta::zero() { "ahead of" } else { "behind" }
-    )]
-    ClockSkewed(TimeDelta),
-    #[error("Postgres failed a check: {0}")]
-    CheckFailed(Arc<sqlx::Error>),
-}
-
-impl From<sqlx::Error> for Unfit {
-    fn from(error: sqlx::Error) -> Self {
-        Self::CheckFailed(Arc::new(error))
-    }
-}
 
 /// What this replica last found.
 pub struct Health {

@@ -6,7 +6,7 @@
 use sqlx::postgres::PgConnectOptions;
 use sqlx::{ConnectOptions, Connection, PgConnection, Row};
 
-use super::health::Unfit;
+use super::unfit::Unfit;
 
 const ROUNDS: usize = 3;
 

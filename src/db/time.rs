@@ -5,7 +5,7 @@ use std::time::Instant;
 use chrono::TimeDelta;
 use sqlx::PgPool;
 
-use super::health::Unfit;
+use super::unfit::Unfit;
 use super::{PATIENCE, within};
 use crate::domain::clock;
 
