@@ -20,6 +20,11 @@ groups:
         labels: { severity: page }
         annotations: { summary: "A replica cannot reach Postgres, and refuses calls" }
 
+      - alert: CommitsLost
+        expr: max(broker_mcp_postgres_commits_lost) == 1
+        labels: { severity: page }
+        annotations: { summary: "Postgres was failed over or restored, and new entries wait for staff" }
+
       - alert: PostgresUnusable
         expr: min(broker_mcp_postgres_usable) == 0
         for: 1m

@@ -38,6 +38,17 @@ tests:
 
   - interval: 1m
     input_series:
+      - { series: 'broker_mcp_postgres_commits_lost', values: 0x10 1x30 }
+    alert_rule_test:
+      - { alertname: CommitsLost, eval_time: 10m }
+      - alertname: CommitsLost
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: { severity: page }
+            exp_annotations: { summary: "Postgres was failed over or restored, and new entries wait for staff" }
+
+  - interval: 1m
+    input_series:
       - { series: 'broker_mcp_postgres_usable', values: 1x10 0x30 }
     alert_rule_test:
       - { alertname: PostgresUnusable, eval_time: 10m }

@@ -1,4 +1,4 @@
-//! Approvals through two real processes while the broker, the processes and the database fail.
+//! Approvals through two real processes while the broker, the processes, their clocks and the database fail.
 //!
 //! `FAULT_APPROVALS=1000` gives the long form. `FAULT_SEED=n` replays a seed's faults, though not the
 //! scheduling around them. Only `kite`, `changes` and `projectx` know a broker's protocol.
@@ -20,9 +20,9 @@ use tokio::time::sleep;
 
 use self::check::{Booked, Evidence};
 use self::fleet::{ApprovalForm, Fleet};
-use self::schedule::{Answer, Blow, Moment, Trial, Upset, Wave};
+use self::schedule::{Answer, Moment, Trial, Wave};
 use self::witness::{TagReader, Witness};
-use crate::support::{App, Setup, User, eventually};
+use crate::support::{App, PrimaryAndStandby, Setup, User, eventually};
 
 const CONFIG: &str = "[limits]\ncalls_per_minute = 100000\nanonymous_per_minute = 100000\n\
     [trading]\nmode = 'approval'\n[trading.guardrails]\nrequests_per_minute = 100000\nmax_day_value = 1000000000\n";
@@ -36,8 +36,6 @@ struct Run {
     accounts: Vec<String>,
     pressed: BTreeSet<String>,
     last_legs: Vec<(String, usize)>,
-    kills: usize,
-    cuts: usize,
 }
 
 struct Seat {
@@ -48,8 +46,9 @@ struct Seat {
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn no_order_is_doubled_unapproved_or_untracked_whatever_fails() {
     let (seed, approvals) = settings();
-    let mut run = Run::start(kite::tag_of, schedule::TRIALS).await;
-    for (number, wave) in schedule::waves(seed).enumerate() {
+    let width = schedule::width(approvals);
+    let mut run = Run::start(kite::tag_of, width).await;
+    for (number, wave) in schedule::waves(seed, width).enumerate() {
         let approved = run.app.rows("SELECT FROM order_requests WHERE state = 'approved'").await.len() as u64;
         if approved >= approvals && number >= schedule::OPENING.len() {
             break;
@@ -74,12 +73,13 @@ impl Run {
     async fn start(tag_of: TagReader, seat_count: usize) -> Self {
         let setup =
             Setup { replicas: 0, start_at: None, broker: "sandbox = true".into(), ..Setup::config(CONFIG) };
-        let mut app = setup.start().await;
+        let postgres = PrimaryAndStandby::start().await;
+        let mut app = setup.start_on(postgres.database()).await;
         let witness = Witness::stand_before(&mut app, tag_of);
         kite::pin_prices(&app);
-        let fleet = Fleet::start(&app).await;
-        let (seats, accounts, pressed, last_legs, kills, cuts) = Default::default();
-        let mut run = Self { app, fleet, witness, seats, accounts, pressed, last_legs, kills, cuts };
+        let fleet = Fleet::start(&app, postgres).await;
+        let (seats, accounts, pressed, last_legs) = Default::default();
+        let mut run = Self { app, fleet, witness, seats, accounts, pressed, last_legs };
         for _ in 0..seat_count {
             let seat = run.new_seat().await;
             run.seats.push(seat);
@@ -133,17 +133,12 @@ impl Run {
                 () = self.reach(upset.moment, lead_id, lead.at_leg) => {}
                 _ = is_done => {}
             }
-            self.strike(upset, lead.replica).await;
+            self.fleet.strike(&self.app, &self.witness, upset.blow, lead.replica).await;
         })
         .0
         .ok();
-        match upset.blow {
-            Blow::Kill => {
-                self.fleet.replace(&self.app, lead.replica).await;
-                self.kills += 1;
-            }
-            Blow::Cut(_) => self.cuts += 1,
-        }
+        self.fleet.mend(&self.app, upset.blow, lead.replica).await;
+        self.witness.expect_lost_commits(false);
         // People who saw an error press again.
         join_all(wave.trials.iter().zip(forms).map(|(trial, form)| self.answer(trial, form))).await;
     }
@@ -190,17 +185,6 @@ impl Run {
         }
     }
 
-    async fn strike(&self, upset: Upset, replica: usize) {
-        match upset.blow {
-            Blow::Kill => self.fleet.kill(replica),
-            Blow::Cut(length) => {
-                self.app.database_link.cut();
-                sleep(length).await;
-                self.app.database_link.restore();
-            }
-        }
-    }
-
     /// Gives the survivors time to close what was left open, and to find what can be found.
     async fn judge(&self, seed: u64, book: impl AsyncFn() -> Vec<Booked>) {
         self.app.sandbox.clear_faults();
@@ -218,12 +202,7 @@ impl Run {
             sleep(Duration::from_millis(500)).await;
         }
         let evidence = gather().await;
-        println!(
-            "{} kills, {} database cuts, {} accounts, {evidence}",
-            self.kills,
-            self.cuts,
-            self.accounts.len()
-        );
+        println!("{:?}, {} accounts, {evidence}", self.fleet.blows, self.accounts.len());
         assert_eq!(evidence.violations(), [""; 0], "seed {seed}");
         let recovered = "SELECT FROM order_writes w JOIN audit_log a USING (request_id) WHERE w.state = 'accepted'
                          AND a.arguments LIKE '%' || w.tag || '%' AND a.arguments LIKE '%interrupted while sending%'";

@@ -37,7 +37,12 @@ fn working(app: &App) -> Vec<Value> {
 async fn pass(app: &App, seconds: i64) {
     app.clock.advance(TimeDelta::seconds(seconds));
     let trading = &app.replicas[0].gateway.services.trading;
-    trading.watch_stops().await.unwrap();
+    let fan_out = broker_mcp::trading::FanOut::new(
+        "watch stops",
+        std::time::Duration::from_secs(60),
+        Some(trading.in_flight.clone()),
+    );
+    trading.watch_stops(&fan_out).await.unwrap();
     eventually("the watch is idle", async || trading.in_flight.is_empty().then_some(())).await;
 }
 

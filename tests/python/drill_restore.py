@@ -101,17 +101,14 @@ def test_restore(stack: Stack, back_up: Callable[[Stack], Restore]) -> None:
     lost = archived(stack)
     restore()
     stack.migrate()
-    halt = admin(stack, "halt", "--everyone", "--reason=restoring")["id"]
     stack.cli("audit", "verify", "--database", *keys)
-    stack.cli("audit", "new-log", "--reason=restored from a backup")
     for record in lost:
         if (record["tool"], record["outcome"]) == ("revoke_user", "started"):
             asked = json.loads(record["arguments"])["asked"]
             admin(stack, "revoke-user", f"--user={asked['user']}", f"--reason={asked['reason']}")
-    keys.append(f"--key={stack.cli('keys', 'rotate', 'checkpoint').split()[-1]}")
     for name in REPLICAS:
         stack.start_replica(name)
-    stack.cli("doctor")
+    wait_for("the gateway to notice", lambda: admin(stack, "halts"))
 
     wait_for("the proxy", lambda: steady.call(MARGINS) == "ok")
     steady.refresh()
@@ -123,14 +120,16 @@ def test_restore(stack: Stack, back_up: Callable[[Stack], Restore]) -> None:
     book = admin(stack, "book", f"--user={trader.id}")["orders"]
     assert [line["finding"] for line in book] == ["agrees", "unexpected_at_broker"]
 
-    admin(stack, "resume", f"--halt={halt}", "--reason=the books are compared")
+    assert admin(stack, "recover", "--reason=restored from a backup")["new_log"]
+    keys.append(f"--key={stack.cli('keys', 'rotate', 'checkpoint').split()[-1]}")
+    stack.cli("doctor")
     trader.browser.submit(page_left_open)
     approve(trader, propose(trader, 3))
     requests = trader.answer(("get_order_requests", {}))[1]["requests"]
     assert [request["status"] for request in requests] == ["approved", "lost", "approved"]
     assert len(admin(stack, "book", f"--user={trader.id}")["orders"]) == len(book) + 1
     stack.cli("audit", "checkpoint")
-    wait_for("the new log", lambda: any(record["tool"] == "resume" for record in archived(stack)))
+    wait_for("the new log", lambda: any(record["tool"] == "recover" for record in archived(stack)))
     for name in REPLICAS:
         assert stack.stop(name) == 0
     stack.cli("audit", "verify", "--database", *keys)

@@ -31,9 +31,10 @@ struct Case {
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn no_change_cancel_or_gtt_is_doubled_unapproved_or_untracked_whatever_fails() {
     let (seed, approvals) = settings();
-    let waves = (approvals as usize).div_ceil(schedule::TRIALS).max(schedule::OPENING.len());
-    let (mut run, mut cases) = (Run::start(account_of, waves * schedule::TRIALS).await, Vec::new());
-    for mut wave in schedule::waves(seed).take(waves) {
+    let width = schedule::width(approvals);
+    let waves = (approvals as usize).div_ceil(width).max(schedule::OPENING.len());
+    let (mut run, mut cases) = (Run::start(account_of, waves * width).await, Vec::new());
+    for mut wave in schedule::waves(seed, width).take(waves) {
         run.app.sandbox.clear_faults();
         let mut forms = Vec::new();
         for trial in &mut wave.trials {
@@ -91,7 +92,7 @@ impl Case {
             _ => own(rows.is_empty()),
         };
         let tags = format!("SELECT tag FROM compliance_orders WHERE broker_user_id = '{}'", self.account);
-        let tag = app.column(&tags).await[0].as_str().unwrap_or_default().to_owned();
+        let tag = app.column(&tags).await[0].as_str().unwrap_or(&self.account).to_owned();
         let quantity = (self.tool != "delete_gtt").into();
         ids.into_iter()
             .map(|id| Booked { tag: tag.clone(), id, account: self.account.clone(), quantity })

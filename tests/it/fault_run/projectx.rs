@@ -10,9 +10,9 @@ use tokio::time::sleep;
 
 use super::check::{self, Booked, Evidence};
 use super::fleet::Fleet;
-use super::schedule::{self, Blow, Mishap, Moment, Wave};
+use super::schedule::{self, Mishap, Moment, Wave};
 use super::witness::Witness;
-use crate::support::{App, Desk, Setup, eventually, futures_order};
+use crate::support::{App, Desk, PrimaryAndStandby, Setup, eventually, futures_order};
 
 const PLACE: &str = "/api/Order/place";
 
@@ -20,11 +20,12 @@ const PLACE: &str = "/api/Order/place";
 async fn no_futures_order_is_doubled_or_untracked_whatever_fails() {
     let (seed, orders) = super::settings();
     let setup = Setup::futures("max_order_size = 1000\nmax_position_size = 1000");
-    let mut app = Setup { replicas: 0, start_at: None, ..setup }.start().await;
+    let (postgres, width) = (PrimaryAndStandby::start().await, schedule::width(orders));
+    let mut app = Setup { replicas: 0, start_at: None, ..setup }.start_on(postgres.database()).await;
     let witness = Witness::stand_before(&mut app, tag_of);
-    let (mut fleet, mut accounts) = (Fleet::start(&app).await, Vec::new());
-    let waves = (orders as usize).div_ceil(schedule::TRIALS).max(schedule::OPENING.len());
-    for wave in schedule::waves(seed).take(waves) {
+    let (mut fleet, mut accounts) = (Fleet::start(&app, postgres).await, Vec::new());
+    let waves = (orders as usize).div_ceil(width).max(schedule::OPENING.len());
+    for wave in schedule::waves(seed, width).take(waves) {
         let names: Vec<_> =
             (0..wave.trials.len()).map(|seat| format!("U{}", accounts.len() + seat)).collect();
         play(&app, &mut fleet, &witness, &wave, &names).await;
@@ -44,25 +45,13 @@ async fn no_futures_order_is_doubled_or_untracked_whatever_fails() {
         .filter(Evidence::is_settled)
     };
     let evidence = eventually("every order is settled", gather).await;
-    println!("{evidence}");
+    println!("{:?}, {evidence}", fleet.blows);
     assert_eq!(evidence.violations(), [""; 0], "seed {seed}");
     assert!(evidence.book.len() >= waves, "seed {seed}: orders no longer go through");
 }
 
 async fn play(app: &App, fleet: &mut Fleet, witness: &Witness, wave: &Wave, names: &[String]) {
     let urls = vec![fleet.url(0).to_owned(), fleet.url(1).to_owned()];
-    for url in &urls {
-        let is_back = async || {
-            crate::support::http()
-                .post(format!("{url}/register"))
-                .json(&json!({"redirect_uris": [crate::support::REDIRECT_URI]}))
-                .send()
-                .await
-                .ok()
-                .filter(|reply| reply.status().is_success())
-        };
-        eventually("the replica has its database", is_back).await;
-    }
     let desks = join_all(names.iter().map(|name| Desk::sign_in(app, urls.clone(), name))).await;
     let orders = wave.trials.iter().zip(&desks).zip(names).map(|((trial, desk), name)| {
         let effect = match trial.mishap {
@@ -92,19 +81,13 @@ async fn play(app: &App, fleet: &mut Fleet, witness: &Witness, wave: &Wave, name
                 _ = tokio::time::timeout(Duration::from_secs(10), eventually("it arrives", has_arrived)).await
             }
         }
-        match upset.blow {
-            Blow::Kill => {
-                fleet.kill(wave.trials[0].replica);
-                fleet.replace(app, wave.trials[0].replica).await;
-            }
-            Blow::Cut(length) => {
-                app.database_link.cut();
-                sleep(length).await;
-                app.database_link.restore();
-            }
-        }
+        fleet.strike(app, witness, upset.blow, wave.trials[0].replica).await;
     };
     tokio::join!(join_all(orders), strike);
+    if let Some(upset) = wave.upset {
+        fleet.mend(app, upset.blow, wave.trials[0].replica).await;
+        witness.expect_lost_commits(false);
+    }
 }
 
 fn tag_of(request: &Parts, body: &[u8]) -> Option<String> {

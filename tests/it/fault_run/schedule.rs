@@ -2,14 +2,20 @@
 
 use std::time::Duration;
 
+use chrono::TimeDelta;
 use fastrand::Rng;
 
-pub const TRIALS: usize = 12;
 /// Every run starts with these, so that the shortest has them too.
-pub const OPENING: [Upset; 3] = [
+pub const OPENING: [Upset; 6] = [
     Upset { blow: Blow::Kill, moment: Moment::MidSend },
     Upset { blow: Blow::Cut(Duration::from_millis(900)), moment: Moment::MidSend },
     Upset { blow: Blow::Cut(Duration::from_millis(300)), moment: Moment::After(Duration::from_millis(60)) },
+    Upset {
+        blow: Blow::Failover { lost: Duration::from_millis(600) },
+        moment: Moment::After(Duration::ZERO),
+    },
+    Upset { blow: Blow::Freeze(Duration::from_secs(8)), moment: Moment::MidSend },
+    Upset { blow: Blow::Skew(TimeDelta::days(1)), moment: Moment::After(Duration::ZERO) },
 ];
 
 /// Trials that run at once, each on its own account. An upset is aimed at the first, and hits the rest by chance.
@@ -59,6 +65,13 @@ pub struct Upset {
 pub enum Blow {
     Kill,
     Cut(Duration),
+    Freeze(Duration),
+    /// One replica's system clock steps by this much.
+    Skew(TimeDelta),
+    /// The standby has missed this much when it is promoted.
+    Failover {
+        lost: Duration,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -66,6 +79,18 @@ pub enum Moment {
     /// The broker has the first trial's write, and has not answered.
     MidSend,
     After(Duration),
+}
+
+impl Blow {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Kill => "kills",
+            Self::Cut(_) => "database cuts",
+            Self::Freeze(_) => "freezes",
+            Self::Skew(_) => "clock steps",
+            Self::Failover { .. } => "failovers",
+        }
+    }
 }
 
 impl Answer {
@@ -81,15 +106,20 @@ impl Mishap {
     }
 }
 
-pub fn waves(seed: u64) -> impl Iterator<Item = Wave> {
+/// How many trials a wave has. A long run has more, since most of a wave's time is spent waiting.
+pub fn width(approvals: u64) -> usize {
+    (approvals as usize / 300).clamp(12, 32)
+}
+
+pub fn waves(seed: u64, width: usize) -> impl Iterator<Item = Wave> {
     let mut random = Rng::with_seed(seed);
     (0..).map(move |number| {
         let upset = OPENING.get(number).copied().or_else(|| upset(&mut random));
-        let mut trials: Vec<_> = (0..TRIALS).map(|_| trial(&mut random, number)).collect();
+        let mut trials: Vec<_> = (0..width).map(|_| trial(&mut random, number)).collect();
         if let Some(Upset { blow, moment: Moment::MidSend }) = upset {
             let mishap = match blow {
                 Blow::Kill => Mishap::OutlivesSender,
-                Blow::Cut(_) => Mishap::Slow(Duration::from_millis(400)),
+                _ => Mishap::Slow(Duration::from_millis(400)),
             };
             let (quantities, at_leg) = (quantities(number, 3), random.usize(1..=2));
             trials[0] =
@@ -101,9 +131,12 @@ pub fn waves(seed: u64) -> impl Iterator<Item = Wave> {
 
 fn upset(random: &mut Rng) -> Option<Upset> {
     let moment = if random.bool() { Moment::MidSend } else { Moment::After(millis(random, 400)) };
-    let blow = match random.u8(..6) {
-        0 => Blow::Kill,
-        1 => Blow::Cut(millis(random, 2500)),
+    let blow = match random.u8(..16) {
+        0 | 1 => Blow::Kill,
+        2 | 3 => Blow::Cut(millis(random, 2500)),
+        4 => Blow::Freeze(millis(random, 10_000)),
+        5 => Blow::Skew(TimeDelta::seconds([-86_400, -10, 10, 86_400][random.usize(..4)])),
+        6 => Blow::Failover { lost: millis(random, 1500) },
         _ => return None,
     };
     Some(Upset { blow, moment })
