@@ -26,7 +26,7 @@ impl OpenPage {
 }
 
 async fn start(postgres: &PrimaryAndStandby) -> (App, User) {
-    let setup = Setup { replicas: 2, start_at: None, broker: "sandbox = true".into(), ..Setup::trading("") };
+    let setup = Setup { replicas: 2, start_at: None, profile: "sandbox", ..Setup::trading("") };
     let app = setup.start_on(postgres.database()).await;
     let user = app.sign_in_to_trade(App::USER).await;
     (app, user)
@@ -87,7 +87,7 @@ async fn a_failover_that_loses_an_approval_never_doubles_its_order_and_holds_ent
     assert_eq!(halts.as_array().unwrap().len(), 1, "two replicas noticed one loss: {halts}");
     let refusal = app.admin(&format!("resume --halt {} --reason early", halts[0]["id"])).await.unwrap_err();
     assert!(refusal.contains("admin recover"), "{refusal}");
-    let diagnosis = app.command(&["doctor"]).output().unwrap();
+    let diagnosis = tokio::process::Command::from(app.command(&["doctor"])).output().await.unwrap();
     assert!(!diagnosis.status.success());
     assert!(String::from_utf8_lossy(&diagnosis.stdout).contains("commits may be lost"));
 
@@ -105,7 +105,7 @@ async fn a_failover_that_loses_an_approval_never_doubles_its_order_and_holds_ent
 async fn halts_and_revocations_that_a_replica_has_seen_survive_one_failover_after_another() {
     let mut postgres = PrimaryAndStandby::start().await;
     let (app, halted) = start(&postgres).await;
-    let [disconnected, barred, logged_out, untouched] =
+    let [disconnected, barred, revoked, untouched] =
         futures_util::future::join_all(["CD1", "EF1", "GH1", "IJ1"].map(|id| app.sign_in_to_trade(id)))
             .await
             .try_into()
@@ -124,7 +124,7 @@ async fn halts_and_revocations_that_a_replica_has_seen_survive_one_failover_afte
     key.ask("halt", json!({"user": App::USER, "reason": "by staff"})).await;
     key.ask("revoke-grant", json!({"grant": grant, "reason": "leaked"})).await;
     key.ask("revoke-client", json!({"client": client, "reason": "leaked"})).await;
-    logged_out.data("logout", json!({})).await;
+    key.ask("revoke-user", json!({"user": "GH1", "reason": "a stolen phone"})).await;
     app.admin("revoke-key --name operator --reason left").await.unwrap();
 
     for _ in 0..2 {
@@ -137,7 +137,7 @@ async fn halts_and_revocations_that_a_replica_has_seen_survive_one_failover_afte
         let in_force = "SELECT reason FROM halts WHERE lifted_at IS NULL AND lost_commits IS NULL ORDER BY 1";
         assert_eq!(app.column(in_force).await, json!(["by staff", "set on the account page"]));
         for url in app.urls() {
-            for user in [&disconnected, &barred, &logged_out] {
+            for user in [&disconnected, &barred, &revoked] {
                 assert!(!user.at(&url).is_admitted().await);
             }
             assert!(untouched.at(&url).is_admitted().await);
