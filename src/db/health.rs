@@ -38,7 +38,11 @@ impl Health {
             *self.writes.lock() = writes.clone();
         }
         let sessions = self.check_sessions().await;
-        self.shares_sessions.fetch_or(matches!(sessions, Err(Unfit::SharedSessions)), Ordering::Relaxed);
+        if matches!(sessions, Err(Unfit::SharedSessions)) {
+            self.shares_sessions.store(true, Ordering::Relaxed);
+            // Background work must stop too, or it could run another connection's prepared statement.
+            self.pool.close().await;
+        }
         self.may_serve().and(writes).and(sessions)
     }
 
@@ -75,9 +79,6 @@ pub async fn check_writes(pool: &PgPool) -> Result<(), Unfit> {
         let mut connection = pool.acquire().await?;
         let query = sqlx::raw_sql("SELECT current_setting('transaction_read_only')::bool");
         if query.fetch_one(&mut *connection).await?.try_get(0)? {
-            // The address may lead to the primary again, where only new connections would find it.
-            let idle: Vec<_> = std::iter::from_fn(|| pool.try_acquire()).collect();
-            idle.into_iter().chain([connection]).for_each(|mut connection| connection.close_on_drop());
             return Ok(Err(Unfit::ReadOnly));
         }
         match sqlx::raw_sql(USE_DISK).execute(&mut *connection).await {

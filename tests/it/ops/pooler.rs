@@ -54,5 +54,6 @@ async fn a_replica_leaves_service_when_its_pooler_is_switched_to_transaction_mod
     pgbouncer.reload("pool_mode = transaction");
     replica.readiness_says("`pool_mode = session`").await;
     replica.shows("postgres_usable 0").await;
+    replica.shows("postgres_up 0").await;
     assert_eq!(user.rpc("tools/call", json!({"name": "get_profile"})).await.0, 503);
 }
