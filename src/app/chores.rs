@@ -154,8 +154,12 @@ impl Chore {
         let fan_out = Arc::new(FanOut::new(self.name, self.timeout, sending));
         self.start(all, trading, move |trading| {
             let fan_out = Arc::clone(&fan_out);
-            // A shutdown waits for the tasks that send, so it would never end if more were started.
-            async move { if trading.in_flight.is_closed() { Ok(()) } else { round(trading, fan_out).await } }
+            async move {
+                // Work that is claimed is in flight before its task starts.
+                let _in_flight = self.may_send.then(|| trading.in_flight.token());
+                // A shutdown waits for the tasks that send, so it would never end if more were started.
+                if trading.in_flight.is_closed() { Ok(()) } else { round(trading, fan_out).await }
+            }
         });
     }
 

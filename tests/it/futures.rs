@@ -12,6 +12,7 @@ mod stdio;
 mod unreadable;
 
 use broker_mcp::sandbox::{BracketMode, Effect, Fault};
+use broker_mcp::trading::FanOut;
 use chrono::{DateTime, TimeDelta};
 use serde_json::{Value, json};
 
@@ -37,11 +38,8 @@ fn working(app: &App) -> Vec<Value> {
 async fn pass(app: &App, seconds: i64) {
     app.clock.advance(TimeDelta::seconds(seconds));
     let trading = &app.replicas[0].gateway.services.trading;
-    let fan_out = broker_mcp::trading::FanOut::new(
-        "watch stops",
-        std::time::Duration::from_secs(60),
-        Some(trading.in_flight.clone()),
-    );
+    let fan_out =
+        FanOut::new("watch stops", std::time::Duration::from_secs(60), Some(trading.in_flight.clone()));
     trading.watch_stops(&fan_out).await.unwrap();
     eventually("the watch is idle", async || trading.in_flight.is_empty().then_some(())).await;
 }
