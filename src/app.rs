@@ -90,6 +90,9 @@ impl Gateway {
         let (master_keys, failovers) = (storage.vault.fingerprints(), &storage.failovers);
         let replicas = Arc::new(Replicas::new(pool.clone()).serving(master_keys, Arc::clone(failovers)));
         let limits = Arc::new(Limits::new(config.redis_url.as_ref(), Arc::clone(&replicas))?);
+        if serves {
+            limits.refuse_redis_cluster().await?;
+        }
         let app = |broker| BrokerApp::new(broker, &config.public_url, &egress, &limits).map(Arc::new);
         let apps = config.brokers.iter().map(app).collect::<Result<Vec<_>>>()?;
         for app in apps.iter().filter(|app| serves && app.is_sandbox) {

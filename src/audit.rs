@@ -54,7 +54,7 @@ pub struct Audit {
     clock: Clock,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     Call,
     SignIn,

@@ -7,6 +7,7 @@ mod local;
 mod sign_in;
 mod store;
 mod users;
+mod visitors;
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! Keeps a flood of rate-limited calls to one row per user and minute.
+//! Keeps a flood of refusals to one row a minute for each user, kind and outcome.
 //!
 //! The first refusal gets an ordinary row. Those that follow are counted into one row, which is written when
 //! their minute is over.
@@ -10,13 +10,15 @@ use chrono::{DateTime, TimeDelta, Utc};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 
-use super::{Audit, Record};
+use super::{Audit, Kind, NotRecorded, Origin, Record};
 use crate::domain::ids::{CorrelationId, UserId};
 
 const WINDOW: TimeDelta = TimeDelta::minutes(1);
 
 #[derive(Default)]
-pub struct Floods(Mutex<HashMap<Option<UserId>, Flood>>);
+pub struct Floods(Mutex<HashMap<Key, Flood>>);
+
+type Key = (Option<UserId>, Kind, &'static str);
 
 struct Flood {
     since: DateTime<Utc>,
@@ -26,7 +28,7 @@ struct Flood {
 impl Audit {
     /// Counts a rate-limited call and gives the id of its shared row, or nothing if it needs its own row.
     pub fn count_refusal(&self, refusal: &Record) -> Option<CorrelationId> {
-        match self.floods.0.lock().entry(refusal.user) {
+        match self.floods.0.lock().entry(key_of(refusal)) {
             Entry::Vacant(entry) => {
                 entry.insert(Flood { since: refusal.origin.at, counted: None });
                 None
@@ -37,6 +39,20 @@ impl Audit {
                 shared.count = shared.count.saturating_add(1);
                 Some(shared.origin.correlation_id)
             }
+        }
+    }
+
+    /// For a refusal of someone unknown that gets no row of its own. The shared row stands for any address.
+    pub async fn record_flood(
+        &self,
+        origin: Origin,
+        kind: Kind,
+        outcome: &'static str,
+    ) -> Result<(), NotRecorded> {
+        let flood = Record { outcome, ..Record::new(Origin { source: None, ..origin }, kind, "flood") };
+        match self.count_refusal(&flood) {
+            Some(_) => Ok(()),
+            None => self.record(flood).await,
         }
     }
 
@@ -68,9 +84,14 @@ impl Audit {
     async fn write_counted(&self, record: Record) {
         if self.record(record.clone()).await.is_err() {
             let mut floods = self.floods.0.lock();
-            let flood = floods.entry(record.user).or_insert(Flood { since: record.origin.at, counted: None });
+            let flood =
+                floods.entry(key_of(&record)).or_insert(Flood { since: record.origin.at, counted: None });
             let later = flood.counted.take().map_or(0, |later| later.count);
             flood.counted = Some(Record { count: record.count.saturating_add(later), ..record });
         }
     }
+}
+
+fn key_of(record: &Record) -> Key {
+    (record.user, record.kind, record.outcome)
 }

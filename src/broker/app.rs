@@ -15,7 +15,7 @@ use super::login::canonical_user_id;
 use super::projectx::venue::Venue;
 use crate::config::{BrokerConfig, ProfileName, PublicUrl, positive};
 use crate::egress::{Egress, Route};
-use crate::limits::{Limits, Pacer};
+use crate::limits::{Limits, Pacer, SignInLimit};
 use crate::vault::sha256_text;
 
 pub struct BrokerApp {
@@ -30,6 +30,7 @@ pub struct BrokerApp {
     pub routes: Vec<Arc<Route>>,
     pub recent_requests: RecentRequests,
     pub order_rates: OrderRates,
+    pub sign_in_limit: SignInLimit,
     pub(super) algo_id: Option<String>,
     pinned: HashMap<String, Arc<Route>>,
     allowed_users: Option<HashSet<String>>,
@@ -126,6 +127,7 @@ impl BrokerApp {
                 per_minute: config.limits.orders_per_minute.unwrap_or(positive(400)),
                 per_day: config.limits.orders_per_day.unwrap_or(positive(5000)),
             },
+            sign_in_limit: SignInLimit::new(Arc::clone(limits), &budget_key[..16]),
             algo_id: config.algo_id.clone(),
             pinned: pinned.collect::<Result<_>>()?,
             allowed_users: config

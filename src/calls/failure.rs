@@ -290,6 +290,11 @@ impl From<SignInError> for Failure {
                 "This gateway does not admit that broker account.",
                 TELL_OPERATOR,
             ),
+            SignInError::Limited(wait) => {
+                let message = "Too many sign-ins have failed lately, or are under way.";
+                Self::new(Retryable, "rate_limited", message, "Wait for retry_after_ms, then sign in again.")
+                    .after(wait)
+            }
             SignInError::Broker(error) => error.into(),
             SignInError::Database(error) => error.into(),
             SignInError::NotRecorded(error) => error.into(),

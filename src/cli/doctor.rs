@@ -139,7 +139,9 @@ impl Report {
         let mend = "check that Redis runs, and `redis_url`. A private CA goes in SSL_CERT_FILE";
         let limits = Limits::new(config.redis_url.as_ref(), Arc::new(Replicas::new(pool.clone())));
         let Some(limits) = self.check("limits", limits.map(Arc::new), mend) else { return };
-        if let Some(answers) = limits.redis_answers().await {
+        if let Err(cluster) = limits.refuse_redis_cluster().await {
+            self.check("Redis", Err::<(), _>(cluster), "run one small Redis, which needs no persistence");
+        } else if let Some(answers) = limits.redis_answers().await {
             self.check("Redis", answers.then_some(()).context("it does not answer"), mend);
         }
         let Some(egress) = self.check("egress", Egress::new(&config.egress), "correct that [[egress]] table")

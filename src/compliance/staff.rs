@@ -112,11 +112,5 @@ async fn record_refusal(services: &Services, record: Record) -> Result<(), NotRe
     if services.limits.admit_burst(&allowance, REFUSALS.0, REFUSALS.1).await.is_ok() {
         return services.audit.record(record).await;
     }
-    // It stands for any address, key and task.
-    let origin = Origin { source: None, ..record.origin };
-    let flood = Record { outcome: record.outcome, ..Record::new(origin, Kind::Staff, "flood") };
-    match services.audit.count_refusal(&flood) {
-        Some(_) => Ok(()),
-        None => services.audit.record(flood).await,
-    }
+    services.audit.record_flood(record.origin, Kind::Staff, record.outcome).await
 }

@@ -1,36 +1,33 @@
 //! Spends one of a broker's request budgets evenly, and fairly between users.
 
-use std::collections::HashMap;
 use std::num::NonZeroU32;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, timeout_at};
 
+use super::user_locks::UserLocks;
 use super::{Limits, Refused, Turn};
 use crate::domain::ids::UserId;
-
-type Place = tokio::sync::Mutex<()>;
 
 pub struct Pacer {
     limits: Arc<Limits>,
     key: String,
     interval: Duration,
     /// A user holds one place in the line at a time, so a busy user cannot crowd out a quiet one.
-    places: Mutex<HashMap<UserId, Weak<Place>>>,
+    places: UserLocks,
 }
 
 impl Pacer {
     pub fn new(limits: Arc<Limits>, key: String, per_second: NonZeroU32) -> Self {
         // A tenth slower than allowed, because requests bunch up on their way to the broker.
         let interval = Duration::from_micros((1_100_000 / u64::from(per_second.get())).max(1));
-        Self { limits, key, interval, places: Mutex::default() }
+        Self { limits, key, interval, places: UserLocks::default() }
     }
 
     /// Returns when `user` may send one request, or refuses if that would be after `latest`.
     pub async fn wait_for_turn(&self, user: UserId, latest: Instant) -> Result<(), Refused> {
-        let place = self.place_of(user);
+        let place = self.places.of(user);
         let Ok(_in_line) = timeout_at(latest, place.lock()).await else {
             return Err(Refused { retry_after: self.interval * Arc::strong_count(&place) as u32 });
         };
@@ -42,18 +39,5 @@ impl Pacer {
             sleep(wait).await;
         }
         Ok(())
-    }
-
-    fn place_of(&self, user: UserId) -> Arc<Place> {
-        let mut places = self.places.lock();
-        if let Some(place) = places.get(&user).and_then(Weak::upgrade) {
-            return place;
-        }
-        if places.len() == places.capacity() {
-            places.retain(|_, place| place.strong_count() > 0);
-        }
-        let place = Arc::default();
-        places.insert(user, Arc::downgrade(&place));
-        place
     }
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use redis::aio::{ConnectionManager, ConnectionManagerConfig};
-use redis::{Client, Script};
+use redis::{AsyncConnectionConfig, Client, RedisResult, Script};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
@@ -16,6 +16,10 @@ const MAX_BATCH: usize = 256;
 const PATIENCE: Duration = Duration::from_millis(500);
 /// After a failure callers skip Redis for this long, so that an outage does not slow every call.
 const REST: Duration = Duration::from_secs(2);
+const CLUSTER_CHECK_TIMEOUT: Duration = Duration::from_secs(3);
+const PREFIX: &str = "broker-mcp:";
+/// A cluster keeps these in different slots.
+pub const PROBE_KEYS: [&str; 2] = ["probe:1", "probe:2"];
 
 /// Times are microseconds on Redis's own clock, so replicas need not agree on the time.
 const BOOK: &str = r"
@@ -35,6 +39,7 @@ return waits
 ";
 
 pub struct SharedSchedule {
+    client: Client,
     queue: mpsc::Sender<Booking>,
     _worker: AbortOnDropHandle<()>,
 }
@@ -50,13 +55,27 @@ impl SharedSchedule {
         let client = Client::open(url.expose_secret()).ok();
         let client = client.context("expected `redis_url` to be like redis://host:6379 or rediss://host")?;
         let (queue, bookings) = mpsc::channel(MAX_QUEUED);
-        Ok(Self { queue, _worker: AbortOnDropHandle::new(tokio::spawn(serve(client, bookings))) })
+        let _worker = AbortOnDropHandle::new(tokio::spawn(serve(client.clone(), bookings)));
+        Ok(Self { client, queue, _worker })
+    }
+
+    /// Tries what a batch of bookings does. Hosted clusters may refuse `INFO`, or hide behind one address.
+    pub async fn is_cluster(&self) -> bool {
+        let asking = async {
+            let settings =
+                AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
+            let mut connection = self.client.get_multiplexed_async_connection_with_config(&settings).await?;
+            let keys = PROBE_KEYS.map(|key| [PREFIX, key].concat());
+            Script::new("return 1").key(&keys[..]).invoke_async(&mut connection).await
+        };
+        let answer: Result<RedisResult<u8>, _> = tokio::time::timeout(CLUSTER_CHECK_TIMEOUT, asking).await;
+        matches!(answer, Ok(Err(error)) if matches!(error.code(), Some("CROSSSLOT" | "MOVED" | "CLUSTERDOWN")))
     }
 
     /// How far off the next turn is, or nothing if Redis cannot say.
     pub async fn book(&self, key: &str, turn: Turn) -> Option<Duration> {
         let (due_in, answer) = oneshot::channel();
-        self.queue.try_send(Booking { key: ["broker-mcp:", key].concat(), turn, due_in }).ok()?;
+        self.queue.try_send(Booking { key: [PREFIX, key].concat(), turn, due_in }).ok()?;
         answer.await.ok()
     }
 }
@@ -82,7 +101,9 @@ async fn serve(client: Client, mut bookings: mpsc::Receiver<Booking>) {
                 }
                 Err(error) => {
                     if failed_at.replace(Instant::now()).is_none() {
-                        tracing::warn!("Redis failed, so this process limits alone: {error}");
+                        tracing::warn!(
+                            "Redis failed, so this replica keeps to its part of each limit: {error}"
+                        );
                     }
                 }
             }

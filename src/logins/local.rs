@@ -13,6 +13,7 @@ use crate::audit::Origin;
 use crate::broker::{BrokerApp, BrokerError};
 use crate::db::{PATIENCE, within};
 use crate::domain::ids::UserId;
+use crate::limits::Visitor;
 
 /// The first call waits for this check.
 const TOKEN_CHECK_PATIENCE: Duration = Duration::from_secs(5);
@@ -48,6 +49,7 @@ impl Logins {
         app: &Arc<BrokerApp>,
         code: &str,
         state: Option<&str>,
+        caller: UserId,
         origin: Origin,
     ) -> Result<Account, SignInError> {
         let pending = match state {
@@ -55,7 +57,7 @@ impl Logins {
             None => None,
         };
         let verifier = pending.and_then(|pending| pending.verifier);
-        self.finish_sign_in(app, code, verifier.as_ref(), origin).await
+        self.finish_sign_in(app, code, verifier.as_ref(), Visitor::User(caller), origin).await
     }
 
     /// Stores a token that was issued elsewhere, once the broker has said whose it is.

@@ -14,6 +14,7 @@ use uuid::Uuid;
 use super::{Account, Logins};
 use crate::audit::{Kind, NotRecorded, Origin, Record};
 use crate::broker::{BrokerApp, BrokerError, BrokerLogin};
+use crate::limits::Visitor;
 use crate::vault::{random_token, sha256, sha256_text};
 
 const TIME_TO_SIGN_IN: TimeDelta = TimeDelta::minutes(10);
@@ -40,6 +41,8 @@ pub enum SignInError {
     KeyRefused,
     #[error("{0} is not among the users that this gateway admits")]
     NotAllowed(String),
+    #[error("too many sign-ins have failed lately, or are under way; try again in {} s", .0.as_secs() + 1)]
+    Limited(Duration),
     #[error(transparent)]
     Broker(BrokerError),
     #[error(transparent)]
@@ -117,20 +120,36 @@ impl Logins {
     }
 
     /// Trades the broker's code for a token, which renews the login of whoever signed in and nobody else's.
+    /// A failure counts against `visitor`.
     pub async fn finish_sign_in(
         &self,
         app: &Arc<BrokerApp>,
         code: &str,
         verifier: Option<&SecretString>,
+        visitor: Visitor,
         origin: Origin,
     ) -> Result<Account, SignInError> {
-        let signed_in = match app.exchange(code, verifier, visitor_at(origin.source)).await {
+        let attempt = match app.sign_in_limit.begin(visitor).await {
+            Ok(attempt) => attempt,
+            Err(refused) => {
+                self.base.audit.record_flood(origin, Kind::SignIn, "rate_limited").await?;
+                return Err(SignInError::Limited(refused.retry_after));
+            }
+        };
+        let signed_in = match app.exchange(code, verifier, visitor.id()).await {
             Ok(login) if app.allows(&login.broker_user_id) => Ok(login),
             Ok(login) => Err(turn_away(app, login).await),
             Err(BrokerError::TokenDead) if app.takes_key() => Err(SignInError::KeyRefused),
             Err(BrokerError::TokenDead) => Err(SignInError::CodeRefused),
             Err(error) => Err(SignInError::Broker(error)),
         };
+        match &signed_in {
+            // These cost the broker nothing.
+            Ok(_) | Err(SignInError::Broker(BrokerError::BudgetSpent { .. } | BrokerError::Unreachable)) => {
+                drop(attempt)
+            }
+            Err(_) => attempt.count_failure().await,
+        }
         self.record_and_save(app, "broker_login", signed_in, origin).await
     }
 
@@ -163,7 +182,13 @@ impl Logins {
             egress: Some(Arc::clone(&app.first_route().name)),
             ..Record::new(origin, Kind::SignIn, how)
         };
-        self.base.audit.record(record).await?;
+        // Anyone can fail in these ways, with no account at the broker.
+        if matches!(outcome, "code_refused" | "broker_failed") && !app.sign_in_limit.admits_audit_row().await
+        {
+            self.base.audit.record_flood(origin, Kind::SignIn, outcome).await?;
+        } else {
+            self.base.audit.record(record).await?;
+        }
         let (account, token) = signed_in?;
         self.save(&account, &token).await?;
         Ok(account)

@@ -11,7 +11,8 @@ use prometheus::{Registry, TextEncoder};
 
 const SECONDS: [f64; 16] =
     [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 20.0, 60.0];
-const LIMITERS: [&str; 5] = ["calls", "anonymous", "refresh", "budget", "shed"];
+const LIMITERS: [&str; 8] =
+    ["calls", "messages", "anonymous", "sign_ins", "refresh", "budget", "share", "shed"];
 
 static METRICS: OnceLock<Metrics> = OnceLock::new();
 

@@ -1,4 +1,4 @@
-//! The two cookies: one marks a browser, and the other is its signed-in session.
+//! The cookies: one marks a browser, one is its signed-in session, and one shows that it has signed in before.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -18,6 +18,7 @@ use crate::vault::{random_token, sha256_text};
 
 const MARK: &str = "broker_mcp_browser";
 const SESSION: &str = "broker_mcp_session";
+const RETURNING: &str = "broker_mcp_returning";
 
 pub type SetCookie = [(HeaderName, String); 1];
 
@@ -26,6 +27,7 @@ pub struct Browser {
     /// Random. A browser that sent none gets a new one, which matches nothing that is stored.
     pub mark: String,
     session: Option<String>,
+    pub returning: Option<String>,
     is_foreign: bool,
 }
 
@@ -33,6 +35,10 @@ impl Browser {
     /// Goes with every page that has a form.
     pub fn mark_cookie(&self) -> SetCookie {
         self.cookie(MARK, &self.mark, Duration::days(1))
+    }
+
+    pub fn returning_cookie(&self, account: &Account) -> SetCookie {
+        self.cookie(RETURNING, &self.services.logins.returning_token(account.user), Duration::days(90))
     }
 
     pub fn session_cookie(&self, session: &BrowserSession) -> SetCookie {
@@ -105,12 +111,13 @@ impl FromRequestParts<Arc<Services>> for Browser {
                 .map(|line| String::from_utf8_lossy(line.as_bytes()));
             let cookie =
                 lines.flat_map(Cookie::split_parse).flatten().find(|cookie| cookie.name() == name)?;
-            let is_token = |text: &&str| text.len() == 43 && text.bytes().all(|byte| byte.is_ascii_graphic());
-            Some(cookie.value()).filter(is_token).map(str::to_owned)
+            Some(cookie.value().to_owned())
         };
+        let is_token = |text: &String| text.len() == 43 && text.bytes().all(|byte| byte.is_ascii_graphic());
         Ok(Self {
-            mark: value(MARK).unwrap_or_else(random_token),
-            session: value(SESSION),
+            mark: value(MARK).filter(is_token).unwrap_or_else(random_token),
+            session: value(SESSION).filter(is_token),
+            returning: value(RETURNING),
             is_foreign: parts
                 .headers
                 .get(ORIGIN)

@@ -210,6 +210,7 @@ impl From<SignInError> for Problem {
                 (StatusCode::FORBIDDEN, "Ask this gateway's operator to admit your account.")
             }
             SignInError::CodeRefused | SignInError::KeyRefused => (StatusCode::BAD_REQUEST, START_AGAIN),
+            SignInError::Limited(_) => (StatusCode::TOO_MANY_REQUESTS, START_AGAIN),
             SignInError::Broker(_) => (StatusCode::BAD_GATEWAY, START_AGAIN),
         };
         Self::new(status, "You are not signed in", format!("Reason: {error}."), advice)

@@ -7,7 +7,7 @@ use axum::Form;
 use axum::extract::rejection::FormRejection;
 use axum::extract::{Path, RawQuery, State};
 use axum::http::Uri;
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 
@@ -190,13 +190,15 @@ async fn finish(
         )
         .into_response());
     };
-    let account = logins.finish_sign_in(app, &code, pending.verifier.as_ref(), origin).await?;
+    let visitor = logins.visitor(browser.returning.as_deref(), origin.source);
+    let account = logins.finish_sign_in(app, &code, pending.verifier.as_ref(), visitor, origin).await?;
     let session = logins.start_browser_session(&account).await?;
     let next = match purpose {
         Purpose::Consent(consent) => oauth.grant(&consent, &account, origin).await?.into(),
         Purpose::Visit(path) => services.config.public_url.join(&path),
     };
-    Ok((browser.session_cookie(&session), Redirect::to(&next)).into_response())
+    let returning = AppendHeaders(browser.returning_cookie(&account));
+    Ok((browser.session_cookie(&session), returning, Redirect::to(&next)).into_response())
 }
 
 pub async fn connected(browser: Browser) -> Result<Response, Problem> {

@@ -2,6 +2,7 @@
 
 mod by_hand;
 mod expiry;
+mod failures;
 mod logout;
 mod proxy;
 mod storage;

@@ -110,7 +110,7 @@ def test_redis_down(stack: Stack) -> None:
     report(f"  one user far over {limit} calls a minute", limited)
     assert set(seen.outcomes) == {"ok"}
     assert set(limited.outcomes) == {"ok", "rate_limited"}
-    assert limited.outcomes["ok"] <= len(REPLICAS) * limit * (1 + (seconds + 1) / 60)
+    assert limited.outcomes["ok"] <= limit * (1 + (seconds + 1) / 60)
 
 
 def test_postgres_down(stack: Stack) -> None:

@@ -16,6 +16,7 @@ use crate::audit::Origin;
 use crate::broker::BrokerApp;
 use crate::calls::{Caller, Services};
 use crate::db::data_dir::DataDir;
+use crate::domain::ids::UserId;
 use crate::logins::{BrokerReturn, LoginState, StoredLogin};
 use crate::vault::sha256_text;
 
@@ -68,8 +69,13 @@ impl LocalUser {
 
     async fn sign_in_with_key(&self, credentials: Option<SecretString>) {
         let Some(credentials) = credentials else { return };
-        let signing_in =
-            self.services.logins.finish_by_hand(self.app(), credentials.expose_secret(), None, self.origin());
+        let signing_in = self.services.logins.finish_by_hand(
+            self.app(),
+            credentials.expose_secret(),
+            None,
+            UserId::nil(),
+            self.origin(),
+        );
         if let Err(error) = signing_in.await {
             tracing::warn!("cannot sign in with BROKER_MCP_PROJECTX_API_KEY: {error}");
         }
@@ -111,7 +117,7 @@ impl LocalUser {
         let address = reply.headers().get(LOCATION).context("its login page refused")?.to_str()?;
         let BrokerReturn { code, state } = BrokerReturn::from_pasted(address);
         let code = code.context("its login page gave no code")?;
-        logins.finish_by_hand(app, &code, state.as_deref(), self.origin()).await?;
+        logins.finish_by_hand(app, &code, state.as_deref(), UserId::nil(), self.origin()).await?;
         Ok(())
     }
 

@@ -90,7 +90,8 @@ async fn complete(call: Arc<Call>, input: Pasted) -> Result<Status, Failure> {
     let code = code.ok_or_else(|| {
         Failure::invalid_input("`request_token` is an address with no request token in it".into())
     })?;
-    let account = logins.finish_by_hand(app, &code, state.as_deref(), call.origin).await?;
+    let account =
+        logins.finish_by_hand(app, &code, state.as_deref(), call.caller.user(), call.origin).await?;
     if call.caller.grant.is_some() && call.visit()?.account.user != account.user {
         return Err(Failure::wrong_account());
     }

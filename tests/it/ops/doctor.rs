@@ -4,7 +4,7 @@ use broker_mcp::sandbox::{Effect, Fault};
 use serde_json::json;
 
 use super::{Replica, app, run};
-use crate::support::{App, Setup, StdioClient, bare_result, command, output_of};
+use crate::support::{App, Redis, Setup, StdioClient, bare_result, command, output_of};
 
 #[tokio::test]
 async fn each_fault_is_named_with_its_mend() {
@@ -39,6 +39,17 @@ async fn an_unlisted_proxy_and_a_missing_archive_get_warnings_until_they_are_men
     for check in ["trusted proxies", "archive", "TLS to Postgres", "TLS to Redis"] {
         assert!(printed.contains(&format!("ok    {check}")), "{printed}");
     }
+}
+
+#[tokio::test]
+async fn a_redis_cluster_is_refused_by_name_but_stops_no_staff_command() {
+    let (mut app, cluster) = tokio::join!(app(""), Redis::cluster());
+    app.set_variable("BROKER_MCP_REDIS_URL", &cluster.url());
+    for (command, start) in [("serve", ""), ("doctor", "FAIL  Redis: ")] {
+        let printed = run(&app, &[command]).await.unwrap_err();
+        assert!(printed.contains(&format!("{start}`redis_url` names a Redis Cluster")), "{printed}");
+    }
+    run(&app, &["admin", "halts"]).await.unwrap();
 }
 
 #[tokio::test]

@@ -20,6 +20,18 @@ impl Redis {
         redis
     }
 
+    /// A cluster of one node, which holds every slot.
+    pub async fn cluster() -> Self {
+        let folder = TempDir::new().unwrap();
+        let nodes = format!("{} :0@0 myself,master - 0 0 0 connected 0-16383\n", "a".repeat(40));
+        std::fs::write(folder.path().join("nodes.conf"), nodes).unwrap();
+        let bus =
+            std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
+        let mut redis = Self { folder, server: None };
+        redis.start_with(&["--cluster-enabled", "yes", "--bind", "127.0.0.1", "--cluster-port", &bus]).await;
+        redis
+    }
+
     pub fn url(&self) -> String {
         format!("redis+unix://{}", self.socket().display())
     }
@@ -29,8 +41,13 @@ impl Redis {
     }
 
     pub async fn start(&mut self) {
+        self.start_with(&[]).await;
+    }
+
+    async fn start_with(&mut self, options: &[&str]) {
         let server = Command::new("redis-server")
             .args(["--port", "0", "--unixsocket", "redis.sock", "--save", ""])
+            .args(options)
             .current_dir(self.folder.path())
             .stdout(Stdio::null())
             .spawn();
