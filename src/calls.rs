@@ -6,6 +6,7 @@ mod failure;
 mod hosting;
 pub mod input;
 pub mod page;
+mod recorded;
 mod schema;
 mod tool;
 
@@ -28,7 +29,7 @@ use crate::audit::{Audit, Kind, Ledger, Origin, Record};
 use crate::broker::BrokerApp;
 use crate::config::Config;
 use crate::domain::clock::Clock;
-use crate::domain::ids::GrantId;
+use crate::domain::ids::{GrantId, UserId};
 use crate::domain::text::clip;
 use crate::limits::Limits;
 use crate::logins::{AccessError, Account, Logins, Visit};
@@ -109,6 +110,11 @@ impl Caller {
             resumes: None,
         }
     }
+
+    /// Whom limits count. A local user who has no login is the nil user.
+    pub fn user(&self) -> UserId {
+        self.account.as_ref().map(|account| account.user).unwrap_or_default()
+    }
 }
 
 impl Services {
@@ -153,6 +159,7 @@ impl Services {
             warnings: Mutex::default(),
         });
         let mut record = call.record(name, input::redact(tool.map(|tool| &tool.rules), &arguments));
+        let long_arguments = recorded::shorten(&mut record.arguments);
 
         let result = match (self.admit(&call.caller).await, tool) {
             (Ok(()), Some(tool)) => run(tool, &call, arguments, deadline).await,
@@ -179,6 +186,12 @@ impl Services {
         record.egress = call.visit.as_ref().and_then(Visit::route_used);
         record.request_id = call.request_id.lock().take();
         record.latency = Some(latency);
+        if let (Some(tool), Some(whole)) = (tool, long_arguments)
+            && is_write(tool, &call.caller, &record)
+            && let Some(terms) = recorded::terms(tool, &whole)
+        {
+            record.arguments = terms;
+        }
         let _step = spans::step("audit");
         match self.audit.record(record).await {
             Ok(()) => answer,
@@ -193,10 +206,20 @@ impl Services {
 
     async fn admit(&self, caller: &Caller) -> Result<(), Failure> {
         let _step = spans::step("limit");
-        let user = caller.account.as_ref().map(|account| account.user).unwrap_or_default();
         let per_minute = self.config.limits.calls_per_minute;
-        let admitted = self.limits.admit(&format!("calls:{}", user.simple()), per_minute).await;
+        let admitted = self.limits.admit(&format!("calls:{}", caller.user().simple()), per_minute).await;
         admitted.map_err(|refused| Failure::rate_limited(per_minute.get(), refused.retry_after))
+    }
+}
+
+/// Whether the call made an order request, or may have. A dry run makes none, and nor does a repeated call.
+fn is_write(tool: &Tool, caller: &Caller, record: &Record) -> bool {
+    match tool.effect {
+        Effect::Proposes => record.request_id.is_some() && caller.resumes.is_none(),
+        Effect::Sends => {
+            record.request_id.is_some() || matches!(record.outcome, "timeout" | "internal_error")
+        }
+        _ => false,
     }
 }
 

@@ -10,6 +10,7 @@ mod disclosure;
 mod documents;
 mod error;
 mod fetcher;
+mod grant_limits;
 mod grants;
 mod known_clients;
 mod redirect_uri;

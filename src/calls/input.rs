@@ -9,13 +9,11 @@ use serde_json::{Map, Number, Value, json};
 
 use super::{Arguments, Failure};
 use crate::domain::text::clip;
-use crate::vault::sha256;
 
 /// Past this a JSON number may have lost digits before it reached us.
 const MAX_EXACT: f64 = 9_007_199_254_740_991.0;
 const MAX_TEXT_CHARACTERS: u64 = 4000;
 const MAX_ITEMS: u64 = 3000;
-const MAX_RECORDED_BYTES: usize = 128 << 10;
 const HIDDEN: &str = "[redacted]";
 
 #[derive(Deserialize, JsonSchema)]
@@ -211,12 +209,7 @@ fn apply_fields(
 /// The arguments for the audit log. A field that the tool does not have may hold anything, even a password,
 /// so only its name is kept.
 pub fn redact(rule: Option<&Rule>, arguments: &Arguments) -> String {
-    let text = redact_fields(rule, arguments).to_string();
-    if text.len() <= MAX_RECORDED_BYTES {
-        return text;
-    }
-    json!({"too_long_bytes": text.len(), "sha256": hex::encode(sha256(&text)), "start": clip(&text, 2000)})
-        .to_string()
+    redact_fields(rule, arguments).to_string()
 }
 
 fn redact_fields(rule: Option<&Rule>, given: &Arguments) -> Value {

@@ -176,6 +176,7 @@ impl Oauth {
     ) -> Result<Url, OauthError> {
         let Consent { authorization, may_trade, disclosure_version } = consent;
         self.refuse_revoked_client(&authorization.client_id).await?;
+        self.check_new_grants(account.user).await?;
         let (grant, code) = (Uuid::new_v4(), random_token());
         let terms = json!({
             "scope": scope_text(*may_trade),
@@ -213,6 +214,7 @@ impl Oauth {
         .bind(sign_in_id(&authorization.code_challenge))
         .execute(&self.base.pool)
         .await?;
+        self.revoke_excess_grants(account.user, grant, origin).await?;
         authorization.log_step("code_issued", &format!("grant {grant}"));
         Ok(self.response_url(authorization, &[("code", &code)]))
     }

@@ -81,6 +81,8 @@ impl Oauth {
             redirect_uri::check(uri)
                 .map_err(|why| OauthError::InvalidRedirectUri(format!("{}: {why}", clip(uri, 100))))?;
         }
+        redirect_uri::check_total(&redirect_uris)
+            .map_err(|why| OauthError::InvalidRedirectUri(why.into()))?;
         let asked = registration.token_endpoint_auth_method.as_deref().unwrap_or("none");
         let method = Self::AUTH_METHODS.into_iter().find(|method| *method == asked).ok_or_else(|| {
             let methods = Self::AUTH_METHODS.join(", ");

@@ -112,6 +112,7 @@ impl Document {
             .map_err(|_| "it must be JSON with `client_id`, `client_name` and `redirect_uris`")?;
         // The document serves every server, so a URI that we would never use does not spoil the others.
         document.redirect_uris.retain(|uri| redirect_uri::check(uri).is_ok());
+        redirect_uri::check_total(&document.redirect_uris)?;
         let can_sign =
             document.offers("private_key_jwt") && (document.jwks_uri.is_some() || document.jwks.is_some());
         if document.client_id != id {

@@ -5,6 +5,7 @@ use url::Url;
 use crate::config::is_loopback;
 
 const MAX_BYTES: usize = 2000;
+const MAX_BYTES_IN_ALL: usize = 2048;
 pub const CURSOR: &str = "cursor://anysphere.cursor-mcp/oauth/callback";
 /// Desktop clients that receive their code through a scheme of their own.
 const APP_URIS: [&str; 1] = [CURSOR];
@@ -23,6 +24,12 @@ pub fn check(uri: &str) -> Result<(), &'static str> {
     } else {
         Err("it must be https, or http on loopback")
     }
+}
+
+/// Anyone may have a client stored, so each must be small.
+pub fn check_total(uris: &[String]) -> Result<(), &'static str> {
+    let fits = uris.iter().map(String::len).sum::<usize>() <= MAX_BYTES_IN_ALL;
+    fits.then_some(()).ok_or("`redirect_uris` must be at most 2048 bytes in all")
 }
 
 /// The host of the web site that it leads to. Nothing for a program on the user's own device.

@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, ConnectOptions};
 
-use crate::support::{App, Setup, User, cluster, eventually, ist};
+use crate::support::{App, Setup, User, buy_infy, cluster, eventually, ist};
 
 async fn calls(app: &App) -> Vec<Value> {
     app.rows("SELECT * FROM audit_log WHERE kind = 'call' ORDER BY at").await
@@ -70,6 +70,48 @@ async fn refused_calls_are_on_record_without_their_secrets() {
     assert_eq!(json!(seen), expected);
     assert_eq!(rows[0]["result_digest"], digest_of(&invalid.unwrap_err()));
     assert_eq!(rows[1]["result_digest"], digest_of(&refused.unwrap_err()));
+}
+
+#[tokio::test]
+async fn long_arguments_of_a_read_or_a_refusal_are_stored_as_their_start_and_digest() {
+    let (mut app, user) = Setup::trading("").with_trader().await;
+    let padded = |mut arguments: Value, field: &str, padding: &str| {
+        arguments[field] = format!("INFY{}", padding.repeat(130_000)).into();
+        arguments
+    };
+    let mut dry_run = padded(buy_infy(1), "tradingsymbol", " ");
+    dry_run["dry_run"] = true.into();
+    let cases = [
+        ("search_instruments", padded(json!({}), "query", " "), true),
+        ("search_instruments", padded(json!({}), "query", "₹\""), false),
+        ("place_order", padded(buy_infy(1), "tradingsymbol", "\\"), false),
+        ("place_order", padded(buy_infy(1_000_000), "tradingsymbol", " "), false),
+        ("place_order", dry_run, true),
+    ];
+    for (tool, arguments, is_served) in cases {
+        assert_eq!(user.call(tool, arguments.clone()).await.is_ok(), is_served, "{tool}");
+        let (row, whole) = (calls(&app).await.pop().unwrap(), arguments.to_string());
+        let stored: Value = serde_json::from_str(row["arguments"].as_str().unwrap()).unwrap();
+        assert_eq!(stored["sha256"], hex::encode(sha256(&whole)));
+        assert!(
+            stored["too_long_bytes"] == whole.len() && whole.starts_with(stored["start"].as_str().unwrap())
+        );
+    }
+    app.stop().await;
+    assert_eq!(
+        app.column("SELECT tool FROM audit_log WHERE octet_length(arguments) > 8192").await,
+        json!([])
+    );
+}
+
+#[tokio::test]
+async fn a_writes_terms_are_stored_whole_and_without_padding() {
+    let (app, user) = Setup::trading("").with_trader().await;
+    let mut padded = buy_infy(1);
+    padded["tradingsymbol"] = format!("INFY{}", " ".repeat(130_000)).into();
+    user.data("place_basket", json!({"orders": [padded, buy_infy(2)]})).await;
+    let stored = calls(&app).await.pop().unwrap();
+    assert_eq!(stored["arguments"], json!({"orders": [buy_infy(1), buy_infy(2)]}).to_string());
 }
 
 #[tokio::test]

@@ -77,6 +77,11 @@ async fn a_bad_document_is_refused_with_its_cause_and_not_kept() {
     let cases = [
         (404, json!({}), "answered 404"),
         (302, json!({}), "answered 302"),
+        (
+            200,
+            json!({"redirect_uris": vec![format!("https://a.example/{}", "x".repeat(700)); 3]}),
+            "2048 bytes in all",
+        ),
         (200, json!({"padding": "x".repeat(17_000)}), "over 16 KiB"),
         (200, json!({"client_id": format!("{}/other", host.url)}), "not its own URL"),
         (200, json!({"client_name": null}), "must be JSON with"),

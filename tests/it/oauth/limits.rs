@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 use reqwest::{Method, StatusCode};
 use serde_json::json;
 
-use super::client_of;
+use super::{client_of, revocation_reasons};
 use crate::support::{App, Setup, http};
 
 const TWO_A_MINUTE: &str = "[limits]\nanonymous_per_minute = 2";
@@ -100,6 +100,51 @@ async fn the_sweeps_erase_what_has_expired_and_nothing_else() {
     user.refresh().await;
     assert_eq!(kept_after(TimeDelta::days(89)).await, json!(["successor"]), "it was never used");
     assert_eq!(kept_after(TimeDelta::days(2)).await, json!([]));
+}
+
+/// Copies the newest grant, as if its user had connected this many more assistants just now.
+async fn add_grants(app: &App, count: u32) {
+    let copy = format!(
+        "INSERT INTO grants (id, user_id, app_id, client_id, may_trade, resource, redirect_uri, disclosure_version,
+             created_at, expires_at)
+         SELECT gen_random_uuid(), user_id, app_id, client_id, may_trade, resource, redirect_uri, disclosure_version,
+             created_at, expires_at
+         FROM generate_series(1, {count}), (SELECT * FROM grants ORDER BY created_at DESC LIMIT 1) AS newest"
+    );
+    app.execute(&copy).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_users_fifty_first_grant_ends_the_one_that_has_been_idle_longest() {
+    let (app, mut oldest) = App::with_user().await;
+    let other = app.sign_in("CD5678").await;
+    app.clock.advance(TimeDelta::minutes(1));
+    let idle = app.sign_in(App::USER).await;
+    app.clock.advance(TimeDelta::minutes(1));
+    oldest.refresh().await;
+    app.sign_in(App::USER).await;
+    add_grants(&app, 46).await;
+    app.sign_in(App::USER).await;
+    assert!(idle.is_admitted().await);
+
+    let newest = app.sign_in(App::USER).await;
+    for (user, is_live) in [(idle, false), (oldest, true), (newest, true), (other, true)] {
+        assert_eq!(user.is_admitted().await, is_live);
+    }
+    assert_eq!(revocation_reasons(&app).await, json!(["too_many_grants"]));
+}
+
+#[tokio::test]
+async fn a_user_may_make_a_hundred_grants_a_day() {
+    let (app, _user) = App::with_user().await;
+    add_grants(&app, 98).await;
+    app.sign_in(App::USER).await;
+    let refused = app.browser().sign_in_from(&client_of(&app).await.authorize_url(&[]), App::USER, &[]).await;
+    assert_eq!(refused.status, StatusCode::TOO_MANY_REQUESTS);
+    assert_eq!(app.column("SELECT count(*) FROM grants").await, json!([100]));
+    app.sign_in("CD5678").await;
+    app.clock.advance(TimeDelta::days(1));
+    app.sign_in(App::USER).await;
 }
 
 #[tokio::test]

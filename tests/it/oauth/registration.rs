@@ -59,6 +59,7 @@ async fn bad_metadata_is_refused_with_its_cause_and_stores_nothing() {
         (json!({"redirect_uris": vec![REDIRECT_URI; 11]}), "invalid_redirect_uri", "1 to 10"),
         (json!({"redirect_uris": ["http://a.example/cb"]}), "invalid_redirect_uri", "https"),
         (json!({"redirect_uris": [too_long]}), "invalid_redirect_uri", "2000"),
+        (json!({"redirect_uris": vec![&too_long[..700]; 3]}), "invalid_redirect_uri", "2048 bytes in all"),
         (json!({"redirect_uris": REDIRECT_URI}), "invalid_client_metadata", "JSON"),
         (
             json!({"redirect_uris": [REDIRECT_URI], "token_endpoint_auth_method": "tls_client_auth"}),
