@@ -10,7 +10,7 @@ mod trading;
 mod words;
 
 use std::collections::HashSet;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -118,6 +118,20 @@ impl Default for LimitsConfig {
 impl LimitsConfig {
     pub fn call_deadline(&self) -> Duration {
         Duration::from_secs(self.call_deadline_seconds.get().into())
+    }
+
+    /// For MCP messages other than tool calls. A client sends several whenever it connects.
+    pub fn messages_per_minute(&self) -> NonZeroU32 {
+        self.calls_per_minute.saturating_mul(positive(5)).max(positive(600))
+    }
+
+    pub fn is_shared(&self, address: Option<IpAddr>) -> bool {
+        address.is_some_and(|address| self.shared_addresses.iter().any(|network| network.contains(&address)))
+    }
+
+    /// How much one address may hold of something that a replica has `total` of.
+    pub fn part_for(&self, address: Option<IpAddr>, total: usize) -> usize {
+        (total / if self.is_shared(address) { 2 } else { 16 }).max(16)
     }
 }
 
@@ -260,7 +274,7 @@ fn ensure_distinct<'a>(what: &str, names: impl Iterator<Item = &'a str>) -> Resu
 /// Reads `10.0.0.0/8` and a bare `10.0.0.1` alike.
 fn networks<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<IpNet>, D::Error> {
     let parse = |text: &String| {
-        let network = text.parse().or_else(|_| text.parse::<std::net::IpAddr>().map(IpNet::from));
+        let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
         network.map_err(|_| serde::de::Error::custom(format!("{text:?} is not an address or a network")))
     };
     Vec::<String>::deserialize(deserializer)?.iter().map(parse).collect()

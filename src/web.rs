@@ -28,6 +28,7 @@ use tracing::Instrument;
 pub use self::openapi::oauth_document;
 pub use self::source::source_address;
 use crate::calls::Services;
+use crate::limits::Shares;
 
 const MAX_FORM_BYTES: usize = 32 << 10;
 const PATIENCE: Duration = Duration::from_secs(25);
@@ -79,6 +80,7 @@ fn with_own_pages(others: Router<Arc<Services>>, services: Arc<Services>) -> Rou
         .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
         .layer(TimeoutLayer::with_status_code(StatusCode::SERVICE_UNAVAILABLE, PATIENCE))
         .layer(from_fn_with_state(Arc::clone(&services), hold_up_shutdown))
+        .layer(from_fn_with_state((Arc::clone(&services), Shares::default()), anonymous::limit_at_once))
         .with_state(services)
 }
 

@@ -109,7 +109,7 @@ impl Rig {
             ops_listen = '127.0.0.1:0'
             data_dir = '.'
             redis_url = '{redis_url}'
-            limits = {{ calls_per_minute = {AMPLE}, anonymous_per_minute = {AMPLE} }}
+            limits = {{ calls_per_minute = {AMPLE}, anonymous_per_minute = {AMPLE}, shared_addresses = ['127.0.0.1'] }}
             oauth = {{ access_token_seconds = 86400 }}
             {tables}
             [[brokers]]

@@ -1,6 +1,7 @@
 //! Listening, serving and stopping.
 
 mod admission;
+mod clients;
 mod connections;
 mod to_the_end;
 
@@ -17,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use self::connections::Connections;
-use crate::config::LimitsConfig;
+use crate::config::Config;
 use crate::db;
 
 /// Room for a whole market-open crowd to connect at once.
@@ -47,8 +48,9 @@ impl Server {
         Self::run(listener, Connections::new(routes, None), DRAIN_PATIENCE)
     }
 
-    /// Sheds the load that is past these limits.
-    pub fn public(listener: TcpListener, routes: Router, limits: &LimitsConfig) -> Self {
+    /// Sheds the load that is past the config's limits.
+    pub fn public(listener: TcpListener, routes: Router, config: &Config) -> Self {
+        let limits = &config.limits;
         // Each connection may need another to the broker.
         let wanted = 2 * u64::from(limits.max_connections.get()) + SPARE_FILES;
         let allowed = rlimit::increase_nofile_limit(wanted).unwrap_or_default();
@@ -56,7 +58,7 @@ impl Server {
             tracing::warn!(allowed, wanted, "the open-file limit is too low for `limits.max_connections`");
         }
         let patience = DRAIN_PATIENCE.max(limits.call_deadline() + 2 * db::PATIENCE);
-        Self::run(listener, Connections::new(routes, Some(limits)), patience)
+        Self::run(listener, Connections::new(routes, Some(config)), patience)
     }
 
     fn run(listener: TcpListener, connections: Connections, drain_patience: Duration) -> Self {

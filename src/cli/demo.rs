@@ -55,7 +55,7 @@ impl Demo {
         let public = Server::public(
             public,
             gateway.public_routes().merge(broker.login_routes()),
-            &gateway.services.config.limits,
+            &gateway.services.config,
         );
         stopped.await;
         gateway.draining.cancel();

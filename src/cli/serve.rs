@@ -16,7 +16,7 @@ pub async fn run(config: Config) -> Result<()> {
     let connector = gateway.services.config.public_url.connector();
     tracing::info!("serving listen={} ops={} connector={connector}", public.local_addr()?, ops.local_addr()?);
     let _ops = Server::start(ops, gateway.ops_routes());
-    let public = Server::public(public, gateway.public_routes(), &gateway.services.config.limits);
+    let public = Server::public(public, gateway.public_routes(), &gateway.services.config);
     stopped.await;
     tracing::info!("draining");
     gateway.draining.cancel();

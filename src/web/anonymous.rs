@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::{MatchedPath, Request, State};
 use axum::http::header::{ACCEPT, RETRY_AFTER};
@@ -9,9 +10,11 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use super::page::Problem;
+use super::source::source_address;
 use crate::audit::Origin;
 use crate::calls::Services;
 use crate::config::{Config, positive};
+use crate::limits::Shares;
 use crate::logins::visitor_at;
 use crate::oauth::OauthError;
 
@@ -25,14 +28,36 @@ pub async fn limit(
     request: Request,
     next: Next,
 ) -> Response {
-    let wants_page =
-        request.headers().get(ACCEPT).is_some_and(|accept| accept.as_bytes().starts_with(b"text/html"));
     match admit(&services, origin.source, endpoint.as_str()).await {
         Ok(()) => next.run(request).await,
-        Err(error @ OauthError::TooManyRequests(wait)) if wants_page => {
+        Err(error) => refuse(&request, error),
+    }
+}
+
+/// A rate does not bound the requests that wait together for Postgres or the broker, and `/token` has none.
+pub async fn limit_at_once(
+    State((services, under_way)): State<(Arc<Services>, Shares)>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let ((parts, body), limits) = (request.into_parts(), &services.config.limits);
+    let source = source_address(&services.config, &parts);
+    let most = limits.part_for(source, limits.max_concurrent_requests.get() as usize);
+    let request = Request::from_parts(parts, body);
+    match under_way.take(visitor_at(source), 1, most) {
+        Some(_share) => next.run(request).await,
+        None => refuse(&request, OauthError::TooManyRequests(Duration::ZERO)),
+    }
+}
+
+fn refuse(request: &Request, error: OauthError) -> Response {
+    let wants_page =
+        request.headers().get(ACCEPT).is_some_and(|accept| accept.as_bytes().starts_with(b"text/html"));
+    match error {
+        OauthError::TooManyRequests(wait) if wants_page => {
             ([(RETRY_AFTER, wait.as_secs() + 1)], Problem::from(error)).into_response()
         }
-        Err(error) => error.into_response(),
+        error => error.into_response(),
     }
 }
 
@@ -52,7 +77,5 @@ pub async fn admit(services: &Services, source: Option<IpAddr>, endpoint: &str) 
 fn is_shared(config: &Config, source: Option<IpAddr>) -> bool {
     // We speak no TLS, so under https every caller comes through a proxy. If none is listed, we see only that.
     let sees_only_the_proxy = config.public_url.is_https() && config.trusted_proxies.is_empty();
-    let is_listed =
-        |address: IpAddr| config.limits.shared_addresses.iter().any(|network| network.contains(&address));
-    sees_only_the_proxy || source.is_some_and(is_listed)
+    sees_only_the_proxy || config.limits.is_shared(source)
 }

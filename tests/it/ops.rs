@@ -9,6 +9,7 @@ mod keys;
 mod lifecycle;
 mod pooler;
 mod restore;
+mod slow_clients;
 mod telemetry;
 mod timeouts;
 mod tls;

@@ -1,8 +1,11 @@
 """The Helm chart, the Compose file and the alerts, by their own tools and on the real binary."""
 
 import re
+import socket
 import subprocess
 import tomllib
+from contextlib import ExitStack, suppress
+from resource import RLIMIT_NOFILE, getrlimit, setrlimit
 
 import pytest
 import yaml
@@ -109,6 +112,31 @@ def test_the_compose_file_serves_a_user_and_publishes_only_on_loopback():
         stack.start()
         (user,) = sign_in(stack.url, 1)
         assert [user.call(HOLDINGS) for _ in REPLICAS] == ["ok", "ok"]
+
+
+def test_one_address_cannot_fill_the_proxy_with_slow_requests():
+    setrlimit(RLIMIT_NOFILE, (8400, getrlimit(RLIMIT_NOFILE)[1]))
+    with new_stack() as stack, ExitStack() as held:
+        stack.start()
+        (user,) = sign_in(stack.url, 1)
+        # More than the proxy's `maxconn`.
+        slow = []
+        for _ in range(4200):
+            with suppress(ConnectionError):
+                opened = socket.create_connection(
+                    (stack.host["proxy"], 8080), source_address=("127.0.0.2", 0)
+                )
+                slow.append(held.enter_context(opened))
+                opened.sendall(b"POST /token HTTP/1.1\r\nhost: proxy\r\ncontent-length: 1000\r\n\r\nx")
+        assert user.call(HOLDINGS) == "ok"
+        assert sum(was_closed_unanswered(opened) for opened in slow) + 4200 - len(slow) >= 1000
+
+
+def was_closed_unanswered(opened):
+    try:
+        return opened.recv(1, socket.MSG_DONTWAIT) == b""
+    except OSError as error:
+        return isinstance(error, ConnectionError)
 
 
 def test_the_image_is_built_with_the_crates_rust():

@@ -7,13 +7,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use axum::body::Body;
 use axum::extract::{ConnectInfo, Request};
 use axum::http::header::{CONNECTION, RETRY_AFTER};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::serve::Listener;
 use axum::{Json, Router};
-use hyper::body::{Body, Incoming};
+use hyper::body::{Body as _, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -25,32 +26,43 @@ use tokio_util::task::TaskTracker;
 use tower::ServiceExt;
 
 use super::admission::Admission;
+use super::clients::{BodyRefusal, Clients, ReadAhead};
 use super::to_the_end::ToTheEnd;
-use crate::config::LimitsConfig;
+use crate::config::Config;
+use crate::limits::Share;
 use crate::telemetry::metrics;
 
 /// Also the most that a request's headers may take.
-const MAX_BUFFER_BYTES: usize = 128 << 10;
+const MAX_BUFFER_BYTES: usize = 32 << 10;
 const TOO_MANY_CONNECTIONS: &[u8] =
     b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
+const TOO_MANY_FROM_ADDRESS: &[u8] =
+    b"HTTP/1.1 429 Too Many Requests\r\nretry-after: 1\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
 
 pub struct Connections {
     routes: Router,
-    /// Only the public port counts its requests.
-    admission: Option<Arc<Admission>>,
+    public: Option<PublicLimits>,
     max_connections: usize,
     idle: Duration,
     pub winding_down: AtomicBool,
 }
 
+/// Only the public port counts its requests and its clients.
+struct PublicLimits {
+    admission: Arc<Admission>,
+    clients: Clients,
+}
+
 impl Connections {
-    pub fn new(routes: Router, public_limits: Option<&LimitsConfig>) -> Self {
-        let limits = public_limits.cloned().unwrap_or_default();
+    pub fn new(routes: Router, public: Option<&Config>) -> Self {
+        let limits = public.map(|config| config.limits.clone()).unwrap_or_default();
         Self {
             // Builds each route once, and not for every request.
             routes: routes.with_state(()),
-            admission: public_limits
-                .map(|limits| Admission::start(limits.max_concurrent_requests.get() as usize)),
+            public: public.map(|config| PublicLimits {
+                admission: Admission::start(limits.max_concurrent_requests.get() as usize),
+                clients: Clients::new(config),
+            }),
             max_connections: limits.max_connections.get() as usize,
             idle: Duration::from_secs(limits.idle_seconds.get().into()),
             winding_down: AtomicBool::new(false),
@@ -61,11 +73,9 @@ impl Connections {
     pub async fn accept(self: Arc<Self>, mut listener: TcpListener, stop: CancellationToken) {
         let open = TaskTracker::new();
         while let Some((stream, peer)) = stop.run_until_cancelled(Listener::accept(&mut listener)).await {
-            if open.len() < self.max_connections {
-                open.spawn(Arc::clone(&self).serve(stream, peer, stop.child_token()));
-            } else {
-                metrics::get().note_refusal("shed");
-                _ = stream.into_std().and_then(|mut stream| stream.write(TOO_MANY_CONNECTIONS));
+            match self.admit(peer, open.len()) {
+                Ok(share) => _ = open.spawn(Arc::clone(&self).serve(stream, peer, share, stop.child_token())),
+                Err(refusal) => _ = stream.into_std().and_then(|mut stream| stream.write(refusal)),
             }
         }
         drop(listener);
@@ -73,7 +83,24 @@ impl Connections {
         open.wait().await;
     }
 
-    async fn serve(self: Arc<Self>, stream: TcpStream, peer: SocketAddr, stop: CancellationToken) {
+    fn admit(&self, peer: SocketAddr, open: usize) -> Result<Option<Share>, &'static [u8]> {
+        if open >= self.max_connections {
+            metrics::get().note_refusal("shed");
+            return Err(TOO_MANY_CONNECTIONS);
+        }
+        self.public
+            .as_ref()
+            .map(|public| public.clients.connect(peer.ip()).ok_or(TOO_MANY_FROM_ADDRESS))
+            .transpose()
+    }
+
+    async fn serve(
+        self: Arc<Self>,
+        stream: TcpStream,
+        peer: SocketAddr,
+        _share: Option<Share>,
+        stop: CancellationToken,
+    ) {
         _ = stream.set_nodelay(true);
         let mut stream = TimeoutStream::new(stream);
         stream.set_write_timeout(Some(self.idle));
@@ -92,17 +119,25 @@ impl Connections {
 
     async fn answer(
         self: Arc<Self>,
-        mut request: Request<Incoming>,
+        request: Request<Incoming>,
         peer: SocketAddr,
     ) -> Result<Response, Infallible> {
-        let has_body = !request.body().is_end_stream();
-        request.extensions_mut().insert(ConnectInfo(peer));
-        let mut response = match self.admission.as_deref().map(Admission::enter) {
-            Some(None) => shed(),
-            _place => self.routes.clone().oneshot(request).await?,
+        let (mut parts, body) = request.into_parts();
+        parts.extensions.insert(ConnectInfo(peer));
+        let read = match &self.public {
+            Some(public) => public.clients.read_ahead(&parts, body).await,
+            None => Ok(ReadAhead { is_whole: body.is_end_stream(), body: Body::new(body) }),
+        };
+        let is_whole = read.as_ref().is_ok_and(|read| read.is_whole);
+        let mut response = match read {
+            Ok(read) => match self.public.as_ref().map(|public| public.admission.enter()) {
+                Some(None) => shed(),
+                _place => self.routes.clone().oneshot(Request::from_parts(parts, read.body)).await?,
+            },
+            Err(refusal) => refuse_body(refusal),
         };
         // A refusal may leave the body unread. hyper then closes the connection, without telling the client.
-        let may_be_unread = has_body && response.status() >= StatusCode::BAD_REQUEST;
+        let may_be_unread = !is_whole && response.status() >= StatusCode::BAD_REQUEST;
         if may_be_unread || self.winding_down.load(Ordering::Relaxed) {
             response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
         }
@@ -112,6 +147,22 @@ impl Connections {
 
 fn shed() -> Response {
     metrics::get().note_refusal("shed");
-    let body = json!({"error": "temporarily_unavailable", "error_description": "The gateway is busy. Try again shortly."});
-    (StatusCode::SERVICE_UNAVAILABLE, [(RETRY_AFTER, "1")], Json(body)).into_response()
+    try_again(StatusCode::SERVICE_UNAVAILABLE, "The gateway is busy. Try again shortly.")
+}
+
+fn refuse_body(refusal: BodyRefusal) -> Response {
+    match refusal {
+        BodyRefusal::TooManyLate => {
+            try_again(StatusCode::TOO_MANY_REQUESTS, "The request body is late, and too many others are too.")
+        }
+        BodyRefusal::TimedOut => {
+            try_again(StatusCode::REQUEST_TIMEOUT, "The request body did not arrive in time.")
+        }
+        BodyRefusal::Broken => try_again(StatusCode::BAD_REQUEST, "The request body was cut short."),
+    }
+}
+
+fn try_again(status: StatusCode, why: &str) -> Response {
+    let body = json!({"error": "temporarily_unavailable", "error_description": why});
+    (status, [(RETRY_AFTER, "1")], Json(body)).into_response()
 }

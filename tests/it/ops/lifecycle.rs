@@ -21,6 +21,11 @@ async fn read_until_closed(mut stream: TcpStream) -> String {
     text
 }
 
+/// As much as is read before a request is admitted.
+fn start_of_long_body() -> String {
+    format!("content-length: 100000\r\n\r\n{}", " ".repeat(64 << 10))
+}
+
 #[tokio::test]
 async fn a_replica_stops_being_ready_before_it_stops_serving() {
     let app = app("drain_delay_seconds = 60").await;
@@ -62,11 +67,9 @@ async fn requests_past_the_limit_are_shed_until_there_is_room() {
     let replica = Replica::start(&app).await;
     let user = replica.sign_in(&app).await;
     let mut unfinished = connect(&replica).await;
-    let head = format!(
-        "POST /mcp HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {}\r\ncontent-length: 9\r\n\r\n",
-        user.access_token
-    );
-    unfinished.write_all(head.as_bytes()).await.unwrap();
+    let head =
+        format!("POST /mcp HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {}\r\n", user.access_token);
+    unfinished.write_all((head + &start_of_long_body()).as_bytes()).await.unwrap();
     replica.shows("requests_in_flight 1").await;
     let shed = user.post().send().await.unwrap();
     assert_eq!((shed.status().as_u16(), shed.headers()["retry-after"].to_str().unwrap()), (503, "1"));
@@ -107,7 +110,10 @@ async fn a_refusal_that_beats_its_body_says_that_the_connection_ends() {
     let app = app("").await;
     let replica = Replica::start(&app).await;
     let mut early = connect(&replica).await;
-    early.write_all(b"POST /mcp HTTP/1.1\r\nhost: localhost\r\ncontent-length: 9\r\n\r\n").await.unwrap();
+    early
+        .write_all(format!("POST /mcp HTTP/1.1\r\nhost: localhost\r\n{}", start_of_long_body()).as_bytes())
+        .await
+        .unwrap();
     let reply = read_until_closed(early).await;
     assert!(reply.starts_with("HTTP/1.1 401") && reply.contains("connection: close"), "{reply}");
 }

@@ -1,0 +1,97 @@
+//! What one address may hold of the public port: connections, and requests whose body is slow to arrive.
+//!
+//! A body is read before its request is admitted, so a client that stalls keeps no place from anyone. A body
+//! counts against its address only once it is late, so any number of prompt users may share an address.
+
+use std::net::IpAddr;
+use std::pin::pin;
+use std::time::Duration;
+
+use axum::body::{Body, Bytes};
+use axum::http::request::Parts;
+use futures_util::{StreamExt, future, stream};
+use http_body_util::BodyExt;
+use hyper::body::{Body as _, Incoming};
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
+
+use crate::config::Config;
+use crate::limits::{Share, Shares};
+use crate::logins::visitor_at;
+use crate::telemetry::metrics;
+use crate::web::source_address;
+
+/// More than any form may take. Only a signed-in user can send more, and `mcp` counts it against that user.
+const READ_AHEAD_BYTES: usize = 64 << 10;
+const LATE_AFTER: Duration = Duration::from_secs(1);
+const MAX_LATE_BODIES: usize = 1024;
+
+pub struct Clients {
+    config: Config,
+    connections: Shares,
+    late_bodies: Shares,
+    all_late_bodies: Semaphore,
+}
+
+pub struct ReadAhead {
+    pub body: Body,
+    pub is_whole: bool,
+}
+
+pub enum BodyRefusal {
+    TooManyLate,
+    TimedOut,
+    Broken,
+}
+
+impl Clients {
+    pub fn new(config: &Config) -> Self {
+        Self {
+            config: config.clone(),
+            connections: Shares::default(),
+            late_bodies: Shares::default(),
+            all_late_bodies: Semaphore::new(MAX_LATE_BODIES),
+        }
+    }
+
+    pub fn connect(&self, peer: IpAddr) -> Option<Share> {
+        let (peer, limits) = (peer.to_canonical(), &self.config.limits);
+        let most = match self.config.trusted_proxies.iter().any(|proxies| proxies.contains(&peer)) {
+            true => usize::MAX,
+            false => limits.part_for(Some(peer), limits.max_connections.get() as usize),
+        };
+        self.connections.take(visitor_at(Some(peer)), 1, most)
+    }
+
+    pub async fn read_ahead(&self, parts: &Parts, body: Incoming) -> Result<ReadAhead, BodyRefusal> {
+        let mut reading = pin!(read_start(body));
+        if let Ok(read) = timeout(LATE_AFTER, &mut reading).await {
+            return read;
+        }
+        let (source, limits) = (source_address(&self.config, parts), &self.config.limits);
+        let most = limits.part_for(source, MAX_LATE_BODIES);
+        let _own = self.late_bodies.take(visitor_at(source), 1, most).ok_or(BodyRefusal::TooManyLate)?;
+        let _place = self.all_late_bodies.try_acquire().map_err(|_| {
+            metrics::get().note_refusal("share");
+            BodyRefusal::TooManyLate
+        })?;
+        timeout(limits.call_deadline(), reading).await.unwrap_or(Err(BodyRefusal::TimedOut))
+    }
+}
+
+async fn read_start(mut body: Incoming) -> Result<ReadAhead, BodyRefusal> {
+    let mut start = Vec::new();
+    while start.len() < READ_AHEAD_BYTES {
+        let Some(frame) = body.frame().await else {
+            return Ok(ReadAhead { body: start.into(), is_whole: true });
+        };
+        let piece = frame.map_err(|_| BodyRefusal::Broken)?.into_data().unwrap_or_default();
+        if start.is_empty() && body.is_end_stream() {
+            return Ok(ReadAhead { body: piece.into(), is_whole: true });
+        }
+        // Copied, because a piece of one byte would keep a whole read buffer alive.
+        start.extend_from_slice(&piece);
+    }
+    let pieces = stream::once(future::ready(Ok(Bytes::from(start)))).chain(body.into_data_stream());
+    Ok(ReadAhead { body: Body::from_stream(pieces), is_whole: false })
+}
