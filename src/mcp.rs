@@ -1,5 +1,6 @@
 //! The Model Context Protocol, on rmcp. It names the caller and hands every call to `calls`.
 
+mod batch;
 mod charts;
 mod elicitation;
 mod guide;

@@ -1,32 +1,32 @@
 //! `/mcp` and `/mcp/futures` over Streamable HTTP: stateless, with JSON replies, behind a bearer token.
 
+mod body;
 mod dispatch;
 mod headers;
+mod rejection;
+mod request;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::{Request, State};
-use axum::http::header::{
-    ALLOW, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HOST, ORIGIN, RETRY_AFTER, WWW_AUTHENTICATE,
-};
+use axum::http::header::{ALLOW, AUTHORIZATION, CONTENT_TYPE, HOST, ORIGIN, WWW_AUTHENTICATE};
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Json, Response};
 use axum::routing::any;
-use rmcp::model::JsonRpcMessage;
 use serde_json::json;
-use tokio::time::timeout;
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 use url::Url;
 
-use super::handler::{Exchange, Handler};
-use super::message::{self, Message, Refusal, invalid};
+use self::body::Memory;
+use self::rejection::Rejection;
+use self::request::{Content, SignedIn};
 use crate::calls::{Caller, Services};
 use crate::config::{Config, Surface, is_loopback};
+use crate::limits::Shares;
 use crate::telemetry::spans::{self, Authenticated};
 use crate::web::source_address;
 
@@ -36,17 +36,19 @@ const VENDOR_ORIGINS: [&str; 3] = ["https://claude.ai", "https://claude.com", "h
 struct Endpoint {
     services: Arc<Services>,
     surface: Surface,
+    memory_by_user: Shares,
 }
-
-struct Rejection(StatusCode, Refusal);
 
 pub fn router(services: Arc<Services>) -> Router {
     let served =
         Surface::ALL.into_iter().filter(|surface| !services.logins.apps_serving(*surface).is_empty());
-    served.map(|surface| endpoint(Arc::clone(&services), surface)).fold(Router::new(), Router::merge)
+    let memory_by_user = Shares::default();
+    served
+        .map(|surface| endpoint(Arc::clone(&services), surface, memory_by_user.clone()))
+        .fold(Router::new(), Router::merge)
 }
 
-fn endpoint(services: Arc<Services>, surface: Surface) -> Router {
+fn endpoint(services: Arc<Services>, surface: Surface, memory_by_user: Shares) -> Router {
     let for_cors = Arc::clone(&services);
     let cors = CorsLayer::new()
         .allow_origin(AllowOrigin::predicate(move |origin, _| accepts_origin(&for_cors.config, origin)))
@@ -56,13 +58,16 @@ fn endpoint(services: Arc<Services>, surface: Surface) -> Router {
     // A redirect would turn a POST into a GET, so both spellings are served.
     let routes =
         Router::new().route(surface.path(), any(serve)).route(&format!("{}/", surface.path()), any(serve));
-    routes.layer(cors).with_state(Arc::new(Endpoint { services, surface }))
+    routes.layer(cors).with_state(Arc::new(Endpoint { services, surface, memory_by_user }))
 }
 
 async fn serve(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Result<Response, Rejection> {
-    let (Endpoint { services, surface }, (parts, body)) = (&*endpoint, request.into_parts());
+    let (Endpoint { services, surface, memory_by_user }, (parts, body)) = (&*endpoint, request.into_parts());
     if parts.headers.get(ORIGIN).is_some_and(|origin| !accepts_origin(&services.config, origin)) {
-        return Err(reject(StatusCode::FORBIDDEN, "this Origin is not in the gateway's `allowed_origins`"));
+        return Err(Rejection::new(
+            StatusCode::FORBIDDEN,
+            "this Origin is not in the gateway's `allowed_origins`",
+        ));
     }
     // First of all else, because clients probe with an empty POST and expect the challenge.
     let started = spans::now();
@@ -71,34 +76,37 @@ async fn serve(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Resul
         Err(refusal) => return Ok(refusal.into_response(services, *surface)),
     };
     let authenticated = started.map(Authenticated::since);
+    let request = SignedIn { services, surface: *surface, headers: &parts.headers, caller, authenticated };
     if parts.method != Method::POST {
-        let rejection = reject(StatusCode::METHOD_NOT_ALLOWED, "only POST is served: there is no stream");
+        request.meter(None).await?;
+        let rejection =
+            Rejection::new(StatusCode::METHOD_NOT_ALLOWED, "only POST is served: there is no stream");
         return Ok(([(ALLOW, "POST")], rejection).into_response());
     }
-    let bytes = read_body(&parts, body, services.config.limits.call_deadline()).await?;
-    if !accepts_host(&services.config, &parts) {
-        return Err(reject(StatusCode::FORBIDDEN, "this Host is not the one in the gateway's `public_url`"));
+    let mut memory = Memory::take(memory_by_user, request.caller.user())?;
+    let read = memory.read(&parts, body, services.config.limits.call_deadline()).await;
+    let content = read.and_then(|bytes| read_content(&services.config, &parts, &bytes));
+    if let Ok(Content::Batch(members)) = &content {
+        memory.make_room_for_batch(members.len())?;
     }
-    let message = Message::read(&bytes).map_err(|refusal| Rejection(StatusCode::BAD_REQUEST, refusal))?;
-    if !is_json(&parts) {
-        return Err(reject(StatusCode::UNSUPPORTED_MEDIA_TYPE, "the Content-Type must be application/json"));
-    }
-    let agreement = headers::check(&parts.headers, &message);
-    let request = if let JsonRpcMessage::Request(request) = message.content { Some(request) } else { None };
-    if let Err(error) = agreement {
-        let refusal = Refusal { error: error.into(), id: request.map(|request| request.id) };
-        return Err(Rejection(StatusCode::BAD_REQUEST, refusal));
-    }
-    let Some(request) = request else { return Ok(StatusCode::ACCEPTED.into_response()) };
-    let traceparent = authenticated.and_then(|_| parts.headers.get("traceparent")?.to_str().ok());
-    let exchange = Exchange {
-        services: Arc::clone(services),
-        caller,
-        authenticated,
-        traceparent: traceparent.map(String::from),
-        splice: Default::default(),
+    let Some((status, json)) = request.answer(content).await? else {
+        return Ok(StatusCode::ACCEPTED.into_response());
     };
-    Ok(dispatch::answer(Handler::Hosted(Box::new(exchange), *surface), request).await)
+    let content_type = [(CONTENT_TYPE, HeaderValue::from_static("application/json"))];
+    Ok((status, content_type, memory.hold_reply(json)).into_response())
+}
+
+fn read_content(config: &Config, parts: &Parts, bytes: &[u8]) -> Result<Content, Rejection> {
+    if !accepts_host(config, parts) {
+        let message = "this Host is not the one in the gateway's `public_url`";
+        return Err(Rejection::new(StatusCode::FORBIDDEN, message));
+    }
+    let content = Content::read(&parts.headers, bytes)?;
+    if !is_json(parts) {
+        let message = "the Content-Type must be application/json";
+        return Err(Rejection::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, message));
+    }
+    Ok(content)
 }
 
 enum AuthRefusal {
@@ -131,14 +139,14 @@ impl AuthRefusal {
             }
             Self::Internal => {
                 let message = "the gateway failed while checking this token; tell its operator";
-                return reject(StatusCode::INTERNAL_SERVER_ERROR, message).into_response();
+                return Rejection::new(StatusCode::INTERNAL_SERVER_ERROR, message).into_response();
             }
             Self::CannotTell => {
-                let rejection = reject(
+                let rejection = Rejection::new(
                     StatusCode::SERVICE_UNAVAILABLE,
                     "the gateway cannot reach its database; try again shortly",
                 );
-                return ([(RETRY_AFTER, "2")], rejection).into_response();
+                return rejection.after(Duration::from_secs(2)).into_response();
             }
         };
         let metadata = services
@@ -152,20 +160,6 @@ impl AuthRefusal {
         let body = Json(json!({"error": "invalid_token", "error_description": description}));
         (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, challenge)], body).into_response()
     }
-}
-
-async fn read_body(parts: &Parts, body: Body, patience: Duration) -> Result<Bytes, Rejection> {
-    let too_large = || reject(StatusCode::PAYLOAD_TOO_LARGE, "the request body is over the limit of 1 MiB");
-    let declared =
-        parts.headers.get(CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
-    // A little too much is read and dropped, so that the client gets our answer and not a reset connection.
-    if declared.is_some_and(|length| length > 8 * message::MAX_BYTES) {
-        return Err(too_large());
-    }
-    let limit = declared.unwrap_or(message::MAX_BYTES);
-    let too_slow = |_| reject(StatusCode::REQUEST_TIMEOUT, "the request body did not arrive in time");
-    let read = timeout(patience, to_bytes(body, limit)).await.map_err(too_slow)?;
-    read.ok().filter(|bytes| bytes.len() <= message::MAX_BYTES).ok_or_else(too_large)
 }
 
 fn is_json(parts: &Parts) -> bool {
@@ -188,15 +182,4 @@ fn accepts_origin(config: &Config, origin: &HeaderValue) -> bool {
         || VENDOR_ORIGINS.contains(&origin)
         || config.allowed_origins.iter().any(|allowed| allowed.as_str() == origin)
         || is_local_tool()
-}
-
-fn reject(status: StatusCode, message: &'static str) -> Rejection {
-    Rejection(status, invalid(message).into())
-}
-
-impl IntoResponse for Rejection {
-    fn into_response(self) -> Response {
-        let Self(status, Refusal { error, id }) = self;
-        (status, Json(json!({"jsonrpc": "2.0", "id": id, "error": error}))).into_response()
-    }
 }

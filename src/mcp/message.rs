@@ -8,11 +8,14 @@ use rmcp::model::{
     RequestId, RequestMetaObject,
 };
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 pub const MAX_BYTES: usize = 1 << 20;
 const MAX_DEPTH: usize = 32;
+const MAX_VALUES: usize = 50_000;
+/// About what a parsed value takes, though its text may be two bytes.
+const BYTES_PER_VALUE: usize = 100;
 
 pub struct Message {
     pub method: String,
@@ -61,17 +64,21 @@ impl Message {
             id.map(|id| id.ok_or_else(|| invalid("`id` must be a string or a whole number"))).transpose()?;
         outline.into_message(id.clone(), bytes).map_err(|error| Refusal { error: error.into(), id })
     }
+
+    /// Absent for a notification.
+    pub fn id(&self) -> Option<&RequestId> {
+        if let JsonRpcMessage::Request(request) = &self.content { Some(&request.id) } else { None }
+    }
 }
 
 impl<'a> Outline<'a> {
     fn read(bytes: &'a [u8]) -> Result<Self, ErrorData> {
-        if nests_too_deeply(bytes) {
-            return Err(invalid("the JSON is nested more than 32 levels deep"));
-        }
+        check_size(bytes)?;
+        let misshapen = || invalid("a message must be one JSON-RPC object, with each key once");
+        // serde would read a list as the fields in their order.
         if bytes.trim_ascii_start().starts_with(b"[") {
-            return Err(invalid("JSON-RPC batches are not served: send one message in each request"));
+            return Err(misshapen());
         }
-        let misshapen = || invalid("the body must be one JSON-RPC object, with each key once");
         serde_json::from_slice(bytes).map_err(|error| unless_bad_json(&error, misshapen()))
     }
 
@@ -139,6 +146,16 @@ impl Params {
     }
 }
 
+impl Refusal {
+    pub fn to_json(&self) -> Value {
+        json!({"jsonrpc": "2.0", "id": self.id, "error": self.error})
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.to_json().to_string().into()
+    }
+}
+
 impl From<ErrorData> for Refusal {
     fn from(error: ErrorData) -> Self {
         Self { error: error.into(), id: None }
@@ -164,23 +181,34 @@ fn bad_params(message: &'static str) -> ErrorData {
 }
 
 fn unless_bad_json(error: &serde_json::Error, misshapen: ErrorData) -> ErrorData {
-    match error.is_data() {
-        true => misshapen,
-        false => ErrorData::parse_error(format!("the body is not valid JSON: {error}"), None),
-    }
+    if error.is_data() { misshapen } else { not_json(error) }
 }
 
-fn nests_too_deeply(json: &[u8]) -> bool {
-    let (mut depth, mut in_string, mut escaped) = (0usize, false, false);
-    json.iter().any(|byte| {
+pub fn not_json(error: &serde_json::Error) -> ErrorData {
+    ErrorData::parse_error(format!("the body is not valid JSON: {error}"), None)
+}
+
+/// An estimate on the high side, for text that passes [`check_size`].
+pub fn memory_to_parse(json: &[u8]) -> usize {
+    let values = json.iter().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count();
+    json.len() + values.min(MAX_VALUES) * BYTES_PER_VALUE
+}
+
+pub fn check_size(json: &[u8]) -> Result<(), ErrorData> {
+    let (mut depth, mut values, mut in_string, mut escaped) = (0usize, 0, false, false);
+    for byte in json {
         match (in_string, byte) {
             _ if escaped => escaped = false,
             (true, b'\\') => escaped = true,
             (_, b'"') => in_string = !in_string,
-            (false, b'[' | b'{') => depth += 1,
+            (false, b'[' | b'{') => (depth, values) = (depth + 1, values + 1),
             (false, b']' | b'}') => depth = depth.saturating_sub(1),
+            (false, b',') => values += 1,
             _ => {}
         }
-        depth > MAX_DEPTH
-    })
+        if depth > MAX_DEPTH {
+            return Err(invalid("the JSON is nested more than 32 levels deep"));
+        }
+    }
+    if values > MAX_VALUES { Err(invalid("the JSON holds more than 50,000 values")) } else { Ok(()) }
 }

@@ -1,33 +1,34 @@
 //! MCP on standard input and output, in either era.
 
 mod lines;
+mod unanswered;
 
-use std::collections::HashSet;
+use std::collections::VecDeque;
 use std::io;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientNotification, ClientRequest, GetMeta, JsonRpcMessage, RequestId,
-    ServerJsonRpcMessage,
+    ClientJsonRpcMessage, ClientNotification, ClientRequest, GetMeta, JsonRpcMessage, ServerJsonRpcMessage,
+    ServerResult,
 };
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
-use rmcp::transport::async_rw::AsyncRwTransport;
-use rmcp::{ErrorData, RoleServer, ServiceExt};
-use tokio::io::{Empty, Stdout};
-use tokio::sync::mpsc;
+use rmcp::{RoleServer, ServiceExt};
+use tokio::io::{AsyncWriteExt, Stdout};
+use tokio::sync::{Mutex, mpsc};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use self::lines::Line;
+use self::unanswered::{Batch, Unanswered};
+use super::batch::{self, Members};
 use super::handler::{FindCaller, Handler};
-use super::message::Refusal;
+use super::message::{Message, Refusal};
 use crate::config::Surface;
 use crate::domain::text::clip;
 
-const MAX_UNANSWERED: usize = 1000;
 /// Longer than any call's deadline.
 const DRAIN_PATIENCE: Duration = Duration::from_secs(60);
 
@@ -41,9 +42,11 @@ pub async fn serve(find_caller: FindCaller, surface: Surface, stop: Cancellation
     let transport = Checked {
         client_name,
         input: lines::read_in_background(),
-        output: AsyncRwTransport::new(tokio::io::empty(), tokio::io::stdout()),
-        unanswered: HashSet::new(),
-        refusing: None,
+        output: Arc::new(Mutex::new(tokio::io::stdout())),
+        takes_batches: false,
+        admitted: VecDeque::new(),
+        unanswered: Unanswered::default(),
+        writing: Vec::new(),
         stop,
     };
     match Handler::Local(find_caller, surface).serve(transport).await {
@@ -75,27 +78,45 @@ fn name_in(request: &ClientRequest) -> Option<String> {
     Some(name).filter(|name| !name.is_empty())
 }
 
-/// rmcp's transport, but a bad line is refused by its cause and the end of input cuts no call short.
+/// Unlike rmcp's transport, it refuses a bad line by its cause, serves batches, and lets the end of input cut no
+/// call short.
 struct Checked {
     client_name: ClientName,
     input: mpsc::Receiver<Line>,
-    output: AsyncRwTransport<RoleServer, Empty, Stdout>,
-    unanswered: HashSet<RequestId>,
-    /// Kept here because rmcp may drop `receive` at any await.
-    refusing: Option<JoinHandle<io::Result<()>>>,
+    output: Arc<Mutex<Stdout>>,
+    /// Whether the handshake settled on the revision that has them.
+    takes_batches: bool,
+    /// rmcp takes one message at a time.
+    admitted: VecDeque<ClientJsonRpcMessage>,
+    unanswered: Unanswered,
+    /// Lines that rmcp knows nothing of. Kept here because it may drop `receive` at any await.
+    writing: Vec<JoinHandle<io::Result<()>>>,
     stop: CancellationToken,
 }
 
 impl Checked {
-    fn admit(&mut self, message: ClientJsonRpcMessage) -> Line {
-        match &message {
-            JsonRpcMessage::Request(request) if self.unanswered.len() >= MAX_UNANSWERED => {
-                let cause = format!("{MAX_UNANSWERED} requests are under way: wait for their answers");
-                let error = ErrorData::invalid_request(cause, None);
-                return Err(Refusal { error: error.into(), id: Some(request.id.clone()) });
+    fn admit_line(&mut self, line: Line) -> Result<(), Refusal> {
+        match line {
+            Line::Single(message) => self.admit(*message?, None),
+            Line::Batch(_) if !self.takes_batches => Err(batch::wrong_revision()),
+            Line::Batch(members) => members.map(|members| self.admit_batch(members)),
+        }
+    }
+
+    fn admit_batch(&mut self, members: Members) {
+        let batch = Batch::default();
+        for member in members {
+            if let Err(refusal) = member.and_then(|message| self.admit(message, Some(&batch))) {
+                batch.add_reply(refusal.to_bytes());
             }
+        }
+        self.write_own(batch.into_line());
+    }
+
+    fn admit(&mut self, message: Message, batch: Option<&Batch>) -> Result<(), Refusal> {
+        match &message.content {
             JsonRpcMessage::Request(request) => {
-                self.unanswered.insert(request.id.clone());
+                self.unanswered.add(&request.id, batch)?;
                 if let Some(name) = name_in(&request.request) {
                     _ = self.client_name.set(name);
                 }
@@ -104,13 +125,34 @@ impl Checked {
                 if let ClientNotification::CancelledNotification(cancelled) = &notice.notification
                     && let Some(id) = &cancelled.params.request_id
                 {
-                    self.unanswered.remove(id);
+                    let rest_of_batch = self.unanswered.finish(id, None);
+                    self.write_own(rest_of_batch);
                 }
             }
             _ => {}
         }
-        Ok(message)
+        self.admitted.push_back(message.content);
+        Ok(())
     }
+
+    fn write_own(&mut self, line: Option<Vec<u8>>) {
+        self.writing.extend(line.map(|line| write_line(&self.output, line)));
+    }
+}
+
+/// In a task of its own, so that no line is left half written.
+fn write_line(output: &Arc<Mutex<Stdout>>, mut line: Vec<u8>) -> JoinHandle<io::Result<()>> {
+    let output = Arc::clone(output);
+    line.push(b'\n');
+    tokio::spawn(async move {
+        let mut output = output.lock().await;
+        output.write_all(&line).await?;
+        output.flush().await
+    })
+}
+
+fn to_line(message: &ServerJsonRpcMessage) -> Vec<u8> {
+    serde_json::to_vec(message).expect("a message is JSON")
 }
 
 impl Transport<RoleServer> for Checked {
@@ -121,28 +163,35 @@ impl Transport<RoleServer> for Checked {
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         let answered = match &message {
-            JsonRpcMessage::Response(response) => Some(&response.id),
+            JsonRpcMessage::Response(response) => {
+                if let ServerResult::InitializeResult(hello) = &response.result {
+                    self.takes_batches = hello.protocol_version == batch::REVISION;
+                }
+                Some(&response.id)
+            }
             JsonRpcMessage::Error(error) => error.id.as_ref(),
             _ => None,
         };
-        if let Some(id) = answered {
-            self.unanswered.remove(id);
-        }
-        self.output.send(message)
+        let line = match answered {
+            Some(id) => self.unanswered.finish(id, Some(to_line(&message))),
+            None => Some(to_line(&message)),
+        };
+        let writing = line.map(|line| write_line(&self.output, line));
+        async move { if let Some(writing) = writing { writing.await? } else { Ok(()) } }
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         loop {
-            if let Some(refusing) = &mut self.refusing {
-                _ = refusing.await;
-                self.refusing = None;
+            while let Some(writing) = self.writing.last_mut() {
+                _ = writing.await;
+                self.writing.pop();
+            }
+            if let Some(message) = self.admitted.pop_front() {
+                return Some(message);
             }
             let Some(Some(line)) = self.stop.run_until_cancelled(self.input.recv()).await else { break };
-            match line.and_then(|message| self.admit(message)) {
-                Ok(message) => return Some(message),
-                Err(Refusal { error, id }) => {
-                    self.refusing = Some(tokio::spawn(self.output.send(JsonRpcMessage::error(*error, id))));
-                }
+            if let Err(Refusal { error, id }) = self.admit_line(line) {
+                self.write_own(Some(to_line(&JsonRpcMessage::error(*error, id))));
             }
         }
         // rmcp would wait only five seconds. It calls `receive` anew after each answer that it sends.
@@ -153,6 +202,6 @@ impl Transport<RoleServer> for Checked {
     }
 
     async fn close(&mut self) -> io::Result<()> {
-        self.output.close().await
+        self.output.lock().await.flush().await
     }
 }

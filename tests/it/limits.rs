@@ -10,7 +10,7 @@ use broker_mcp::sandbox::{Effect, Fault};
 use futures_util::StreamExt;
 use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use crate::support::{App, Database, Redis, Relay, Setup, User, eventually};
@@ -107,6 +107,55 @@ async fn without_redis_each_replica_keeps_to_its_share() {
     let counted = "SELECT FROM replicas HAVING min(seen_at) > (SELECT min(opened_at) FROM audit_streams)";
     eventually("each replica has counted the other", async || app.rows(counted).await.pop()).await;
     a_burst_meets_no_429(&app, &users).await;
+}
+
+#[tokio::test]
+async fn with_redis_down_the_replicas_divide_a_users_allowance() {
+    let (mut app, user) =
+        Setup { replicas: 3, ..Setup::config("[limits]\ncalls_per_minute = 6") }.with_user().await;
+    app.redis.stop();
+    let counted = "SELECT FROM replicas HAVING min(seen_at) > (SELECT min(opened_at) FROM audit_streams)";
+    eventually("each replica has counted the others", async || app.rows(counted).await.pop()).await;
+    let (users, started): (Vec<_>, _) = (app.urls().iter().map(|url| user.at(url)).collect(), Instant::now());
+    let answers =
+        join_all(users.iter().cycle().take(30).map(|user| user.call("get_login_url", json!({})))).await;
+    let (served, refilled) = (answers.iter().flatten().count() as u64, started.elapsed().as_secs() / 10);
+    assert!((6..=6 + refilled).contains(&served), "{served}");
+}
+
+#[tokio::test]
+async fn every_other_message_is_limited_too_apart_from_calls() {
+    let (app, user) = Setup::replicas(2).with_user().await;
+    let other = app.sign_in("CD5678").await;
+    let request = |method: &str| json!({"jsonrpc": "2.0", "id": 1, "method": method});
+    let mut unserved_call = request("tools/call");
+    unserved_call["params"] =
+        json!({"name": "get_profile", "_meta": {"io.modelcontextprotocol/protocolVersion": "2025-06-18"}});
+    let notification = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
+    let pings: Vec<_> = (0..32).map(|id| json!({"jsonrpc": "2.0", "id": id, "method": "ping"})).collect();
+    let limits = &app.replicas[1].gateway.services.limits;
+    let id = app.column("SELECT id FROM users WHERE broker_user_id = 'AB1234'").await[0].take();
+    let key = format!("messages:{}", id.as_str().unwrap().replace('-', ""));
+
+    let mut served = 0;
+    loop {
+        let replies: Vec<Value> = user.post().json(&pings).send().await.unwrap().json().await.unwrap();
+        served += replies.iter().filter(|reply| reply["result"].is_object()).count();
+        assert!(served < 20_000, "pings are never limited");
+        if replies.iter().any(|reply| reply["error"]["data"]["retry_after_ms"].is_u64()) {
+            break;
+        }
+    }
+    assert!(served >= 600, "{served}");
+    // The allowance refills ten times a second, so another replica books the next hour of it.
+    join_all((0..60).map(|_| limits.admit_burst(&key, positive(100), positive(1)))).await;
+    let others = ["tools/list", "resources/list", "resources/templates/list", "no/such"].map(request);
+    for body in others.into_iter().chain([notification, unserved_call, json!("malformed")]) {
+        let refused = user.post().json(&body).send().await.unwrap();
+        assert!(refused.status() == 429 && refused.headers().contains_key("retry-after"), "{body}");
+    }
+    user.data("get_profile", json!({})).await;
+    assert!(other.is_admitted().await);
 }
 
 #[tokio::test]

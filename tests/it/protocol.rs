@@ -1,5 +1,6 @@
 //! MCP on the wire: every revision at one URL, and what a bad request is told.
 
+mod batches;
 mod headers;
 
 use reqwest::{Method, RequestBuilder, StatusCode};
@@ -169,7 +170,8 @@ async fn a_malformed_message_is_refused_with_its_cause() {
         (with_arguments(r#"{"a":1e999}"#), -32700, "out of range"),
         (with_arguments(r#"{"a":"\ud800"}"#), -32700, "escape"),
         ("5".into(), -32600, "one JSON-RPC object"),
-        (format!("[{}]", call("{}")), -32600, "batches"),
+        (format!("[{}", call("{}")), -32700, "not valid JSON"),
+        (with_arguments(&json!({"a": vec![0; 50_000]}).to_string()), -32600, "more than 50,000 values"),
         (r#"{"jsonrpc":"1.0","id":7,"method":"ping"}"#.into(), -32600, "`jsonrpc`"),
         (r#"{"jsonrpc":"2.0","id":7}"#.into(), -32600, "`method`"),
         (r#"{"jsonrpc":"2.0","id":1.5,"method":"ping"}"#.into(), -32600, "`id`"),

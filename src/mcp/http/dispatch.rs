@@ -3,10 +3,10 @@
 //! rmcp's own HTTP service starts a whole session for each request, with four tasks and their channels, which
 //! cost as much as all the rest of a call. A test holds our replies to the ones that it gives.
 
-use axum::http::header::CONTENT_TYPE;
-use axum::http::{HeaderValue, StatusCode};
-use axum::response::{IntoResponse, Response};
-use rmcp::model::{ClientRequest, ErrorCode, GetMeta, JsonRpcRequest, ProtocolVersion, ServerJsonRpcMessage};
+use axum::http::StatusCode;
+use rmcp::model::{
+    ClientRequest, ErrorCode, GetMeta, JsonRpcRequest, ProtocolVersion, RequestId, ServerJsonRpcMessage,
+};
 use rmcp::service::{RequestContext, serve_directly};
 use rmcp::{Peer, RoleServer, ServerHandler, Service};
 
@@ -22,7 +22,14 @@ struct Silent;
 
 impl ServerHandler for Silent {}
 
-pub async fn answer(handler: Handler, request: JsonRpcRequest<ClientRequest>) -> Response {
+pub struct Reply {
+    pub status: StatusCode,
+    pub json: Vec<u8>,
+    /// The id of a request that got a JSON-RPC error.
+    pub failed: Option<RequestId>,
+}
+
+pub async fn answer(handler: Handler, request: JsonRpcRequest<ClientRequest>) -> Reply {
     let JsonRpcRequest { id, mut request, .. } = request;
     let mut context = RequestContext::new(id.clone(), NOBODY.with(Peer::clone));
     let is_modern = request.get_meta().protocol_version().is_some();
@@ -32,16 +39,18 @@ pub async fn answer(handler: Handler, request: JsonRpcRequest<ClientRequest>) ->
         context.meta = std::mem::take(request.get_meta_mut());
     }
     // Boxed, because this future is large and would otherwise be copied by every layer above it.
-    let (status, reply) = match Box::pin(handler.handle_request(request, context)).await {
-        Ok(result) => (StatusCode::OK, ServerJsonRpcMessage::response(result, id)),
+    let (status, failed, reply) = match Box::pin(handler.handle_request(request, context)).await {
+        Ok(result) => (StatusCode::OK, None, ServerJsonRpcMessage::response(result, id)),
         Err(error) => {
             let status = if is_modern { status_of(error.code, lacks_meta) } else { StatusCode::OK };
-            (status, ServerJsonRpcMessage::error(error, Some(id)))
+            (status, Some(id.clone()), ServerJsonRpcMessage::error(error, Some(id)))
         }
     };
-    let body = handler.complete(serde_json::to_string(&reply).expect("a message is JSON"));
-    (status, [(CONTENT_TYPE, HeaderValue::from_static("application/json"))], axum::body::Body::from(body))
-        .into_response()
+    Reply {
+        status,
+        json: handler.complete(serde_json::to_string(&reply).expect("a message is JSON")),
+        failed,
+    }
 }
 
 /// The revisions with a handshake answer every error with 200.

@@ -7,6 +7,7 @@ use rmcp::ErrorData;
 use rmcp::model::{ClientRequest, GetMeta, JsonRpcMessage, ProtocolVersion};
 
 use crate::domain::text::clip;
+use crate::mcp::batch;
 use crate::mcp::message::{Message, invalid};
 
 const VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
@@ -54,6 +55,12 @@ pub fn check(headers: &HeaderMap, Message { method, content }: &Message) -> Resu
         }
         _ => Ok(()),
     }
+}
+
+/// That revision has no version header, so a request without one is taken to be of it.
+pub fn allow_batch(headers: &HeaderMap) -> bool {
+    sole(headers, &VERSION)
+        .is_ok_and(|version| version.is_none_or(|version| version == batch::REVISION.as_str()))
 }
 
 /// `request` is absent for a handshake or a notification, which may leave these headers out.

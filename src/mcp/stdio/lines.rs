@@ -1,13 +1,16 @@
-//! Reads standard input as one checked message to a line.
+//! Reads standard input as one checked message or batch to a line.
 
 use std::io::{self, BufRead, Read};
 
-use rmcp::model::ClientJsonRpcMessage;
 use tokio::sync::mpsc;
 
+use crate::mcp::batch::{self, Members};
 use crate::mcp::message::{MAX_BYTES, Message, Refusal, invalid};
 
-pub type Line = Result<ClientJsonRpcMessage, Refusal>;
+pub enum Line {
+    Single(Result<Box<Message>, Refusal>),
+    Batch(Result<Members, Refusal>),
+}
 
 /// Has a thread of its own, since a blocked read in the runtime's pool would keep the process from exiting.
 pub fn read_in_background() -> mpsc::Receiver<Line> {
@@ -30,10 +33,13 @@ fn next(input: &mut impl BufRead) -> io::Result<Option<Line>> {
         }
         if line.len() > MAX_BYTES && !line.ends_with(b"\n") {
             input.skip_until(b'\n')?;
-            return Ok(Some(Err(invalid("the line is longer than 1 MiB").into())));
+            return Ok(Some(Line::Single(Err(invalid("the line is longer than 1 MiB").into()))));
+        }
+        if batch::is_batch(&line) {
+            return Ok(Some(Line::Batch(batch::read(&line))));
         }
         if !line.trim_ascii().is_empty() {
-            return Ok(Some(Message::read(&line).map(|message| message.content)));
+            return Ok(Some(Line::Single(Message::read(&line).map(Box::new))));
         }
     }
 }

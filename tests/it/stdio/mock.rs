@@ -178,3 +178,37 @@ async fn a_hosted_and_a_local_gateway_never_share_a_folder() {
     assert!(!refused.wait().await.success());
     assert!(refused.output().contains("is not a folder for `serve` or `demo`"), "{}", refused.output());
 }
+
+#[tokio::test]
+async fn a_batch_gets_one_line_on_its_revision_even_if_a_member_is_cancelled() {
+    let folder = TempDir::new().unwrap();
+    let lock = hold_back_postgres(&folder);
+    let mut client = StdioClient::spawn(StdioClient::mock_command(folder.path()));
+    let hello = json!({"protocolVersion": "2025-03-26", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}});
+    client.rpc("initialize", hello).await;
+    let call = |id: &str| json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": "get_profile"}});
+    let ping = json!({"jsonrpc": "2.0", "id": "ping", "method": "ping"});
+    let cancel =
+        json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": "dropped"}});
+    let replies_to = async |client: &mut StdioClient, lines: &[Value]| {
+        for line in lines {
+            client.send_line(line.to_string()).await;
+        }
+        let mut replies: Vec<Value> = serde_json::from_str(&client.next_line().await.unwrap()).unwrap();
+        replies.sort_by_key(|reply| reply["id"].to_string());
+        json!(replies.iter().map(|reply| json!([reply["id"], reply["error"]["code"]])).collect::<Vec<_>>())
+    };
+    let ready = json!([{"jsonrpc": "2.0", "method": "notifications/initialized"}]);
+    assert_eq!(replies_to(&mut client, &[ready, json!([1])]).await, json!([[null, -32600]]));
+    assert_eq!(
+        replies_to(&mut client, &[json!([ping, call("dropped")]), cancel]).await,
+        json!([["ping", null]])
+    );
+
+    lock.unlock().unwrap();
+    let replies = replies_to(&mut client, &[json!([call("a"), 5, call("b")])]).await;
+    assert_eq!(replies, json!([["a", null], ["b", null], [null, -32600]]));
+    let recorded = query(folder.path(), "SELECT outcome FROM audit_log WHERE kind = 'call'").await;
+    assert!(recorded.len() >= 2 && recorded.iter().all(|outcome| outcome == "ok"), "{recorded:?}");
+    client.quit().await;
+}

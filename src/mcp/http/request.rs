@@ -1,0 +1,114 @@
+//! Answers what a signed-in user sent: one message or a batch, each counted against a limit of that user's.
+
+use std::sync::Arc;
+
+use axum::http::{HeaderMap, StatusCode};
+use futures_util::future::join_all;
+use rmcp::model::{ClientRequest, JsonRpcMessage, JsonRpcRequest, RequestId};
+
+use super::dispatch::{self, Reply};
+use super::headers;
+use super::rejection::Rejection;
+use crate::calls::{Caller, Services};
+use crate::config::Surface;
+use crate::mcp::batch::{self, Members};
+use crate::mcp::handler::{Exchange, Handler};
+use crate::mcp::message::{Message, Refusal};
+use crate::telemetry::spans::Authenticated;
+
+#[allow(clippy::large_enum_variant, reason = "a box would cost every call an allocation")]
+pub enum Content {
+    Single(Message),
+    Batch(Members),
+}
+
+pub struct SignedIn<'a> {
+    pub services: &'a Arc<Services>,
+    pub surface: Surface,
+    pub headers: &'a HeaderMap,
+    pub caller: Caller,
+    pub authenticated: Option<Authenticated>,
+}
+
+/// Absent for a notification.
+type Answer = Option<(StatusCode, Vec<u8>)>;
+
+impl Content {
+    pub fn read(headers: &HeaderMap, bytes: &[u8]) -> Result<Self, Refusal> {
+        match batch::is_batch(bytes) {
+            false => Message::read(bytes).map(Self::Single),
+            true if headers::allow_batch(headers) => batch::read(bytes).map(Self::Batch),
+            true => Err(batch::wrong_revision()),
+        }
+    }
+}
+
+impl SignedIn<'_> {
+    pub async fn answer(&self, content: Result<Content, Rejection>) -> Result<Answer, Rejection> {
+        let message = match content {
+            Ok(Content::Batch(members)) => return Ok(Box::pin(self.answer_batch(members)).await),
+            Ok(Content::Single(message)) => Ok(message),
+            Err(rejection) => Err(rejection),
+        };
+        self.answer_message(message).await
+    }
+
+    /// Counts a message that is no tool call, or one too faulty to be counted as a call.
+    pub async fn meter(&self, id: Option<&RequestId>) -> Result<(), Rejection> {
+        let key = format!("messages:{}", self.caller.user().simple());
+        let admitted =
+            self.services.limits.admit(&key, self.services.config.limits.messages_per_minute()).await;
+        admitted.map_err(|refused| {
+            let message = "this user has sent too many messages: wait for `retry_after_ms`";
+            Rejection::rate_limited(message, id.cloned(), refused.retry_after)
+        })
+    }
+
+    async fn answer_batch(&self, members: Members) -> Answer {
+        let answering = members.into_iter().map(|member| async {
+            let is_notification = member.as_ref().is_ok_and(|message| message.id().is_none());
+            match self.answer_message(member.map_err(Rejection::from)).await {
+                Ok(answer) => answer.map(|(_, json)| json),
+                Err(rejection) => (!is_notification).then(|| rejection.refusal.to_bytes()),
+            }
+        });
+        let replies: Vec<_> = join_all(answering).await.into_iter().flatten().collect();
+        batch::join_replies(&replies).map(|json| (StatusCode::OK, json))
+    }
+
+    async fn answer_message(&self, message: Result<Message, Rejection>) -> Result<Answer, Rejection> {
+        let request = match message.and_then(|message| Ok(self.request_in(message)?)) {
+            Ok(Some(request)) => request,
+            Ok(None) => return self.meter(None).await.map(|()| None),
+            Err(rejection) => return self.meter(rejection.refusal.id.as_ref()).await.and(Err(rejection)),
+        };
+        // A call is counted on its own path, and must not cost a second trip to Redis.
+        let is_call = matches!(request.request, ClientRequest::CallToolRequest(_));
+        if !is_call {
+            self.meter(Some(&request.id)).await?;
+        }
+        let Reply { status, json, failed } = dispatch::answer(self.handler(), request).await;
+        if is_call && failed.is_some() {
+            self.meter(failed.as_ref()).await?;
+        }
+        Ok(Some((status, json)))
+    }
+
+    fn request_in(&self, message: Message) -> Result<Option<JsonRpcRequest<ClientRequest>>, Refusal> {
+        let agreement = headers::check(self.headers, &message);
+        agreement.map_err(|error| Refusal { error: error.into(), id: message.id().cloned() })?;
+        Ok(if let JsonRpcMessage::Request(request) = message.content { Some(request) } else { None })
+    }
+
+    fn handler(&self) -> Handler {
+        let traceparent = self.authenticated.and_then(|_| self.headers.get("traceparent")?.to_str().ok());
+        let exchange = Exchange {
+            services: Arc::clone(self.services),
+            caller: self.caller.clone(),
+            authenticated: self.authenticated,
+            traceparent: traceparent.map(String::from),
+            splice: Default::default(),
+        };
+        Handler::Hosted(Box::new(exchange), self.surface)
+    }
+}

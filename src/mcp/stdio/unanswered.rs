@@ -1,0 +1,55 @@
+//! The requests under way, and the replies that wait for the rest of their batch.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rmcp::model::RequestId;
+
+use crate::mcp::batch::join_replies;
+use crate::mcp::message::{Refusal, invalid};
+
+const MAX_UNANSWERED: usize = 1000;
+
+#[derive(Default)]
+pub struct Unanswered(HashMap<RequestId, Option<Batch>>);
+
+/// Each of its unanswered requests holds a clone.
+#[derive(Clone, Default)]
+pub struct Batch(Arc<Mutex<Vec<Vec<u8>>>>);
+
+impl Unanswered {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn add(&mut self, id: &RequestId, batch: Option<&Batch>) -> Result<(), Refusal> {
+        let cause = if self.0.len() >= MAX_UNANSWERED {
+            format!("{MAX_UNANSWERED} requests are under way: wait for their answers")
+        } else if self.0.contains_key(id) {
+            "a request with this `id` is still under way".into()
+        } else {
+            self.0.insert(id.clone(), batch.cloned());
+            return Ok(());
+        };
+        Err(Refusal { error: invalid(cause).into(), id: Some(id.clone()) })
+    }
+
+    /// Gives the line to write now, if any. A cancelled request has no `reply`.
+    pub fn finish(&mut self, id: &RequestId, reply: Option<Vec<u8>>) -> Option<Vec<u8>> {
+        let Some(batch) = self.0.remove(id).flatten() else { return reply };
+        reply.into_iter().for_each(|reply| batch.add_reply(reply));
+        batch.into_line()
+    }
+}
+
+impl Batch {
+    pub fn add_reply(&self, reply: Vec<u8>) {
+        self.0.lock().push(reply);
+    }
+
+    /// Only the last clone gives the line.
+    pub fn into_line(self) -> Option<Vec<u8>> {
+        join_replies(&Arc::into_inner(self.0)?.into_inner())
+    }
+}
