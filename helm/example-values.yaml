@@ -19,6 +19,12 @@ config: |
 egress:
   - { name: mumbai-1, address: 203.0.113.10, proxy: "10.0.8.5:3128" }
 
+archive:
+  endpoint: https://s3.ap-south-1.amazonaws.com
+  region: ap-south-1
+  bucket: example-broker-mcp-audit
+  networks: [10.0.5.0/28] # A private endpoint for S3.
+
 ingress:
   className: haproxy
   tlsSecret: mcp-example-in

@@ -15,7 +15,17 @@ config: ""
 # `proxy` (IP:PORT) or, behind a NAT with that address, the broker's `networks` to reach directly.
 egress: []
 
-# Required: a Secret with BROKER_MCP_MASTER_KEY, BROKER_MCP_DATABASE_URL, BROKER_MCP_REDIS_URL and the brokers' secrets.
+# Required: the S3 bucket to which the audit log is copied.
+archive:
+  endpoint: "" # As https://s3.ap-south-1.amazonaws.com
+  region: ""
+  bucket: ""
+  prefix: ""
+  networks: [] # The endpoint's, which the network policy opens.
+  withoutObjectLock: false # Accepts a bucket that is not WORM.
+
+# Required: a Secret with BROKER_MCP_MASTER_KEY, BROKER_MCP_DATABASE_URL, BROKER_MCP_REDIS_URL,
+# BROKER_MCP_S3_ACCESS_KEY_ID, BROKER_MCP_S3_SECRET_ACCESS_KEY and the brokers' secrets.
 existingSecret: ""
 # Required: another with BROKER_MCP_OWNER_DATABASE_URL. Only the migration job gets it.
 ownerSecret: ""
@@ -52,6 +62,6 @@ networkPolicy:
   enabled: true
   publicFrom: [] # Required: the peers that may reach the public port.
   opsFrom: [] # The peers that may reach the ops port. With none, no pod may.
-  backends: [] # Required: egress rules for Postgres, Redis, and any collector or archive.
+  backends: [] # Required: egress rules for Postgres, Redis, and any collector.
   dns:
     - namespaceSelector: { matchLabels: { kubernetes.io/metadata.name: kube-system } }

@@ -61,6 +61,7 @@ impl Gateway {
             config.trading.futures.journal_path.is_none(),
             "`journal_path` is only for `stdio`: users cannot share a file"
         );
+        config.check_for_hosting()?;
         if let (None, Some(path)) = (&config.database_url, &config.data_dir) {
             DataDir::open(path, config.is_sandbox())?.reserve(false)?;
         }
@@ -136,6 +137,7 @@ impl Gateway {
         });
         let (mut chores, health) = (JoinSet::new(), Arc::new(Health::new(pool.clone())));
         if serves {
+            services.ledger.refuse_unlocked_archive().await?;
             replicas.heartbeat().await?;
             chores = chores::start(&services, &base, &replicas, &health);
         }

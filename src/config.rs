@@ -6,6 +6,7 @@ mod egress;
 mod environment;
 mod futures;
 mod public_url;
+mod safeguards;
 mod trading;
 mod words;
 
@@ -20,7 +21,7 @@ use ipnet::IpNet;
 use secrecy::SecretString;
 use serde::{Deserialize, Deserializer};
 
-pub use self::archive::ArchiveConfig;
+pub use self::archive::{ArchiveConfig, S3Config};
 pub use self::brokers::{BrokerConfig, ProfileName};
 pub use self::egress::EgressConfig;
 pub use self::environment::Environment;
@@ -43,6 +44,10 @@ pub struct Config {
     pub database_url: Option<SecretString>,
     pub database_pool_size: Option<NonZeroU32>,
     pub redis_url: Option<SecretString>,
+    #[serde(default)]
+    pub database_without_tls: bool,
+    #[serde(default)]
+    pub redis_without_tls: bool,
     #[serde(skip)]
     pub owner_database_url: Option<SecretString>,
     #[serde(skip)]
@@ -177,6 +182,16 @@ impl Config {
         self.brokers.iter().all(BrokerConfig::is_sandbox)
     }
 
+    /// Unless another is named, a private database archives to its own data folder.
+    pub fn archive_in_use(&self) -> ArchiveConfig {
+        match self.data_dir.as_ref().filter(|_| self.database_url.is_none() && !self.archive.is_set()) {
+            Some(data_dir) => {
+                ArchiveConfig { folder: Some(data_dir.join("archive")), ..self.archive.clone() }
+            }
+            None => self.archive.clone(),
+        }
+    }
+
     fn paths(&mut self) -> [&mut Option<PathBuf>; 5] {
         [
             &mut self.data_dir,
@@ -218,6 +233,7 @@ impl Config {
             self.listen.port() == 0 || self.public_url.is_given() || self.listen.port() == 8080,
             "`listen` has another port than the default `public_url`: set `public_url` too"
         );
+        self.check_tls()?;
         self.archive.check()?;
         ensure_distinct("egress name", self.egress.iter().map(|route| route.name.as_str()))?;
         ensure_distinct("broker id", self.brokers.iter().map(|broker| broker.id.as_str()))?;

@@ -21,6 +21,14 @@ trusted_proxies = {{ .Values.trustedProxies | toJson }}
 drain_delay_seconds = {{ .Values.drainDelaySeconds }}
 
 {{ .Values.config }}
+{{- with .Values.archive }}
+[archive.s3]
+endpoint = {{ .endpoint | quote }}
+region = {{ .region | quote }}
+bucket = {{ .bucket | quote }}
+prefix = {{ .prefix | default "" | quote }}
+without_object_lock = {{ .withoutObjectLock | default false }}
+{{ end }}
 {{- range .Values.egress }}
 [[egress]]
 name = {{ .name | quote }}

@@ -20,6 +20,15 @@ spec:
     {{- range .Values.networkPolicy.backends }}
     - {{ toJson . }}
     {{- end }}
+    {{- /* An empty `to` would open every address. */}}
+    {{- if not .Values.archive.networks }}
+    {{- fail "archive.networks must list the archive endpoint's networks, or the network policy would cut it off" }}
+    {{- end }}
+    - to:
+        {{- range .Values.archive.networks }}
+        - ipBlock: { cidr: {{ quote . }} }
+        {{- end }}
+      ports: [{ port: {{ regexFind ":[0-9]+$" .Values.archive.endpoint | trimPrefix ":" | default 443 }} }]
     {{- range .Values.egress }}
     {{- if .proxy }}
     {{- $proxy := splitList ":" .proxy }}

@@ -59,6 +59,6 @@ impl Storage {
     }
 
     pub fn ledger(&self, config: &Config, clock: Clock) -> Result<Ledger> {
-        Ledger::new(self.pool.clone(), Arc::clone(&self.vault), clock, &config.archive)
+        Ledger::new(self.pool.clone(), Arc::clone(&self.vault), clock, &config.archive_in_use())
     }
 }

@@ -1,12 +1,14 @@
 //! The copy outside the database: numbered checkpoints, each with the segment of rows since the one before.
 //! Nothing here overwrites or deletes.
 
+mod object_lock;
 mod restore;
 mod store;
 mod verify;
 
 use std::collections::BTreeSet;
 use std::pin::pin;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
@@ -15,6 +17,7 @@ use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt, PutMode, PutPayload};
 use sqlx::PgPool;
 
+use self::object_lock::{NotLocked, ObjectLock};
 pub(super) use self::restore::ArchiveAhead;
 use super::note::{Checkpoint, LogId, PublicKey};
 use super::patience::patiently;
@@ -30,15 +33,41 @@ const SEGMENT: &str = "jsonl";
 const PARTIAL: &str = "partial";
 /// How many partial segments are tried again each round, chosen at random.
 const RETRIES: usize = 4;
+const CHECK_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Archive {
     store: Box<dyn ObjectStore>,
+    /// Absent for a folder, and for a bucket that the operator says is not locked.
+    lock: Option<ObjectLock>,
 }
 
 impl Archive {
     /// Gives nothing if no archive is configured.
     pub fn open(config: &ArchiveConfig) -> Result<Option<Self>> {
-        Ok(store::open(config).context("cannot open the archive")?.map(|store| Self { store }))
+        let lock = config.s3.as_ref().filter(|s3| !s3.without_object_lock).map(ObjectLock::of).transpose()?;
+        Ok(store::open(config).context("cannot open the archive")?.map(|store| Self { store, lock }))
+    }
+
+    pub fn needs_lock(&self) -> bool {
+        self.lock.is_some()
+    }
+
+    pub async fn check_lock(&self) -> Result<()> {
+        let Some(lock) = &self.lock else { return Ok(()) };
+        lock.check().await
+    }
+
+    /// An outage must not keep a replica from starting. Nothing is archived until the lock has been seen.
+    pub(super) async fn refuse_if_unlocked(&self) -> Result<()> {
+        match self.check_lock().await {
+            Err(error) if error.is::<NotLocked>() => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    pub async fn check_readable(&self) -> Result<()> {
+        let listed = tokio::time::timeout(CHECK_TIMEOUT, self.logs()).await;
+        listed.context("the archive does not answer")?.map(drop)
     }
 
     /// Oldest first.
@@ -52,6 +81,8 @@ impl Archive {
 
     /// Adds what has been sealed since the last archived checkpoint.
     pub(super) async fn extend(&self, pool: &PgPool, keys: &[PublicKey]) -> Result<()> {
+        // A retention that is set again later does not cover what was written meanwhile.
+        self.check_lock().await?;
         let position = patiently(async {
             let mut connection = pool.acquire().await?;
             let (_, latest) =

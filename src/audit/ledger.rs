@@ -95,6 +95,11 @@ impl Ledger {
         Ok(times.into_iter().min())
     }
 
+    pub async fn refuse_unlocked_archive(&self) -> Result<()> {
+        let Some(archive) = &self.archive else { return Ok(()) };
+        archive.refuse_if_unlocked().await
+    }
+
     /// Brings the archive up to date, if there is one and this process is the sealer.
     pub async fn archive(&self) -> Result<()> {
         let Some(archive) = &self.archive else { return Ok(()) };

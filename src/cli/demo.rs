@@ -1,15 +1,16 @@
 //! `demo`: the gateway and a sandbox login behind one URL.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
+use ipnet::IpNet;
 
 use crate::app::Gateway;
 use crate::app::built_in_sandbox::{API_SECRET, BuiltInSandbox, SECRET_VARIABLE};
 use crate::app::server::{Server, listen, stop_signal};
-use crate::config::{PublicUrl, is_loopback};
+use crate::config::PublicUrl;
 use crate::db::data_dir::DataDir;
 use crate::domain::clock::Clock;
 
@@ -42,9 +43,10 @@ impl Demo {
 
         let broker = BuiltInSandbox::start(&folder, &public_url)?;
         let mut config = broker.config.clone();
-        if !is_loopback(public_url.url()) {
+        if public_url.is_https() {
             // A tunnel's own end connects from this machine.
-            config.trusted_proxies = vec![std::net::IpAddr::from(Ipv4Addr::LOCALHOST).into()];
+            let own = [Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into(), self.listen.ip()];
+            config.trusted_proxies = own.map(IpNet::from).into();
         }
         let gateway = Gateway::start(config, Clock::default()).await?;
         std::fs::write(folder.path().join(CONFIG_FILE), format!("data_dir = \".\"{}", broker.settings))?;

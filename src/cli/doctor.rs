@@ -21,6 +21,7 @@ use crate::audit::HOW_TO_SEAL_STRANDED;
 use crate::broker::BrokerApp;
 use crate::config::{Config, Surface, TradingMode};
 use crate::db;
+use crate::db::data_dir::DataDir;
 use crate::db::failover::lost_commits::{self, HOW_TO_RECOVER};
 use crate::db::replicas::{self, Replicas};
 use crate::domain::clock::Clock;
@@ -94,9 +95,7 @@ impl Doctor {
 
 /// A config that `serve` would refuse and `stdio` takes is checked against the data that `stdio` keeps.
 fn with_stdio_folder(mut config: Config) -> Result<Config> {
-    let trades_locally =
-        config.trading.mode == TradingMode::Guardrails || config.trading.futures.journal_path.is_some();
-    if config.database_url.is_none() && (trades_locally || config.data_dir.is_none()) {
+    if is_for_stdio(&config) {
         let folder = local::data_path(&config, stdio::given_folder())?;
         ensure!(
             config.data_dir.is_some() || folder.is_dir(),
@@ -108,10 +107,17 @@ fn with_stdio_folder(mut config: Config) -> Result<Config> {
     Ok(config)
 }
 
+fn is_for_stdio(config: &Config) -> bool {
+    let trades_locally =
+        config.trading.mode == TradingMode::Guardrails || config.trading.futures.journal_path.is_some();
+    config.database_url.is_none()
+        && (trades_locally || config.data_dir.as_deref().is_none_or(DataDir::is_local))
+}
+
 impl Report {
     async fn check_set_up(&mut self, config: &Config) {
         self.check_calendar(config);
-        self.advise_on_safeguards(config);
+        self.check_safeguards(config, !is_for_stdio(config)).await;
         let mend = "check that Postgres runs, `database_url` and BROKER_MCP_MASTER_KEY, then run `broker-mcp migrate`";
         let Some(storage) = self.check("database, roles and keys", Storage::open(config).await, mend) else {
             return println!("The other checks need the database.");

@@ -27,6 +27,8 @@ pub struct S3Config {
     pub bucket: String,
     #[serde(default)]
     pub prefix: String,
+    #[serde(default)]
+    pub without_object_lock: bool,
     /// The access key's id and secret.
     #[serde(skip)]
     pub keys: Option<(SecretString, SecretString)>,
@@ -39,6 +41,10 @@ impl Default for ArchiveConfig {
 }
 
 impl ArchiveConfig {
+    pub fn is_set(&self) -> bool {
+        self.folder.is_some() || self.s3.is_some()
+    }
+
     pub fn interval(&self) -> Duration {
         Duration::from_secs(self.every_seconds.get().into())
     }

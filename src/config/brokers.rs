@@ -34,6 +34,9 @@ pub struct BrokerConfig {
     /// Sent with every order, where the exchange has issued one.
     pub algo_id: Option<String>,
     pub allowed_users: Option<Vec<String>>,
+    /// The operator's word that real trading is meant to be open to all of the broker's clients.
+    #[serde(default)]
+    pub allow_any_user: bool,
     #[serde(default)]
     pub limits: BudgetConfig,
 }
@@ -103,6 +106,10 @@ impl BrokerConfig {
         ensure!(
             self.egress.as_ref().is_none_or(|routes| !routes.is_empty()),
             "`egress` is empty: name a route, or leave the key out to use the whole pool"
+        );
+        ensure!(
+            !self.allow_any_user || self.allowed_users.is_none(),
+            "give `allowed_users` or `allow_any_user = true`, not both"
         );
         for (key, text) in [("name", &self.name), ("algo_id", &self.algo_id)] {
             ensure!(

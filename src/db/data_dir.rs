@@ -40,6 +40,11 @@ impl DataDir {
         Ok(())
     }
 
+    /// Whether `stdio` has reserved this folder.
+    pub fn is_local(path: &Path) -> bool {
+        fs::read_to_string(path.join("mode")).is_ok_and(|mode| mode.trim() == "local")
+    }
+
     /// The operating system's place for this user's data.
     pub fn default_path(name: &str) -> Result<PathBuf> {
         let base = dirs::data_local_dir().context("this user has no home folder: set BROKER_MCP_DATA_DIR")?;

@@ -13,7 +13,7 @@ use super::page::Problem;
 use super::source::source_address;
 use crate::audit::Origin;
 use crate::calls::Services;
-use crate::config::{Config, positive};
+use crate::config::positive;
 use crate::limits::Shares;
 use crate::logins::visitor_at;
 use crate::oauth::OauthError;
@@ -63,7 +63,7 @@ fn refuse(request: &Request, error: OauthError) -> Response {
 
 pub async fn admit(services: &Services, source: Option<IpAddr>, endpoint: &str) -> Result<(), OauthError> {
     // Discovery stores nothing, and not every vendor publishes the addresses that its users share.
-    let is_crowd = endpoint.starts_with("/.well-known/") || is_shared(&services.config, source);
+    let is_crowd = endpoint.starts_with("/.well-known/") || services.config.limits.is_shared(source);
     let per_minute = services.config.limits.anonymous_per_minute.saturating_mul(if is_crowd {
         CROWD
     } else {
@@ -72,10 +72,4 @@ pub async fn admit(services: &Services, source: Option<IpAddr>, endpoint: &str) 
     let key = format!("anonymous:{}:{endpoint}", visitor_at(source).simple());
     let admitted = services.limits.admit(&key, per_minute).await;
     admitted.map_err(|refused| OauthError::TooManyRequests(refused.retry_after))
-}
-
-fn is_shared(config: &Config, source: Option<IpAddr>) -> bool {
-    // We speak no TLS, so under https every caller comes through a proxy. If none is listed, we see only that.
-    let sees_only_the_proxy = config.public_url.is_https() && config.trusted_proxies.is_empty();
-    sees_only_the_proxy || config.limits.is_shared(source)
 }

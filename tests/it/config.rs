@@ -1,5 +1,7 @@
 //! A bad config stops the gateway with a message that names the cause.
 
+mod safeguards;
+
 use broker_mcp::config::{Config, Environment};
 use broker_mcp::db::private::OWNER_ROLE;
 
@@ -57,6 +59,7 @@ fn each_bad_broker_is_named() {
         (format!("{BROKER}pinned = {{ AB1234 = 'pune' }}"), "no [[egress]] route is named `pune`"),
         (format!("{BROKER}pinned = {{ AB1234 = 'a', ab1234 = 'b' }}"), "`pinned` lists \"ab1234\" twice"),
         (format!("{BROKER}name = ''"), "`name` is empty"),
+        (format!("{BROKER}allow_any_user = true\nallowed_users = ['AB1234']"), "not both"),
         (format!("{BROKER}egress = []"), "`egress` is empty"),
     ];
     for (text, cause) in cases {

@@ -23,6 +23,8 @@ from conftest import PATIENCE_SECONDS
 ROOT = Path(__file__).parents[2]
 REPLICAS = ("gateway-1", "gateway-2")
 NOBODY = 65534
+# All that a managed database gives its customer: no superuser.
+ADMINISTRATOR = "administrator"
 
 web = requests.Session()
 web.trust_env = False
@@ -122,21 +124,25 @@ class Stack:
     def start_redis(self) -> None:
         self.spawn("redis", 6379, *self.command("redis"), "--bind", self.host["redis"])
 
-    def create_postgres(self) -> None:
+    def run_sql(self, sql: str, role: str = ADMINISTRATOR, database: str = "postgres") -> str:
+        psql = [postgres_program("psql"), "-h", self.host["postgres"], "-U", role, "-d", database]
+        return run(*psql, "-XAt", "-v", "ON_ERROR_STOP=1", input=sql)
+
+    def create_postgres(self, roles: str | None = None) -> None:
         data = self.folder / "postgres"
         data.mkdir()
         os.chown(data, self.database_user or -1, -1)
         initdb = [postgres_program("initdb"), "--no-sync", "-A", "trust", "-E", "UTF8", "--locale=C"]
         run(*initdb, "-U", "postgres", data, user=self.database_user, cwd=self.folder)
         self.start_postgres()
-        psql = [postgres_program("psql"), "-h", self.host["postgres"], "-U", "postgres"]
-        run(*psql, "-v", "ON_ERROR_STOP=1", "-f", ROOT / "deploy/compose/roles.sql")
+        self.run_sql(f"CREATE ROLE {ADMINISTRATOR} LOGIN CREATEROLE CREATEDB", "postgres")
+        self.run_sql(roles or (ROOT / "deploy/compose/roles.sql").read_text())
 
     def migrate(self) -> None:
         run(binary(), *self.command("migrate"), env=self.environment("migrate"))
 
-    def start_storage(self) -> None:
-        self.create_postgres()
+    def start_storage(self, roles: str | None = None) -> None:
+        self.create_postgres(roles)
         self.start_redis()
         (self.folder / "broker-mcp").symlink_to(binary())
         path = {"PATH": f"{self.folder}{os.pathsep}{os.defpath}"}

@@ -54,12 +54,15 @@ class Gateway:
         return subprocess.Popen([binary, *arguments], cwd=self.folder, env=variables, text=True, **pipes)
 
     def audit(self, *arguments):
+        return self.run("audit", *arguments)
+
+    def run(self, *arguments):
         """Gives whether the command succeeded, and what it printed."""
-        process = self.start("audit", *arguments)
+        process = self.start(*arguments)
         output = "".join(process.communicate(timeout=PATIENCE_SECONDS))
         return process.returncode == 0, output
 
-    def call(self, tools):
+    def call(self, tools, before_the_end=lambda: None):
         client = {
             "protocolVersion": "2025-11-25",
             "capabilities": {},
@@ -71,6 +74,7 @@ class Gateway:
                 message = {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
                 print(json.dumps(message), file=process.stdin, flush=True)
                 assert process.stdout.readline(), process.stderr.read()
+            before_the_end()
             process.communicate(timeout=PATIENCE_SECONDS)
 
 
@@ -158,10 +162,21 @@ class S3:
             made = self.send("PUT", f"/{name}", **{"x-amz-bucket-object-lock-enabled": "true"}).ok
         except requests.ConnectionError:
             return False
-        rule = b"""<ObjectLockConfiguration><ObjectLockEnabled>Enabled</ObjectLockEnabled>
-            <Rule><DefaultRetention><Mode>COMPLIANCE</Mode><Years>8</Years></DefaultRetention></Rule>
-            </ObjectLockConfiguration>"""
-        return made and self.send("PUT", f"/{name}", "object-lock=", rule).ok
+        return made and self.set_retention(name, "COMPLIANCE")
+
+    def set_retention(self, name, mode):
+        rule = f"<Rule><DefaultRetention><Mode>{mode}</Mode><Years>8</Years></DefaultRetention></Rule>"
+        lock = f"<ObjectLockEnabled>Enabled</ObjectLockEnabled>{rule if mode else ''}"
+        body = f"<ObjectLockConfiguration>{lock}</ObjectLockConfiguration>"
+        return self.send("PUT", f"/{name}", "object-lock=", body.encode()).ok
+
+    def table(self, bucket):
+        return f"""[archive.s3]
+            endpoint = "http://{self.address}"
+            region = "{REGION}"
+            bucket = "{bucket}"
+            prefix = "prod/one"
+        """
 
 
 @pytest.fixture
@@ -186,13 +201,7 @@ def s3(tmp_path_factory):
 
 
 def test_the_archive_on_s3_is_locked_verifies_and_notices_a_lost_database(s3, tmp_path, broker_url):
-    archive = f"""[archive.s3]
-        endpoint = "http://{s3.address}"
-        region = "{REGION}"
-        bucket = "audit"
-        prefix = "prod/one"
-    """
-    gateway = Gateway(tmp_path, broker_url, archive)
+    gateway = Gateway(tmp_path, broker_url, s3.table("audit"))
     gateway.call(["session_status"] * 3)
     (tmp_path / "kept").write_text(gateway.audit("checkpoint")[1])
     gateway.call(["session_status"] * 2)
@@ -221,3 +230,38 @@ def test_the_archive_on_s3_is_locked_verifies_and_notices_a_lost_database(s3, tm
     gateway.variables["BROKER_MCP_S3_SECRET_ACCESS_KEY"] = "wrong-secret"
     passed, output = gateway.audit(*verify)
     assert not passed and "SignatureDoesNotMatch" in output and "wrong-secret" not in output, output
+
+
+def test_a_bucket_that_does_not_lock_is_refused_unless_the_operator_says_so(s3, tmp_path, broker_url):
+    assert s3.send("PUT", "/plain").ok
+    for bucket, mode in [("governed", "GOVERNANCE"), ("no-default", None)]:
+        assert s3.make_locked_bucket(bucket) and s3.set_retention(bucket, mode)
+    for bucket in ["plain", "governed", "no-default"]:
+        gateway = Gateway(tmp_path, broker_url, s3.table(bucket))
+        for command in ["serve", "doctor"]:
+            passed, output = gateway.run(command)
+            assert not passed and "does not lock new objects" in output, output
+            assert "`without_object_lock = true`" in output
+    passed, output = Gateway(tmp_path, broker_url, s3.table("missing")).run("serve")
+    assert not passed and "check the bucket's name" in output, output
+
+    passed, output = Gateway(tmp_path, broker_url, s3.table("audit")).run("doctor")
+    assert passed and "ok    Object Lock" in output, output
+    (tmp_path / "unlocked").mkdir()
+    gateway = Gateway(tmp_path / "unlocked", broker_url, s3.table("plain") + "without_object_lock = true")
+    gateway.call(["session_status"])
+    assert ".jsonl" in s3.send("GET", "/plain").text
+    passed, output = gateway.run("doctor")
+    assert passed and "ok    archive" in output and "Object Lock" not in output, output
+
+
+def test_nothing_is_archived_while_the_lock_is_off(s3, tmp_path, broker_url):
+    gateway = Gateway(tmp_path, broker_url, s3.table("audit"))
+    gateway.call(["session_status"])
+    verify = ["verify", "--archive", "--key", gateway.audit("key")[1].strip()]
+    gateway.call(["session_status"], before_the_end=lambda: s3.set_retention("audit", None))
+    for key in re.findall(r"<Key>([^<]*)</Key>", s3.send("GET", "/audit").text):
+        assert s3.send("HEAD", f"/audit/{key}").headers["x-amz-object-lock-mode"] == "COMPLIANCE"
+    assert s3.set_retention("audit", "COMPLIANCE")
+    gateway.call(["session_status"])
+    assert "these 3 records" in gateway.audit(*verify)[1]

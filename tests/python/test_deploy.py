@@ -1,5 +1,6 @@
 """The Helm chart, the Compose file and the alerts, by their own tools and on the real binary."""
 
+import json
 import re
 import socket
 import subprocess
@@ -10,7 +11,7 @@ from resource import RLIMIT_NOFILE, getrlimit, setrlimit
 import pytest
 import yaml
 
-from stack import REPLICAS, ROOT, binary, new_stack, run, web
+from stack import ADMINISTRATOR, REPLICAS, ROOT, binary, new_stack, run, web
 from traffic import HOLDINGS, sign_in
 
 CHART = [ROOT / "helm", "--values", ROOT / "helm/example-values.yaml"]
@@ -54,6 +55,8 @@ def test_the_chart_lints_and_is_strictly_valid(version, options, tmp_path):
         ("ownerSecret=broker-mcp", "ownerSecret"),
         ("networkPolicy.publicFrom=null", "publicFrom"),
         ("networkPolicy.dns=null", "dns"),
+        ("archive.bucket=", "bucket"),
+        ("archive.networks=null", "archive.networks"),
         ("egress[0].proxy=proxy.internal:3128", "proxy"),
     ],
 )
@@ -62,12 +65,13 @@ def test_the_chart_refuses_a_wrong_value_by_name(change, named):
     assert done.returncode != 0 and named in done.stderr, done.stderr
 
 
-def test_pods_reach_only_dns_their_backends_and_the_routes():
+def test_pods_reach_only_dns_their_backends_the_archive_and_the_routes():
     policy = find(render(), "NetworkPolicy")["spec"]
     assert policy["policyTypes"] == ["Ingress", "Egress"]
-    dns, backends, route = policy["egress"]
+    dns, backends, archive, route = policy["egress"]
     assert dns["to"] and {port["port"] for port in dns["ports"]} == {53}
     assert backends["to"] == [{"ipBlock": {"cidr": "10.0.4.0/28"}}]
+    assert archive == {"to": [{"ipBlock": {"cidr": "10.0.5.0/28"}}], "ports": [{"port": 443}]}
     assert route == {"to": [{"ipBlock": {"cidr": "10.0.8.5/32"}}], "ports": [{"port": 3128}]}
 
     (public,) = find(render(*OTHER_CHOICES), "NetworkPolicy")["spec"]["ingress"]
@@ -82,11 +86,18 @@ def test_only_the_migration_gets_the_owners_secret():
 
 def test_the_binary_migrates_and_serves_on_the_charts_config():
     with new_stack() as stack:
-        # Nothing listens at the route's proxy, so the real broker is never reached.
-        rendered = render(f"--set=egress[0].proxy={stack.host['egress']}:3128")
+        # Nothing listens at the route's proxy or the archive, so no real broker or bucket is reached.
+        unused = stack.host["egress"]
+        trading = '[trading]\nmode = "approval"\n' + yaml.safe_load(CHART[2].read_text())["config"]
+        config = json.dumps(trading + 'allowed_users = ["AB1234"]')
+        rendered = render(
+            f"--set=egress[0].proxy={unused}:3128,archive.endpoint=https://{unused}:9000",
+            f"--set-json=config={config}",
+        )
         job = find(rendered, "Job", "broker-mcp-migrate")["spec"]["template"]["spec"]["containers"][0]
         pod = find(rendered, "Deployment")["spec"]["template"]["spec"]["containers"][0]
-        stack.variables["ZERODHA_API_SECRET"] = "secret"
+        secrets = ["ZERODHA_API_SECRET", "BROKER_MCP_S3_ACCESS_KEY_ID", "BROKER_MCP_S3_SECRET_ACCESS_KEY"]
+        stack.variables |= dict.fromkeys(secrets, "secret")
         stack.start_storage()
 
         stack.config = find(rendered, "ConfigMap", "broker-mcp-migrate")["data"]["broker-mcp.toml"]
@@ -112,6 +123,36 @@ def test_the_compose_file_serves_a_user_and_publishes_only_on_loopback():
         stack.start()
         (user,) = sign_in(stack.url, 1)
         assert [user.call(HOLDINGS) for _ in REPLICAS] == ["ok", "ok"]
+
+        # In containers Postgres and Redis are other hosts. This command reads their URLs and dials neither.
+        given = stack.services[REPLICAS[0]]["environment"]
+        urls = {name: given[name] for name in ("BROKER_MCP_DATABASE_URL", "BROKER_MCP_REDIS_URL")}
+        verify = [binary(), "audit", "verify", "--archive", "--key", stack.cli("audit", "key").strip()]
+        for name in REPLICAS:
+            stack.stop(name)
+        run(*verify, env=stack.environment(REPLICAS[0]) | urls)
+        stack.config = stack.config.replace("_without_tls = true", "_without_tls = false")
+        with pytest.raises(AssertionError, match="database_without_tls = true"):
+            run(*verify, env=stack.environment(REPLICAS[0]) | urls)
+
+
+def test_the_docs_sql_runs_without_a_superuser():
+    pages = "".join(page.read_text() for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))])
+    block = re.compile(r"^ *```sql\n(.*?)^ *```", re.M | re.S)
+    outside = re.findall(r"\bpsql\b.*|\b(?:CREATE|ALTER|DROP|GRANT|REVOKE) \w+.*", block.sub("", pages))
+    assert outside == [], "only SQL in a block marked `sql` is run here"
+    blocks = block.findall(pages)
+    (first,) = (sql for sql in blocks if "CREATE DATABASE" in sql)
+    with new_stack() as stack:
+        stack.start_storage(first)
+        assert stack.run_sql(f"SELECT rolsuper FROM pg_roles WHERE rolname = '{ADMINISTRATOR}'") == "f\n"
+        stack.migrate()
+        for sql in blocks:
+            if sql != first:
+                stack.run_sql(sql, database="broker_mcp")
+        run(binary(), "migrate", "--reader", "auditor", env=stack.environment("migrate"))
+        assert stack.run_sql("SELECT count(*) FROM compliance_orders", "auditor", "broker_mcp") == "0\n"
+        assert json.loads(stack.cli("admin", "halts")) == []
 
 
 def test_one_address_cannot_fill_the_proxy_with_slow_requests():

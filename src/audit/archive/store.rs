@@ -44,10 +44,10 @@ pub fn open(config: &ArchiveConfig) -> Result<Option<Box<dyn ObjectStore>>> {
 /// Reaches the endpoint and nothing else. The library's own client follows redirects and proxy variables, and
 /// would switch HTTP/2 on for broker traffic too.
 #[derive(Clone, Debug)]
-struct Direct(reqwest::Client);
+pub struct Direct(reqwest::Client);
 
 impl Direct {
-    fn new() -> Result<Self> {
+    pub fn new() -> Result<Self> {
         let client =
             reqwest::Client::builder().no_proxy().no_gzip().redirect(reqwest::redirect::Policy::none());
         Ok(Self(client.connect_timeout(Duration::from_secs(3)).timeout(Duration::from_secs(120)).build()?))

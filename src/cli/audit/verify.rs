@@ -49,7 +49,8 @@ impl Verify {
             report(&proven);
             println!("{waiting} newer rows are not sealed yet.");
         } else {
-            let archive = Archive::open(&config()?.archive)?.context("the config has no [archive]")?;
+            let archive =
+                Archive::open(&config()?.archive_in_use())?.context("the config has no [archive]")?;
             archive.verify(keys, earlier).await?.iter().for_each(report);
         }
         match earlier {

@@ -1,117 +1,37 @@
-//! What a gateway starts without, but should not be run without.
+//! What `serve` refuses to start without, and the archive.
 
-use std::net::IpAddr;
+use std::path::Path;
 
-use anyhow::{Result, ensure};
-use redis::{ConnectionAddr, IntoConnectionInfo};
-use secrecy::{ExposeSecret, SecretString};
-use sqlx::postgres::PgSslMode;
+use anyhow::{Context, Result};
 
 use super::Report;
-use crate::config::Config;
-use crate::db;
+use crate::audit::Archive;
+use crate::config::{ArchiveConfig, Config};
 
 impl Report {
-    pub(super) fn advise_on_safeguards(&self, config: &Config) {
-        let mend = "end the URL with `?sslmode=verify-full`, and add `&sslrootcert=FILE` for a private CA";
-        let databases = [
-            ("TLS to Postgres", &config.database_url),
-            ("TLS to Postgres as owner", &config.owner_database_url),
-        ];
-        for (name, url) in databases {
-            if let Some(url) = url {
-                self.advise(name, check_postgres_tls(url), mend);
-            }
+    pub(super) async fn check_safeguards(&mut self, config: &Config, is_hosted: bool) {
+        if is_hosted {
+            self.check("safeguards", config.check_for_hosting(), "add that line to the config");
         }
-        if let Some(url) = &config.redis_url {
-            let mend = "turn on TLS in Redis, and start `redis_url` with `rediss://`";
-            self.advise("TLS to Redis", check_redis_tls(url), mend);
-        }
-        if config.public_url.is_https() {
-            let mend = "list the addresses of the proxy that ends TLS in `trusted_proxies`";
-            self.advise("trusted proxies", check_proxies(config), mend);
-        }
-        let mend = "set `archive.folder` or [archive.s3], by docs/configuration.md";
-        self.advise("archive", check_archive(config), mend);
-    }
-}
-
-fn check_postgres_tls(url: &SecretString) -> Result<()> {
-    let options = db::parse_url(url)?;
-    let host = options.get_host();
-    let is_optional =
-        matches!(options.get_ssl_mode(), PgSslMode::Disable | PgSslMode::Allow | PgSslMode::Prefer);
-    ensure!(
-        !is_optional || options.get_socket().is_some() || is_this_machine(host),
-        "it is on {host}, and the URL does not require TLS"
-    );
-    Ok(())
-}
-
-fn check_redis_tls(url: &SecretString) -> Result<()> {
-    if let ConnectionAddr::Tcp(host, _) = url.expose_secret().into_connection_info()?.addr() {
-        ensure!(is_this_machine(host), "it is on {host}, and is reached without TLS");
-    }
-    Ok(())
-}
-
-/// A host that is a path is the folder of a socket.
-fn is_this_machine(host: &str) -> bool {
-    host.starts_with('/')
-        || host.eq_ignore_ascii_case("localhost")
-        || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
-}
-
-fn check_proxies(config: &Config) -> Result<()> {
-    ensure!(
-        !config.trusted_proxies.is_empty(),
-        "none is listed, so every audit row has the proxy's address and not the caller's"
-    );
-    Ok(())
-}
-
-fn check_archive(config: &Config) -> Result<()> {
-    ensure!(
-        config.archive.folder.is_some() || config.archive.s3.is_some(),
-        "there is none, so the audit log's only copy is in Postgres"
-    );
-    Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn postgres_on_another_host_must_require_tls() {
-        for (rest, is_safe) in [
-            ("db.example/name?sslmode=prefer", false),
-            ("db.example/name?sslmode=allow", false),
-            ("192.0.2.1/name?sslmode=disable", false),
-            ("db.example/name?sslmode=require", true),
-            ("db.example/name?sslmode=verify-full", true),
-            ("localhost/name?sslmode=disable", true),
-            ("[::1]/name?sslmode=disable", true),
-            ("db.example/name?sslmode=disable&host=/run/postgresql", true),
-        ] {
-            let checked = check_postgres_tls(&format!("postgres://role:hunter2@{rest}").into());
-            assert_eq!(checked.is_ok(), is_safe, "{rest}");
-            assert!(!format!("{checked:?}").contains("hunter2"));
+        let settings = config.archive_in_use();
+        let mend = "check the archive's folder, or its endpoint, bucket, keys and network policy";
+        let Some(opened) = open(&settings).await.transpose() else { return };
+        if let Some(archive) = self.check("archive", opened, mend).filter(Archive::needs_lock) {
+            self.check("Object Lock", archive.check_lock().await, "set the bucket up by docs/audit.md");
         }
     }
+}
 
-    #[test]
-    fn redis_on_another_host_must_use_tls() {
-        for (url, is_safe) in [
-            ("redis://:hunter2@cache.example", false),
-            ("rediss://:hunter2@cache.example", true),
-            ("redis://127.0.0.1:6379", true),
-            ("redis://[::1]", true),
-            ("redis+unix:///run/redis.sock", true),
-        ] {
-            let checked = check_redis_tls(&url.into());
-            assert_eq!(checked.is_ok(), is_safe, "{url}");
-            assert!(!format!("{checked:?}").contains("hunter2"));
-        }
-    }
+async fn open(settings: &ArchiveConfig) -> Result<Option<Archive>> {
+    let Some(archive) = Archive::open(settings)? else { return Ok(None) };
+    archive.check_readable().await?;
+    // Not tried on a bucket, where the probe would stay locked for years.
+    settings.folder.as_deref().map(check_writable).transpose()?;
+    Ok(Some(archive))
+}
+
+fn check_writable(folder: &Path) -> Result<()> {
+    let probe = folder.join(format!(".doctor-{}", uuid::Uuid::new_v4()));
+    let written = std::fs::write(&probe, "probe").and(std::fs::remove_file(&probe));
+    written.with_context(|| format!("cannot write to {}", folder.display()))
 }

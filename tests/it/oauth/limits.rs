@@ -165,15 +165,3 @@ async fn a_flood_of_registrations_pushes_out_only_the_oldest_unused_ones() {
     late.sign_in(App::USER, &[]).await;
     user.refresh().await;
 }
-
-#[tokio::test]
-async fn callers_behind_a_proxy_that_is_not_listed_share_a_crowds_allowance() {
-    for (proxies, expected) in [("[]", 200), ("['127.0.0.1']", 429)] {
-        let setup = Setup::config(&format!("trusted_proxies = {proxies}\n{TWO_A_MINUTE}"));
-        let app = Setup { public_url: Some("https://mcp.example.in"), ..setup }.start().await;
-        let mut browser = app.browser();
-        for status in [200, 200, expected] {
-            assert_eq!(browser.open("/reconnect").await.status, status);
-        }
-    }
-}

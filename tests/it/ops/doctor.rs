@@ -25,20 +25,18 @@ async fn each_fault_is_named_with_its_mend() {
 }
 
 #[tokio::test]
-async fn an_unlisted_proxy_and_a_missing_archive_get_warnings_until_they_are_mended() {
-    let setup =
-        Setup { replicas: 0, start_at: None, public_url: Some("https://localhost"), ..Setup::config("") };
-    let mut app = setup.start().await;
-    let printed = run(&app, &["doctor"]).await.unwrap();
-    for (check, key) in [("trusted proxies", "`trusted_proxies`"), ("archive", "`archive.folder`")] {
-        let after = printed.split_once(&format!("warn  {check}")).unwrap_or_else(|| panic!("{printed}")).1;
-        assert!(after.lines().nth(1).unwrap().contains(key), "{printed}");
-    }
-    app.config.insert_str(0, "trusted_proxies = ['127.0.0.1']\narchive.folder = 'archive'\n");
-    let printed = run(&app, &["doctor"]).await.unwrap();
-    for check in ["trusted proxies", "archive", "TLS to Postgres", "TLS to Redis"] {
-        assert!(printed.contains(&format!("ok    {check}")), "{printed}");
-    }
+async fn a_dead_archive_fails_and_does_not_keep_a_replica_from_starting() {
+    // It takes each connection and drops it.
+    let dead = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let endpoint = format!("http://{}", dead.local_addr().unwrap());
+    tokio::spawn(async move { while dead.accept().await.is_ok() {} });
+    let mut app =
+        app(&format!("[archive.s3]\nendpoint = '{endpoint}'\nregion = 'r'\nbucket = 'audit'")).await;
+    app.set_variable("BROKER_MCP_S3_ACCESS_KEY_ID", "id");
+    app.set_variable("BROKER_MCP_S3_SECRET_ACCESS_KEY", "secret");
+    let printed = run(&app, &["doctor"]).await.unwrap_err();
+    assert!(printed.contains("FAIL  archive") && !printed.contains("Object Lock"), "{printed}");
+    Replica::start(&app).await.sign_in(&app).await.data("get_profile", json!({})).await;
 }
 
 #[tokio::test]

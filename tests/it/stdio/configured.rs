@@ -176,7 +176,10 @@ async fn a_set_up_that_cannot_work_ends_with_its_cause() {
     let desk = Desk::new();
     let cases = [
         (command(&["stdio"]), "pass --mock"),
-        (desk.command(&[("BROKER_MCP_DATABASE_URL", "postgres://unused")]), "remove `database_url`"),
+        (
+            desk.command(&[("BROKER_MCP_DATABASE_URL", "postgres:///unused?host=/none")]),
+            "remove `database_url`",
+        ),
         (desk.command(&[("BROKER_MCP_MASTER_KEY", "short")]), "master key"),
         (StdioClient::mock_command(&desk.data_dir()), "holds real data"),
     ];

@@ -1,6 +1,7 @@
 //! Gateway replicas with their own database, Redis and sandbox broker.
 
 use std::net::SocketAddr;
+use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 
@@ -122,15 +123,16 @@ impl Setup {
             ("BROKER_MCP_MASTER_KEY", Vault::generate_master_key().expose_secret().into()),
             ("TEST_API_SECRET", App::API_SECRET.into()),
         ];
+        let folder = TempDir::new().unwrap();
         let mut app = App {
-            config: self.config_text(&public_url, &sandbox_url),
+            config: self.config_text(&public_url, &sandbox_url, folder.path()),
             environment: environment.map(|(name, value)| (name.into(), value)).into(),
             _sandbox_server: Server::start(
                 sandbox_listener,
                 sandbox.api_router().merge(sandbox.login_router()),
             ),
             replicas: Vec::new(),
-            folder: TempDir::new().unwrap(),
+            folder,
             public_url,
             sandbox,
             sandbox_url,
@@ -162,8 +164,22 @@ impl Setup {
         Sandbox::new(options).unwrap()
     }
 
-    fn config_text(&self, public_url: &str, sandbox_url: &str) -> String {
-        let Self { config, broker, profile, .. } = self;
+    fn config_text(&self, public_url: &str, sandbox_url: &str, folder: &Path) -> String {
+        let Self { profile, .. } = self;
+        // What a gateway refuses to start without, unless the test has its own.
+        let (mut config, mut broker) = (self.config.clone(), self.broker.clone());
+        if public_url.starts_with("https") && !config.contains("trusted_proxies") {
+            config.insert_str(0, "trusted_proxies = ['127.0.0.1']\n");
+        }
+        if config.contains("mode = 'approval'") && *profile != "sandbox" && !broker.contains("sandbox = true")
+        {
+            if !config.contains("archive") {
+                config.insert_str(0, &format!("archive.folder = '{}/archive'\n", folder.display()));
+            }
+            if !broker.contains("allowed_users") {
+                broker.insert_str(0, "allow_any_user = true\n");
+            }
+        }
         let ample =
             "limits = { quotes_per_second = 50000, reads_per_second = 50000, candles_per_second = 50000 }";
         let limits = if self.real_rates { "" } else { ample };
