@@ -35,6 +35,6 @@ fn verify(input: &[u8]) -> Option<(bool, String)> {
     for file in FILES {
         write(file, contents.next().unwrap_or_default()).unwrap();
     }
-    let (proven, filter) = verify_export(&FOLDER, &[*KEY], None, |_, _| ()).ok()?;
-    Some((proven.is_complete(), filter))
+    let (proven, manifest) = verify_export(&FOLDER, &[*KEY], None, |_, _| ()).ok()?;
+    Some((proven.is_complete(), manifest.filter))
 }

@@ -105,9 +105,14 @@ def verify(folder: Path, key: str) -> str:
     for name in ("checkpoint", "proof"):
         with (folder / f"{name}.txt").open("rb") as file:
             expected.append(f"{name} {file_digest(file, 'sha256').hexdigest()}")
-    require(signed_lines(folder / "manifest.txt", key)[:3] == expected, "the manifest is another export's")
+    manifest = signed_lines(folder / "manifest.txt", key)
+    require(manifest[:3] == expected, "the manifest is another export's")
     check_csv(folder)
-    return f"Proved {'complete' if shown == size else 'inclusion only'}: these {shown} records"
+    report = [f"Proved {'complete' if shown == size else 'inclusion only'}: these {shown} records"]
+    customers = [line.split(" ", 3) for line in manifest if line.startswith("customer ")]
+    for _, user, customer, broker in customers:
+        report.append(f"The user_id {user} is the customer {customer} at {broker}.")
+    return "\n".join(report)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ mod archive;
 mod export;
 mod flood;
 mod ledger;
+mod manifest;
 mod merkle;
 mod note;
 mod patience;
@@ -32,6 +33,7 @@ pub use self::archive::Archive;
 pub use self::export::{ExportPart, Exported};
 use self::flood::Floods;
 pub use self::ledger::{KEY_PURPOSE, Ledger};
+pub use self::manifest::{Customer, Manifest};
 pub use self::note::{Checkpoint, LogId, PublicKey};
 pub use self::proof::Proven;
 pub use self::row::Row;
@@ -66,6 +68,8 @@ pub enum Kind {
     Control,
     /// What staff read or changed, or tried to.
     Staff,
+    /// The use of a token that was revoked.
+    Token,
 }
 
 /// Where an action came from.
@@ -112,6 +116,7 @@ impl Kind {
             Self::Order => "order",
             Self::Control => "control",
             Self::Staff => "staff",
+            Self::Token => "token",
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Exports: sealed rows with all that an outsider needs to check them. See `docs/audit-format.md`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
@@ -20,9 +20,10 @@ use super::patience::patiently;
 use super::proof::{Proven, Replay};
 use super::row::{COLUMNS, CSV_HEADER};
 use super::sealed::{self, BATCH_BYTES, Batch, Reading};
-use super::{Filter, Ledger};
+use super::{Filter, Ledger, Manifest};
 use crate::db::begin_report;
 use crate::db::timeouts::WHOLE_LOG;
+use crate::domain::ids::UserId;
 use crate::vault::sha256;
 
 pub const RECORDS: &str = "records.jsonl";
@@ -55,6 +56,7 @@ struct Exporter {
     size: u64,
     replay: Replay<'static>,
     proof_digest: digest::Context,
+    users: HashSet<UserId>,
 }
 
 impl Ledger {
@@ -66,8 +68,13 @@ impl Ledger {
         self.seal_matching(filter).await?;
         let checkpoint = self.give_checkpoint().await?;
         let size = checkpoint.size;
-        let mut exporter =
-            Exporter { out, size, replay: Replay::new(None), proof_digest: digest::Context::new(&SHA256) };
+        let mut exporter = Exporter {
+            out,
+            size,
+            replay: Replay::new(None),
+            proof_digest: digest::Context::new(&SHA256),
+            users: HashSet::new(),
+        };
         exporter.send(vec![(TABLE, CSV_HEADER.into())]).await?;
         if *filter == Filter::default() {
             let mut batches = pin!(sealed::batches(&self.pool, 0..size, Reading::Export));
@@ -80,7 +87,7 @@ impl Ledger {
         }
         let proven = std::mem::replace(&mut exporter.replay, Replay::new(None)).finish(checkpoint)?;
         let text = manifest_text(&proven.checkpoint, exporter.proof_digest.clone());
-        let text = format!("{text}filter {}\n", serde_json::to_string(filter)?);
+        let text = format!("{text}{}", Manifest::of(&self.pool, filter, &exporter.users).await?);
         let manifest = note::sign(&text, &self.signers().await?);
         Ok(Exported { proven, manifest })
     }
@@ -175,6 +182,7 @@ impl ExportPart {
 
 impl Exporter {
     async fn add(&mut self, batch: Batch) -> Result<()> {
+        self.users.extend(batch.users);
         let mut proof = String::new();
         for step in batch.steps {
             self.replay.take(step)?;

@@ -15,6 +15,7 @@ use super::proof::Step;
 use super::row::{COLUMN_COUNT, COLUMNS, Row, csv_writer};
 use super::stored_tree;
 use crate::db::{timeouts, within};
+use crate::domain::ids::UserId;
 
 pub const READ_PATIENCE: Duration = Duration::from_secs(30);
 pub const BATCH_BYTES: usize = 1 << 20;
@@ -28,6 +29,8 @@ pub struct Batch {
     pub lines: Vec<u8>,
     pub csv: Vec<u8>,
     pub steps: Vec<Step>,
+    /// Of the rows in the CSV.
+    pub users: Vec<UserId>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -120,6 +123,7 @@ impl Batch {
         reading: Reading,
     ) -> Result<Self> {
         let (mut lines, mut table, mut steps) = (Vec::new(), csv_writer(Vec::new()), Vec::new());
+        let mut users = Vec::new();
         let mut claims = rows.chunk_by(|(one, _), (other, _)| one == other).peekable();
         for (Subtree { first, level }, hash) in subtrees {
             let claims = claims.next_if(|claims| claims[0].0 == first).unwrap_or_default();
@@ -133,7 +137,10 @@ impl Batch {
             };
             let step = if row.is_some() { Step::Record(hash) } else { Step::Skip { level, hash } };
             match (reading, row) {
-                (Reading::Export | Reading::Matches, Some(row)) => row.write_csv(&mut table)?,
+                (Reading::Export | Reading::Matches, Some(row)) => {
+                    users.extend(row.user_id);
+                    row.write_csv(&mut table)?;
+                }
                 (Reading::Salvage, None) => {
                     let mut line = String::new();
                     step.write_line(&mut line);
@@ -143,7 +150,7 @@ impl Batch {
             }
             steps.push(step);
         }
-        Ok(Self { lines, csv: table.into_inner()?, steps })
+        Ok(Self { lines, csv: table.into_inner()?, steps, users })
     }
 }
 

@@ -13,13 +13,14 @@ pub use self::database::verify_database;
 pub use self::export::verify_export;
 use super::note::{Checkpoint, PublicKey};
 
-const MAX_NOTE_BYTES: u64 = 1 << 20;
+const MAX_CHECKPOINT_BYTES: u64 = 1 << 20;
 
 pub fn read_checkpoint(file: &Path, keys: &[PublicKey]) -> Result<Checkpoint> {
-    Checkpoint::verified(&read_note(file)?, keys).with_context(|| format!("{} is bad", file.display()))
+    Checkpoint::verified(&read_note(file, MAX_CHECKPOINT_BYTES)?, keys)
+        .with_context(|| format!("{} is bad", file.display()))
 }
 
-fn read_note(file: &Path) -> Result<String> {
-    let note = File::open(file).and_then(|file| std::io::read_to_string(file.take(MAX_NOTE_BYTES)));
+fn read_note(file: &Path, max_bytes: u64) -> Result<String> {
+    let note = File::open(file).and_then(|file| std::io::read_to_string(file.take(max_bytes)));
     note.with_context(|| format!("cannot read {}", file.display()))
 }

@@ -62,14 +62,14 @@ class Gateway:
         output = "".join(process.communicate(timeout=PATIENCE_SECONDS))
         return process.returncode == 0, output
 
-    def call(self, tools, before_the_end=lambda: None):
+    def call(self, tools, flags=(), before_the_end=lambda: None):
         client = {
             "protocolVersion": "2025-11-25",
             "capabilities": {},
             "clientInfo": {"name": "t", "version": "1"},
         }
         messages = [("initialize", client), *(("tools/call", {"name": tool}) for tool in tools)]
-        with self.start("stdio") as process:
+        with self.start("stdio", *flags) as process:
             for number, (method, params) in enumerate(messages):
                 message = {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
                 print(json.dumps(message), file=process.stdin, flush=True)
@@ -110,6 +110,24 @@ def test_both_verifiers_prove_the_same(exported):
     assert {json.loads(line)["tool"] for line in lines} >= set(AWKWARD_NAMES)
     for line in lines:
         assert json.dumps(json.loads(line), separators=(",", ":"), ensure_ascii=False).encode() == line
+
+
+def test_both_verifiers_take_an_export_of_the_first_release(exported):
+    folder = Path(__file__).parent / "released_export"
+    key = (folder / "key.txt").read_text().strip()
+    assert verdicts(exported[0], folder, key) == ["Proved complete: these 3 records"] * 2
+
+
+def test_both_verifiers_name_the_customer(tmp_path, broker_url):
+    gateway = Gateway(tmp_path, broker_url)
+    gateway.variables["BROKER_MCP_DATA_DIR"] = str(tmp_path / "data")
+    gateway.call(["get_profile"], flags=["--mock"])
+    assert gateway.audit("export", "--out", "day", "--user", "demo01")[0]
+    key = gateway.audit("key")[1].strip()
+    python = subprocess.check_output([sys.executable, VERIFIER, tmp_path / "day", key], text=True)
+    user = json.loads((tmp_path / "day/records.jsonl").read_text().splitlines()[0])["user_id"]
+    for output in [python, gateway.audit("verify", "day", "--key", key)[1]]:
+        assert f"The user_id {user} is the customer DEMO01 at sandbox." in output
 
 
 @pytest.mark.parametrize("export", ["all", "some"])
@@ -242,8 +260,10 @@ def test_a_bucket_that_does_not_lock_is_refused_unless_the_operator_says_so(s3, 
             passed, output = gateway.run(command)
             assert not passed and "does not lock new objects" in output, output
             assert "`without_object_lock = true`" in output
-    passed, output = Gateway(tmp_path, broker_url, s3.table("missing")).run("serve")
-    assert not passed and "check the bucket's name" in output, output
+    gateway = Gateway(tmp_path, broker_url, s3.table("audit"))
+    gateway.variables["BROKER_MCP_S3_SECRET_ACCESS_KEY"] = "wrong-secret"
+    passed, output = gateway.run("serve")
+    assert not passed and "HTTP 403" in output and "s3:GetBucketObjectLockConfiguration" in output, output
 
     passed, output = Gateway(tmp_path, broker_url, s3.table("audit")).run("doctor")
     assert passed and "ok    Object Lock" in output, output

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use aws_lc_rs::digest::{self, SHA256};
 
 use super::{read_checkpoint, read_note};
+use crate::audit::Manifest;
 use crate::audit::export::{CHECKPOINT, MANIFEST, PROOF, RECORDS, TABLE, manifest_text};
 use crate::audit::merkle::leaf_hash;
 use crate::audit::note::{self, Checkpoint, PublicKey};
@@ -15,29 +16,31 @@ use crate::audit::proof::{Proven, Replay, Step};
 use crate::audit::row::{CSV_HEADER, Row, VERSION, csv_writer};
 
 const MAX_LINE_BYTES: u64 = 16 << 20;
+/// It has a line for each customer, and this is room for millions.
+const MAX_MANIFEST_BYTES: u64 = 512 << 20;
 const CSV_CHUNK_BYTES: usize = 256 << 10;
 
-/// Gives what was proved, and the filter that the export was made with, as JSON.
+/// Gives what was proved, and what the signed manifest says of it.
 pub fn verify_export(
     folder: &Path,
     keys: &[PublicKey],
     earlier: Option<&Checkpoint>,
     progress: impl Fn(u64, u64),
-) -> Result<(Proven, String)> {
+) -> Result<(Proven, Manifest)> {
     let checkpoint = read_checkpoint(&folder.join(CHECKPOINT), keys)?;
-    let manifest = read_note(&folder.join(MANIFEST))?;
+    let manifest = read_note(&folder.join(MANIFEST), MAX_MANIFEST_BYTES)?;
     let manifest = note::open(&manifest, keys).with_context(|| format!("{MANIFEST} is bad"))?;
     let (records, table) = std::thread::scope(|scope| {
         let table = scope.spawn(|| check_table(folder));
         (check_records(folder, checkpoint, earlier, progress), table.join())
     });
     let (proven, proof_digest) = records?;
-    let filter = manifest.strip_prefix(&manifest_text(&proven.checkpoint, proof_digest));
-    let filter = filter.and_then(|rest| rest.strip_prefix("filter ")).with_context(|| {
+    let rest = manifest.strip_prefix(&manifest_text(&proven.checkpoint, proof_digest));
+    let manifest = rest.and_then(Manifest::parse).with_context(|| {
         format!("{MANIFEST} was signed for another export: records were taken out or put in since")
     })?;
     table.ok().context("the check of the CSV stopped")??;
-    Ok((proven, filter.trim_end().to_owned()))
+    Ok((proven, manifest))
 }
 
 fn check_records(

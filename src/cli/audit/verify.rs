@@ -7,9 +7,11 @@ use clap::{ArgGroup, Args};
 
 use super::progress_bar;
 use crate::app::storage::Storage;
-use crate::audit::{Archive, Proven, PublicKey, read_checkpoint, verify_database, verify_export};
+use crate::audit::{Archive, Customer, Proven, PublicKey, read_checkpoint, verify_database, verify_export};
 use crate::config::Config;
 use crate::domain::clock::to_ist;
+
+const MAX_CUSTOMERS_SHOWN: usize = 10;
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("subject").required(true))]
@@ -40,9 +42,10 @@ impl Verify {
         let (keys, earlier) = (&self.keys, earlier.as_ref());
         let config = || Config::load(self.config.as_ref().context("pass --config")?);
         if let Some(folder) = &self.folder {
-            let (proven, filter) = verify_export(folder, keys, earlier, progress_bar())?;
+            let (proven, manifest) = verify_export(folder, keys, earlier, progress_bar())?;
             report(&proven);
-            println!("The CSV matches. The export was made with the filter {filter}.");
+            println!("The CSV matches. The export was made with the filter {}.", manifest.filter);
+            name_customers(&manifest.customers);
         } else if self.database {
             let storage = Storage::open(&config()?).await?;
             let (proven, waiting) = verify_database(&storage.pool, keys, earlier, progress_bar()).await?;
@@ -73,5 +76,14 @@ fn report(proven: &Proven) {
              That no other record matches the filter is not proved.",
             checkpoint.size
         ),
+    }
+}
+
+fn name_customers(customers: &[Customer]) {
+    if customers.len() > MAX_CUSTOMERS_SHOWN {
+        return println!("manifest.txt names its {} customers.", customers.len());
+    }
+    for Customer { user_id, broker_user_id, broker } in customers {
+        println!("The user_id {user_id} is the customer {broker_user_id} at {broker}.");
     }
 }
