@@ -22,7 +22,7 @@ use tokio::time::Instant;
 pub use self::app::{BrokerApp, Budget, OrderRates};
 pub use self::error::BrokerError;
 pub use self::health::Health;
-pub use self::login::BrokerLogin;
+pub use self::login::{BrokerLogin, canonical_user_id, is_user_id};
 pub use self::permit::{Permit, Sent};
 pub use self::profile::{LoginStyle, Profile, Support};
 use crate::domain::ids::UserId;

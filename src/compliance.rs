@@ -1,10 +1,14 @@
 //! What staff may read and change. The admin API and the `admin` commands run the same tasks by one path:
 //! check the role, put a change on record, run, put the outcome on record, answer.
 
+pub mod blocks;
 pub mod book;
+pub mod breaches;
 pub mod controls;
 pub mod egress;
 pub mod keys;
+mod logout;
+pub mod reconciliation;
 pub mod records;
 pub mod recovery;
 pub mod reports;
@@ -17,6 +21,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use sqlx::PgPool;
 
+pub use self::logout::log_out;
 pub use self::staff::{Role, Staff};
 use crate::audit::{NotRecorded, Record};
 use crate::calls::Services;
@@ -40,6 +45,8 @@ pub trait Task: Serialize + Send + Sync {
     /// The keys that may ask. A command always may: whoever runs it holds the database already.
     const ROLES: &'static [Role];
     const CHANGES: bool = false;
+    /// False if the task also takes a user who has never signed in.
+    const USER_MUST_EXIST: bool = true;
     /// The outcome on record if it runs without a refusal.
     const OUTCOME: &'static str = "ok";
     type Answer: Serialize + Send;
@@ -148,11 +155,12 @@ impl Desk {
         }
         check_texts("", &json!(task))?;
         if let Some(name) = task.user() {
-            let found = find_user(self.pool(), name).await.map_err(|error| match error.is::<sqlx::Error>() {
-                true => error.into(),
-                false => Refusal::NotFound(error.to_string()),
-            });
-            self.user = Some(found?);
+            self.user = match find_user(self.pool(), name).await {
+                Ok(user) => Some(user),
+                Err(error) if error.is::<sqlx::Error>() => return Err(error.into()),
+                Err(error) if T::USER_MUST_EXIST => return Err(Refusal::NotFound(error.to_string())),
+                Err(_) => None,
+            };
         }
         if T::CHANGES {
             self.services.audit.record(Record { outcome: STARTED, ..self.record(task) }).await?;

@@ -17,6 +17,7 @@ mod redirect_uri;
 mod refresh;
 mod removal;
 mod revocation;
+mod revoked_tokens;
 mod steps;
 mod sweep;
 

@@ -23,9 +23,12 @@ use utoipa::ToSchema;
 use super::openapi::{Document, JSON, Problem};
 use crate::audit::ExportPart;
 use crate::calls::Services;
+use crate::compliance::blocks::{BlockUser, Blocks, UnblockUser};
 use crate::compliance::book::CompareBook;
+use crate::compliance::breaches::Breaches;
 use crate::compliance::controls::{EraseUser, Halt, Halts, Resume, RevokeClient, RevokeGrant, RevokeUser};
 use crate::compliance::egress::{Assignments, MoveEgress};
+use crate::compliance::reconciliation::{Reconcile, Reconciliations};
 use crate::compliance::records::{Export, Search};
 use crate::compliance::recovery::Recover;
 use crate::compliance::reports::{Access, Activity, OrderStory, Refusals};
@@ -67,7 +70,10 @@ impl Api {
             .task::<Access>()
             .task::<Activity>()
             .task::<Refusals>()
+            .task::<Breaches>()
             .task::<CompareBook>()
+            .task::<Reconcile>()
+            .task::<Reconciliations>()
             .task::<Halts>()
             .task::<Halt>()
             .task::<Resume>()
@@ -75,6 +81,9 @@ impl Api {
             .task::<RevokeGrant>()
             .task::<RevokeClient>()
             .task::<RevokeUser>()
+            .task::<BlockUser>()
+            .task::<UnblockUser>()
+            .task::<Blocks>()
             .task::<EraseUser>()
             .task::<Assignments>()
             .task::<MoveEgress>()

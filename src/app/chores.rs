@@ -11,6 +11,7 @@ use tokio::time::{MissedTickBehavior, timeout};
 
 use super::gauges::{self, Gauges};
 use crate::calls::Services;
+use crate::compliance::reconciliation::reconcile_due;
 use crate::config::Surface;
 use crate::db::changes::POLL_INTERVAL;
 use crate::db::health::{self, Health};
@@ -63,6 +64,11 @@ pub fn start(
         .start(all, services, |services| async move { services.oauth.sweep().await });
     every(SWEEP_INTERVAL, "follow the instrument list")
         .start(all, services, |services| async move { services.market.follow_instruments().await });
+    every(10 * SECOND, "compare the brokers' books").unless_skewed().start(
+        all,
+        services,
+        |services| async move { reconcile_due(&services).await },
+    );
     every(SECOND, "record floods").start(all, services, |services| async move {
         services.audit.flush_floods(false).await;
         anyhow::Ok(())

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Error, Result, ensure};
 use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, TimeDelta, Utc};
+use ipnet::IpNet;
 use serde::Serialize;
 use sqlx::{Postgres, QueryBuilder};
 
@@ -13,9 +14,10 @@ use super::row::{COLUMNS, Row};
 use super::sealed::READ_PATIENCE;
 use crate::db::{PATIENCE, begin_report, within};
 use crate::domain::clock::from_ist;
-use crate::domain::ids::UserId;
+use crate::domain::ids::{GrantId, UserId};
 
 const MAX_PAGE: usize = 1000;
+const TIME_OF_DAY: &str = "(log.at AT TIME ZONE 'Asia/Kolkata')::time";
 
 /// A row must meet every condition that is set.
 #[serde_with::skip_serializing_none]
@@ -26,6 +28,13 @@ pub struct Filter {
     pub from: Option<NaiveDate>,
     /// The last day, in India.
     pub to: Option<NaiveDate>,
+    /// The time of day in India, on each day. Later than `to_time`, it selects the hours around midnight.
+    pub from_time: Option<NaiveTime>,
+    /// The first time of day that is left out.
+    pub to_time: Option<NaiveTime>,
+    /// The caller's.
+    pub address: Option<IpNet>,
+    pub grant: Option<GrantId>,
     pub client: Option<String>,
     pub kind: Option<String>,
     pub tool: Option<String>,
@@ -57,6 +66,10 @@ impl Filter {
             ensure!((2000..=9999).contains(&day.year()), "the date {day} is not in the years 2000 to 9999");
         }
         ensure!(self.from.zip(self.to).is_none_or(|(from, to)| from <= to), "`from` is later than `to`");
+        ensure!(
+            self.to_time.is_none_or(|end| end != self.from_time.unwrap_or(NaiveTime::MIN)),
+            "`to_time` is where the span starts, so no time is within it"
+        );
         let mut texts = self.exact_texts().into_iter().map(|(_, text)| text).chain([&self.order]).flatten();
         ensure!(
             texts.all(|text| !text.is_empty() && !text.contains('\0')),
@@ -87,6 +100,21 @@ impl Filter {
         }
         if let Some(day) = self.to {
             query.push(" AND log.at < ").push_bind(start_of(day) + TimeDelta::days(1));
+        }
+        if self.from_time.is_some() || self.to_time.is_some() {
+            let start = self.from_time.unwrap_or(NaiveTime::MIN);
+            query.push(format_args!(" AND ({TIME_OF_DAY} >= ")).push_bind(start);
+            if let Some(end) = self.to_time {
+                let joined = if start < end { "AND" } else { "OR" };
+                query.push(format_args!(" {joined} {TIME_OF_DAY} < ")).push_bind(end);
+            }
+            query.push(")");
+        }
+        if let Some(network) = self.address {
+            query.push(" AND log.source::inet <<= ").push_bind(network.to_string()).push("::inet");
+        }
+        if let Some(grant) = self.grant {
+            query.push(" AND log.grant_id = ").push_bind(grant);
         }
         for (column, text) in self.exact_texts() {
             if let Some(text) = text {

@@ -13,7 +13,7 @@ pub struct BrokerLogin {
 impl BrokerLogin {
     pub(super) fn checked(self) -> Result<Self, BrokerError> {
         let broker_user_id = canonical_user_id(&self.broker_user_id);
-        if broker_user_id.len() > 64 || !is_plain(&broker_user_id) || !is_plain(self.token.expose_secret()) {
+        if !is_user_id(&broker_user_id) || !is_plain(self.token.expose_secret()) {
             return Err(BrokerError::Malformed("it has no usable user id and token".into()));
         }
         Ok(Self { broker_user_id, ..self })
@@ -24,6 +24,10 @@ pub(super) fn is_plain(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic())
 }
 
-pub(super) fn canonical_user_id(id: impl AsRef<str>) -> String {
+pub fn is_user_id(id: &str) -> bool {
+    id.len() <= 64 && is_plain(id)
+}
+
+pub fn canonical_user_id(id: impl AsRef<str>) -> String {
     id.as_ref().trim().to_uppercase()
 }

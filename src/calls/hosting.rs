@@ -2,9 +2,6 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::Services;
-use crate::logins::Visit;
-
 pub struct Hosting {
     is_local: bool,
     serves_pages: AtomicBool,
@@ -32,21 +29,5 @@ impl Hosting {
 
     pub fn note_pages_served(&self) {
         self.serves_pages.store(true, Ordering::Relaxed);
-    }
-}
-
-impl Services {
-    /// Says whether the broker confirmed. A local gateway ends every login, or an account that signed in
-    /// earlier would become its user.
-    pub async fn log_out(&self, visit: &Visit) -> sqlx::Result<bool> {
-        let mut confirmed = true;
-        if self.hosting.is_local() {
-            for other in self.logins.latest_first(&visit.account.app).await? {
-                if other.account.user != visit.account.user {
-                    confirmed &= self.logins.logout(&Visit::new(other.account, visit.deadline)).await?;
-                }
-            }
-        }
-        Ok(confirmed & self.logins.logout(visit).await?)
     }
 }

@@ -8,10 +8,13 @@ use nix::unistd::{Uid, User};
 
 use super::ConfigFile;
 use crate::app::Gateway;
+use crate::compliance::blocks::{BlockUser, Blocks, UnblockUser};
 use crate::compliance::book::CompareBook;
+use crate::compliance::breaches::Breaches;
 use crate::compliance::controls::{EraseUser, Halt, Halts, Resume, RevokeClient, RevokeGrant, RevokeUser};
 use crate::compliance::egress::{Assignments, MoveEgress};
 use crate::compliance::keys::{CreateKey, ListKeys, RevokeKey};
+use crate::compliance::reconciliation::{Reconcile, Reconciliations};
 use crate::compliance::records::Search;
 use crate::compliance::recovery::Recover;
 use crate::compliance::reports::{Access, Activity, OrderStory, Refusals};
@@ -30,8 +33,14 @@ pub enum Admin {
     Activity(Run<Activity>),
     /// List what the guardrails refused
     Refusals(Run<Refusals>),
+    /// List the orders that broke the rules on tags, rates or addresses
+    Breaches(Run<Breaches>),
     /// Compare a user's orders of today with the broker's book
     Book(Run<CompareBook>),
+    /// Compare the orders of every user who traded today with the broker's book
+    Reconcile(Run<Reconcile>),
+    /// List each user who traded, with the kept result of that comparison
+    Reconciliations(Run<Reconciliations>),
     /// Halt trading for everyone, one user or one client
     Halt(Run<Halt>),
     /// List the staff's halts that still hold
@@ -46,6 +55,12 @@ pub enum Admin {
     RevokeClient(Run<RevokeClient>),
     /// End all of a user's grants, logins and browser sessions
     RevokeUser(Run<RevokeUser>),
+    /// End a user's access and refuse their sign-ins, even if they have never signed in
+    BlockUser(Run<BlockUser>),
+    /// Let a blocked user sign in again
+    UnblockUser(Run<UnblockUser>),
+    /// List the blocked users
+    Blocks(Run<Blocks>),
     /// Revoke a user, and erase their tokens and settings
     EraseUser(Run<EraseUser>),
     /// List the egress route of each account
@@ -85,7 +100,10 @@ impl Admin {
             Self::Access(command) => command.run().await,
             Self::Activity(command) => command.run().await,
             Self::Refusals(command) => command.run().await,
+            Self::Breaches(command) => command.run().await,
             Self::Book(command) => command.run().await,
+            Self::Reconcile(command) => command.run().await,
+            Self::Reconciliations(command) => command.run().await,
             Self::Halt(command) => command.run().await,
             Self::Halts(command) => command.run().await,
             Self::Resume(command) => command.run().await,
@@ -93,6 +111,9 @@ impl Admin {
             Self::RevokeGrant(command) => command.run().await,
             Self::RevokeClient(command) => command.run().await,
             Self::RevokeUser(command) => command.run().await,
+            Self::BlockUser(command) => command.run().await,
+            Self::UnblockUser(command) => command.run().await,
+            Self::Blocks(command) => command.run().await,
             Self::EraseUser(command) => command.run().await,
             Self::Egress(command) => command.run().await,
             Self::MoveEgress(command) => command.run().await,

@@ -10,12 +10,14 @@ use tokio::time::Instant;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
+use super::logout::end_logins;
 use super::{Desk, Refusal, Role, Task};
 use crate::db::failover::lost_commits::HOW_TO_RECOVER;
+use crate::domain::ids::UserId;
 use crate::logins::Visit;
 use crate::trading::HaltScope;
 
-const LOGOUT_PATIENCE: Duration = Duration::from_secs(5);
+const LOGOUT_PATIENCE: Duration = Duration::from_secs(10);
 /// The reason on each grant's own record. The one that staff gave is on theirs, under the same correlation id.
 const BY_STAFF: &str = "staff";
 
@@ -234,7 +236,7 @@ impl Task for RevokeUser {
     }
 
     async fn run(&self, desk: &Desk) -> Result<UserRevoked, Refusal> {
-        revoke_user(desk).await
+        revoke_user(desk, desk.user()?).await
     }
 }
 
@@ -249,18 +251,21 @@ impl Task for EraseUser {
     }
 
     async fn run(&self, desk: &Desk) -> Result<UserRevoked, Refusal> {
-        let (user, revoked) = (desk.user()?, revoke_user(desk).await?);
+        let user = desk.user()?;
+        let revoked = revoke_user(desk, user).await?;
         desk.services.oauth.erase_tokens(user).await?;
         desk.services.trading.erase_own_data(user).await?;
         Ok(revoked)
     }
 }
 
-async fn revoke_user(desk: &Desk) -> Result<UserRevoked, Refusal> {
-    let (user, logins) = (desk.user()?, &desk.services.logins);
+pub(super) async fn revoke_user(desk: &Desk, user: UserId) -> Result<UserRevoked, Refusal> {
+    let logins = &desk.services.logins;
     let grants_revoked = desk.services.oauth.revoke_grants(user, None, BY_STAFF, desk.staff.origin).await?;
     let token_may_live_at_broker = match logins.accounts_of(user).await?.pop() {
-        Some(account) => !logins.logout(&Visit::new(account, Instant::now() + LOGOUT_PATIENCE)).await?,
+        Some(account) => {
+            !end_logins(&desk.services, &Visit::new(account, Instant::now() + LOGOUT_PATIENCE)).await?
+        }
         // No configured app admits the user, so the broker cannot be asked.
         None => logins.erase(user).await.map(|()| true)?,
     };

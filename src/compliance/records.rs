@@ -1,13 +1,16 @@
 //! Search and export of the audit log.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 
-use chrono::NaiveDate;
+use chrono::{NaiveDate, NaiveTime};
 use clap::Args;
+use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use tokio::sync::mpsc;
 use utoipa::ToSchema;
+use uuid::Uuid;
 
 use super::{Desk, Refusal, Role, STARTED, Task};
 use crate::audit::{Audit, ExportPart, Exported, Filter, Record, Row};
@@ -29,6 +32,18 @@ pub struct Selection {
     /// The last day, in India
     #[arg(long, value_name = "YYYY-MM-DD")]
     to: Option<NaiveDate>,
+    /// From this time of day in India, on each day
+    #[arg(long, value_name = "HH:MM[:SS]")]
+    from_time: Option<NaiveTime>,
+    /// Until just before this time of day. One that is earlier than the start spans midnight
+    #[arg(long, value_name = "HH:MM[:SS]")]
+    to_time: Option<NaiveTime>,
+    /// The caller's address, or a network such as 203.0.113.0/24
+    #[arg(long)]
+    address: Option<String>,
+    /// A `grant_id` from `access`
+    #[arg(long, value_name = "ID")]
+    grant: Option<Uuid>,
     /// The assistant's OAuth client id
     #[arg(long, value_name = "ID")]
     client: Option<String>,
@@ -94,17 +109,42 @@ pub struct Found {
 impl Selection {
     /// `user` is the one that this selection names.
     pub fn about(&self, user: Option<UserId>) -> Result<Filter, Refusal> {
-        let Self { user: _, from, to, client, kind, tool, outcome, order, request, correlation_id } =
-            self.clone();
+        let Self { from, to, from_time, to_time, grant, .. } = *self;
+        let Self { address, client, kind, tool, outcome, order, request, correlation_id, .. } = self.clone();
+        let address = address.as_deref().map(network).transpose()?;
         // A pasted space or a capital must not pass for "no such records".
         let tidy = |text: Option<String>| text.map(|text| text.trim().to_owned());
         let [client, order, request] = [client, order, request].map(tidy);
         let [kind, outcome, correlation_id] =
             [kind, outcome, correlation_id].map(|word| tidy(word).map(|word| word.to_lowercase()));
-        let filter = Filter { user, from, to, client, kind, tool, outcome, order, request, correlation_id };
+        let filter = Filter {
+            user,
+            from,
+            to,
+            from_time,
+            to_time,
+            address,
+            grant,
+            client,
+            kind,
+            tool,
+            outcome,
+            order,
+            request,
+            correlation_id,
+        };
         filter.check().map_err(Refusal::invalid)?;
         Ok(filter)
     }
+}
+
+fn network(text: &str) -> Result<IpNet, Refusal> {
+    let text = text.trim();
+    // The log has an IPv4 address in that form, however it arrived.
+    let single = text.parse().map(|address: IpAddr| address.to_canonical().into());
+    single
+        .or_else(|_| text.parse())
+        .map_err(|_| Refusal::Invalid(format!("{text:?} is not an address or a network")))
 }
 
 impl Task for Search {

@@ -191,7 +191,7 @@ impl Task for Refusals {
     }
 }
 
-fn days(
+pub(super) fn days(
     desk: &Desk,
     from: Option<NaiveDate>,
     to: Option<NaiveDate>,
@@ -207,7 +207,7 @@ pub(super) fn start_of(day: NaiveDate) -> DateTime<Utc> {
 }
 
 impl Desk {
-    /// Narrows `query` to the task's user, if it has one. A report is whole or refused, never cut short.
+    /// Narrows `query` to the task's user, if it has one.
     pub(super) async fn rows<T: for<'r> FromRow<'r, PgRow> + Send + Unpin>(
         &self,
         mut query: QueryBuilder<Postgres>,
@@ -216,6 +216,15 @@ impl Desk {
         if let Some(user) = self.user {
             query.push(" AND user_id = ").push_bind(user);
         }
+        self.rows_of_everyone(query, order).await
+    }
+
+    /// A report is whole or refused, never cut short.
+    pub(super) async fn rows_of_everyone<T: for<'r> FromRow<'r, PgRow> + Send + Unpin>(
+        &self,
+        mut query: QueryBuilder<Postgres>,
+        order: &'static str,
+    ) -> Result<Vec<T>, Refusal> {
         query.push(format!(" ORDER BY {order} LIMIT {}", MAX_ROWS + 1));
         let mut transaction = crate::db::begin_report(self.pool(), super::READ_PATIENCE).await?;
         let rows = query.build_query_as().fetch_all(&mut *transaction).await?;

@@ -21,6 +21,10 @@ pub struct Visit {
     route_used: Mutex<Option<Arc<str>>>,
 }
 
+/// Logins that are gone from the database, and whose tokens still work at the broker.
+#[must_use]
+pub struct ErasedLogins(Vec<Result<Session, AccessError>>);
+
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum AccessError {
     #[error("the user must sign in at the broker")]
@@ -136,8 +140,8 @@ impl Logins {
         self.mark_dead(account, refused).await.map(|()| None)
     }
 
-    /// Erases the user's login for each app, then ends them at the broker. Says whether the broker confirmed that.
-    pub async fn logout(&self, visit: &Visit) -> sqlx::Result<bool> {
+    /// Erases the user's login for each app. The caller then ends them at the broker.
+    pub async fn erase_logins(&self, visit: &Visit) -> sqlx::Result<ErasedLogins> {
         let mut sessions = Vec::new();
         for app in self.apps.iter().filter(|app| app.broker == visit.account.app.broker) {
             let account = Account { app: Arc::clone(app), ..visit.account.clone() };
@@ -145,8 +149,19 @@ impl Logins {
             sessions.extend(login.map(|login| self.session_through(&account, visit, &login)));
         }
         self.erase(visit.account.user).await?;
+        Ok(ErasedLogins(sessions))
+    }
+}
+
+impl ErasedLogins {
+    pub fn session(&self) -> Option<Session> {
+        self.0.iter().flatten().next().cloned()
+    }
+
+    /// Says whether the broker confirmed.
+    pub async fn end_at_broker(self) -> bool {
         let mut is_confirmed = true;
-        for session in sessions {
+        for session in self.0 {
             is_confirmed &= match session {
                 Ok(session) => {
                     let ended = session.end().await;
@@ -155,6 +170,6 @@ impl Logins {
                 Err(error) => matches!(error, AccessError::LoginRequired),
             };
         }
-        Ok(is_confirmed)
+        is_confirmed
     }
 }

@@ -29,7 +29,7 @@ impl Logins {
     pub async fn browser_account(&self, token: &str) -> sqlx::Result<Option<Account>> {
         let row: Option<(UserId, String, String)> = sqlx::query_as(
             "SELECT user_id, broker_user_id, app_id FROM browser_sessions JOIN users ON users.id = user_id
-             WHERE token_hash = $1 AND expires_at > $2",
+             WHERE token_hash = $1 AND expires_at > $2 AND blocked_since(user_id) IS NULL",
         )
         .bind(sha256(token))
         .bind(self.base.clock.now())

@@ -28,7 +28,7 @@ impl Logins {
     pub async fn latest_first(&self, app: &BrokerApp) -> sqlx::Result<Vec<StoredLogin>> {
         let query = sqlx::query_as(
             "SELECT user_id, broker_user_id, expires_at FROM logins JOIN users ON users.id = user_id
-             WHERE app_id = $1 ORDER BY signed_in_at DESC",
+             WHERE app_id = $1 AND blocked_since(user_id) IS NULL ORDER BY signed_in_at DESC",
         );
         let rows: Vec<(UserId, String, DateTime<Utc>)> =
             within(PATIENCE, query.bind(&*app.id).fetch_all(&self.base.pool)).await?;

@@ -165,7 +165,12 @@ impl Logins {
             Ok(login) => Ok((self.identify(app, &login.broker_user_id).await?, login.token)),
             Err(error) => Err(error),
         };
+        let is_blocked = match &signed_in {
+            Ok((account, _)) => self.is_blocked(account.user).await?,
+            Err(_) => false,
+        };
         let outcome = match &signed_in {
+            Ok(_) if is_blocked => "user_blocked",
             Ok(_) => "ok",
             Err(SignInError::CodeRefused | SignInError::KeyRefused) => "code_refused",
             Err(SignInError::NotAllowed(_)) => "user_not_allowed",
@@ -190,6 +195,10 @@ impl Logins {
             self.base.audit.record(record).await?;
         }
         let (account, token) = signed_in?;
+        if is_blocked {
+            let broker_user_id = account.broker_user_id.to_string();
+            return Err(turn_away(app, BrokerLogin { broker_user_id, token }).await);
+        }
         self.save(&account, &token).await?;
         Ok(account)
     }

@@ -120,14 +120,15 @@ async fn authenticate(services: &Services, surface: Surface, parts: &Parts) -> R
     let header = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let (_, token) =
         header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or(AuthRefusal::NoToken)?;
-    let grant = services.oauth.authenticate(token.trim()).await.map_err(|error| {
+    let source = source_address(&services.config, parts);
+    let grant = services.oauth.authenticate(token.trim(), source).await.map_err(|error| {
         tracing::error!("cannot check a grant: {error}");
         if crate::db::is_outage(&error) { AuthRefusal::CannotTell } else { AuthRefusal::Internal }
     })?;
     let grant = grant.filter(|grant| {
         grant.resource.strip_prefix(services.config.public_url.as_str()) == Some(surface.path())
     });
-    Ok(Caller::with_grant(&*grant.ok_or(AuthRefusal::BadToken)?, source_address(&services.config, parts)))
+    Ok(Caller::with_grant(&*grant.ok_or(AuthRefusal::BadToken)?, source))
 }
 
 impl AuthRefusal {

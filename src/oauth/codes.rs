@@ -60,7 +60,7 @@ impl Oauth {
             found.ok_or(OauthError::InvalidGrant("the code is not known"))?;
 
         let mut transaction = self.base.pool.begin().await?;
-        let grant = self.lock_grant(&mut transaction, grant_id, client).await?;
+        let grant = self.lock_grant(&mut transaction, grant_id, client, "authorization_code", origin).await?;
         let is_rightful = sha256_text(asked.verifier) == challenge
             && asked.redirect_uri.is_none_or(|uri| uri == grant.redirect_uri)
             && resource.is_none_or(|resource| resource == grant.resource);

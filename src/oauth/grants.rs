@@ -1,11 +1,13 @@
 //! One assistant's standing consent: looked up on every call.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use sqlx::PgConnection;
 
 use super::{Client, Oauth, OauthError, log_step};
+use crate::audit::Origin;
 use crate::db::{PATIENCE, within};
 use crate::domain::ids::{GrantId, UserId};
 use crate::logins::Account;
@@ -33,15 +35,15 @@ pub(super) struct GrantRow {
     app_id: String,
     broker_user_id: String,
     expires_at: DateTime<Utc>,
-    revoked_at: Option<DateTime<Utc>>,
+    pub revoked_at: Option<DateTime<Utc>>,
 }
 
 macro_rules! select_grant {
     ($locking:literal) => {
         concat!(
             "SELECT grants.id, user_id, client_id, may_trade, resource, redirect_uri, sealed_refresh_token, app_id,
-                 broker_user_id, grants.expires_at, coalesce(grants.revoked_at, clients.barred_at) AS revoked_at, sign_in,
-                 rotations, sealed_refresh_token IS NOT NULL AND refreshed_at IS NULL AS awaits_receipt
+                 broker_user_id, grants.expires_at, coalesce(grants.revoked_at, clients.barred_at, blocked_since(user_id)) AS revoked_at,
+                 sign_in, rotations, sealed_refresh_token IS NOT NULL AND refreshed_at IS NULL AS awaits_receipt
              FROM grants JOIN users ON users.id = user_id JOIN clients ON clients.id = client_id WHERE grants.id = $1 ",
             $locking
         )
@@ -50,7 +52,11 @@ macro_rules! select_grant {
 
 impl Oauth {
     /// The live grant behind an access token. An error means that we cannot tell, not that there is none.
-    pub async fn authenticate(&self, access_token: &str) -> sqlx::Result<Option<Arc<Grant>>> {
+    pub async fn authenticate(
+        &self,
+        access_token: &str,
+        source: Option<IpAddr>,
+    ) -> sqlx::Result<Option<Arc<Grant>>> {
         let now = self.base.clock.now().timestamp();
         if let Some((expires, grant)) = self.verified.get(access_token).await {
             return Ok((now < expires).then_some(grant));
@@ -65,7 +71,11 @@ impl Oauth {
         let row: Option<GrantRow> = within(PATIENCE, query).await?;
         let row = row.filter(|row| row.user_id == claims.sub && row.resource == claims.aud);
         let Some(row) = row else { return Ok(None) };
-        let Some(grant) = self.live_grant(&row).map(Arc::new) else { return Ok(None) };
+        let Some(grant) = self.live_grant(&row).map(Arc::new) else {
+            Box::pin(self.record_if_revoked(&row, "access_token", Origin::new(&self.base.clock, source)))
+                .await;
+            return Ok(None);
+        };
         log_step(&row.sign_in, &row.client_id, "token_presented", "ok");
         if row.awaits_receipt && claims.n == row.rotations {
             Box::pin(self.note_receipt(&row)).await;
@@ -99,12 +109,14 @@ impl Oauth {
         })
     }
 
-    /// Revocation takes the same lock, so a refresh in flight cannot outlive it.
+    /// Revocation takes the same lock, so a refresh in flight cannot outlive it. `token` names the kind that was sent.
     pub(super) async fn lock_grant(
         &self,
         transaction: &mut PgConnection,
         id: GrantId,
         client: &Client,
+        token: &str,
+        origin: Origin,
     ) -> Result<GrantRow, OauthError> {
         let row: GrantRow = sqlx::query_as(select_grant!("FOR NO KEY UPDATE OF grants"))
             .bind(id)
@@ -117,6 +129,7 @@ impl Oauth {
         } else {
             return Ok(row);
         };
+        self.record_if_revoked(&row, token, origin).await;
         log_step(&row.sign_in, &row.client_id, "refused", fault);
         Err(OauthError::InvalidGrant(fault))
     }

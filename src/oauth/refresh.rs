@@ -40,7 +40,7 @@ impl Oauth {
         admitted.map_err(|refused| OauthError::TooManyRequests(refused.retry_after))?;
 
         let mut transaction = self.base.pool.begin().await?;
-        let mut grant = self.lock_grant(&mut transaction, grant_id, client).await?;
+        let mut grant = self.lock_grant(&mut transaction, grant_id, client, "refresh_token", origin).await?;
         let now = self.base.clock.now();
         let rotated_at: Option<DateTime<Utc>> =
             sqlx::query_scalar("SELECT rotated_at FROM refresh_tokens WHERE token_hash = $1")

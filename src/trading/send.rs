@@ -156,7 +156,7 @@ impl<'a> Sender<'a> {
             session.wait_for_budget(Budget::Reads).await.map_err(AccessError::from)?;
         }
         let route = &session.route;
-        let intent = json!({"leg": leg.leg, "tag": leg.tag, "terms": write, "words": write.to_string(), "address": route.address});
+        let intent = json!({"leg": leg.leg, "tag": leg.tag, "terms": write, "words": write.to_string(), "address": route.address, "algo_id": session.app.algo_id});
         let record = Record {
             egress: Some(Arc::clone(&route.name)),
             order_id: write.target().map(String::from),

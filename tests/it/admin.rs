@@ -1,5 +1,6 @@
 //! Staff keys and roles, and that all which staff do is on record.
 
+mod blocks;
 mod controls;
 
 use serde_json::{Value, json};

@@ -1,5 +1,9 @@
 //! The compliance queries, search and export, and the read-only role.
 
+mod breaches;
+mod reconciliation;
+mod search;
+
 use std::io::Write;
 use std::path::Path;
 
@@ -220,7 +224,7 @@ async fn a_reader_sees_the_views_and_no_table() {
             readable.push(name);
         }
     }
-    let views = ["access", "daily_activity", "order_story", "orders", "refusals"];
+    let views = ["access", "daily_activity", "order_story", "orders", "reconciliations", "refusals"];
     readable.sort();
     assert_eq!(readable, views.map(|view| format!("compliance_{view}")));
 }

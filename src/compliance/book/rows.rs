@@ -13,6 +13,8 @@ use crate::domain::write::{Variety, Write};
 pub struct Listed {
     pub id: String,
     pub parent_id: Option<String>,
+    /// The first slice, where the broker split an order at the freeze limit.
+    pub slice_of: Option<String>,
     pub tags: Vec<String>,
     pub terms: Terms,
     pub is_rejected: bool,
@@ -34,7 +36,7 @@ pub struct Made {
 pub struct Terms {
     instrument: String,
     side: Option<&'static str>,
-    quantity: Option<i64>,
+    pub quantity: Option<i64>,
     limit: Option<Decimal>,
 }
 
@@ -46,20 +48,29 @@ impl Terms {
             && self.limit.or(listed.limit) == listed.limit
     }
 
-    /// Does nothing unless the write changes that order.
-    pub fn apply(&mut self, write: &Write, order_id: &str) {
-        let (quantity, limit) = match write {
-            Write::ModifyOrder { order, change } if order.order_id == order_id => {
+    pub fn apply(&mut self, change: &Write) {
+        let (quantity, limit) = match change {
+            Write::ModifyOrder { change, .. } => {
                 self.limit.take_if(|_| change.order_type.is_some_and(|kind| !kind.has_limit()));
                 (change.quantity, change.price.map(|price| price.0))
             }
-            Write::Futures(FuturesWrite {
-                change: Change::Modify { order_id: id, size, prices }, ..
-            }) if id.to_string() == order_id => (size.map(i64::from), prices.limit.map(|price| price.0)),
+            Write::Futures(FuturesWrite { change: Change::Modify { size, prices, .. }, .. }) => {
+                (size.map(i64::from), prices.limit.map(|price| price.0))
+            }
             _ => return,
         };
         self.quantity = self.quantity.map(|before| quantity.unwrap_or(before));
         self.limit = limit.or(self.limit);
+    }
+}
+
+pub fn is_change_to(write: &Write, id: &str) -> bool {
+    match write {
+        Write::ModifyOrder { order, .. } => order.order_id == id,
+        Write::Futures(FuturesWrite { change: Change::Modify { order_id, .. }, .. }) => {
+            order_id.to_string() == id
+        }
+        _ => false,
     }
 }
 
@@ -112,23 +123,9 @@ fn within(account: AccountId, name: &str) -> String {
 }
 
 impl Listed {
-    /// An order that the broker split at the freeze limit is compared as one.
-    pub fn all(book: Listing<Order>) -> Vec<Self> {
-        let (mut orders, mut slices) = (Vec::new(), Vec::new());
-        for order in book.rows {
-            let is_later_slice = order.slice_of.as_ref().is_some_and(|first| *first != order.order_id);
-            if is_later_slice { slices.push(order) } else { orders.push(order) }
-        }
-        for slice in slices {
-            match orders.iter_mut().find(|first| Some(&first.order_id) == slice.slice_of.as_ref()) {
-                Some(first) => {
-                    first.quantity += slice.quantity;
-                    first.filled_quantity += slice.filled_quantity;
-                }
-                None => orders.push(slice),
-            }
-        }
-        orders.into_iter().map(Self::from).chain(book.unreadable.into_iter().map(Self::from)).collect()
+    pub fn all(mut book: Listing<Order>) -> Vec<Self> {
+        book.rows.sort_by(|a, b| (a.placed_at, &a.order_id).cmp(&(b.placed_at, &b.order_id)));
+        book.rows.into_iter().map(Self::from).chain(book.unreadable.into_iter().map(Self::from)).collect()
     }
 
     pub fn all_in(account: AccountId, book: Listing<futures::Order>) -> Vec<Self> {
@@ -149,6 +146,7 @@ impl From<UnreadableRow> for Listed {
             is_unreadable: true,
             id: row.id.unwrap_or_default(),
             parent_id: None,
+            slice_of: None,
             tags: row.tags,
         }
     }
@@ -168,6 +166,7 @@ impl From<Order> for Listed {
             is_unreadable: false,
             id: order.order_id,
             parent_id: order.parent_order_id,
+            slice_of: order.slice_of,
             tags: order.tags,
         }
     }
@@ -184,6 +183,7 @@ impl From<futures::Order> for Listed {
         Self {
             id: id.to_string(),
             parent_id: order.parent_order_id.map(|parent| parent.to_string()),
+            slice_of: None,
             tags: tag.into_iter().collect(),
             terms: Terms {
                 instrument: within(*account_id, contract_id),

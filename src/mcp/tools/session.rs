@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use crate::calls::{Call, Effect, Failure, NoInput, Tool};
+use crate::compliance;
 use crate::config::TradingMode;
 use crate::domain::clock::to_ist;
 use crate::logins::{Account, BrokerReturn, LoginState};
@@ -213,7 +214,7 @@ async fn end(call: Arc<Call>, input: LogoutInput) -> Result<LoggedOut, Failure> 
         }
         false => 0,
     };
-    let ended_at_broker = services.log_out(visit).await?;
+    let ended_at_broker = compliance::log_out(services, visit).await?;
     if !ended_at_broker {
         call.warn([
             "The token is erased here, but the broker did not confirm ending it. It lapses by 06:00 IST."

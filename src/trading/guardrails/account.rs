@@ -42,7 +42,7 @@ impl Trading {
         let (has_access, value_paise, orders_last_second, orders_last_minute, orders_today): (bool, i64, i64, i64, i64) = sqlx::query_as(
             "SELECT
                  EXISTS (SELECT FROM logins WHERE user_id = $1 AND app_id = $2 AND sealed_token IS NOT NULL)
-                     AND ($3::uuid IS NULL OR EXISTS (
+                     AND blocked_since($1) IS NULL AND ($3::uuid IS NULL OR EXISTS (
                          SELECT FROM grants WHERE id = $3 AND may_trade AND revoked_at IS NULL AND expires_at > $4)),
                  coalesce(sum(value_paise) FILTER (WHERE created_at >= $5 AND request_id IS DISTINCT FROM $6
                      AND state IN ('queued', 'sending', 'accepted', 'unknown')), 0)::bigint,

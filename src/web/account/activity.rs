@@ -39,6 +39,7 @@ fn event_of(entry: &TrailEntry) -> Option<&'static str> {
         _ if is(Kind::Consent) => Some("Access allowed"),
         "logout" if is(Kind::Revocation) => Some("Logged out"),
         _ if is(Kind::Revocation) => Some("Access revoked"),
+        _ if is(Kind::Token) => Some("A revoked connection was tried"),
         _ => None,
     }
 }

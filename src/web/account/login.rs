@@ -13,6 +13,7 @@ use tokio::time::Instant;
 
 use crate::audit::{Audit, Kind, Origin, Record};
 use crate::calls::Services;
+use crate::compliance;
 use crate::logins::{Account, Login, LoginState, Visit};
 use crate::web::browser::Browser;
 use crate::web::page::{Page, Problem, filters};
@@ -55,7 +56,7 @@ pub async fn log_out(
 ) -> Result<Page<LoggedOut>, Problem> {
     let account = browser.form_sender(&form?.form_token).await?;
     let visit = Visit::new(account, Instant::now() + services.config.limits.call_deadline());
-    let ended_at_broker = services.log_out(&visit).await?;
+    let ended_at_broker = compliance::log_out(&services, &visit).await?;
     let record = Record {
         user: Some(visit.account.user),
         egress: visit.route_used(),

@@ -1,0 +1,179 @@
+//! Keeping a user out, whether or not they have ever signed in.
+
+use std::collections::BTreeSet;
+
+use chrono::{DateTime, Utc};
+use clap::Args;
+use serde::{Deserialize, Serialize};
+use sqlx::QueryBuilder;
+use utoipa::ToSchema;
+
+use super::controls::{UserRevoked, revoke_user};
+use super::{Desk, Refusal, Role, Task};
+use crate::broker::{canonical_user_id, is_user_id};
+
+/// End a user's access, and refuse their sign-ins until they are unblocked
+#[derive(Args, Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BlockUser {
+    /// The broker's user id (AB1234, or BROKER:AB1234). They need not have signed in
+    #[arg(long)]
+    user: String,
+    /// Why. It goes on record, and the user does not see it
+    #[arg(long)]
+    reason: String,
+}
+
+/// Let a blocked user sign in again, and list the blocks that remain
+#[derive(Args, Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct UnblockUser {
+    /// The broker's user id (AB1234, or BROKER:AB1234)
+    #[arg(long)]
+    user: String,
+    /// Why. It goes on record
+    #[arg(long)]
+    reason: String,
+}
+
+/// List the blocked users
+#[derive(Args, Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Blocks {}
+
+#[derive(Serialize, ToSchema)]
+pub struct Blocked {
+    broker_user_id: String,
+    /// Those at which the id is blocked.
+    brokers: Vec<String>,
+    /// Null if nobody has signed in with this id, as when it is mistyped.
+    revoked: Option<UserRevoked>,
+}
+
+#[derive(Serialize, ToSchema, sqlx::FromRow)]
+pub struct BlockInForce {
+    broker: String,
+    broker_user_id: String,
+    reason: String,
+    staff: String,
+    blocked_at: DateTime<Utc>,
+}
+
+/// A user as staff named them.
+struct Named {
+    /// Absent for a bare id.
+    broker: Option<String>,
+    id: String,
+}
+
+impl Task for BlockUser {
+    const NAME: &'static str = "block_user";
+    const ROLES: &'static [Role] = Role::EITHER;
+    const CHANGES: bool = true;
+    const USER_MUST_EXIST: bool = false;
+    type Answer = Blocked;
+
+    fn user(&self) -> Option<&str> {
+        Some(&self.user)
+    }
+
+    async fn run(&self, desk: &Desk) -> Result<Blocked, Refusal> {
+        let (logins, Named { broker, id }) = (&desk.services.logins, Named::read(desk, &self.user).await?);
+        let brokers: Vec<String> = match broker {
+            Some(broker) => vec![broker],
+            None => {
+                let query =
+                    sqlx::query_scalar("SELECT broker FROM users WHERE lower(broker_user_id) = lower($1)");
+                match query.bind(&id).fetch_all(desk.pool()).await? {
+                    // Nothing says which broker a stranger would come by.
+                    known if known.is_empty() => Vec::from_iter(BTreeSet::from_iter(
+                        logins.apps().iter().map(|app| app.broker.clone()),
+                    )),
+                    known if known.len() == 1 => known,
+                    known => return Err(several(&known, &id)),
+                }
+            }
+        };
+        let (staff, mut revoked) = (&desk.staff, None);
+        for user in logins.block(&brokers, &id, &self.reason, &staff.name, staff.origin.at).await? {
+            revoked = Some(revoke_user(desk, user).await?);
+        }
+        Ok(Blocked { broker_user_id: id, brokers, revoked })
+    }
+}
+
+impl Task for UnblockUser {
+    const NAME: &'static str = "unblock_user";
+    const ROLES: &'static [Role] = Role::EITHER;
+    const CHANGES: bool = true;
+    const USER_MUST_EXIST: bool = false;
+    type Answer = Vec<BlockInForce>;
+
+    fn user(&self) -> Option<&str> {
+        Some(&self.user)
+    }
+
+    async fn run(&self, desk: &Desk) -> Result<Self::Answer, Refusal> {
+        let Named { broker, id } = Named::read(desk, &self.user).await?;
+        let query = sqlx::query_as(
+            "SELECT broker, blocked_at FROM user_blocks WHERE broker_user_id = $1 AND broker = coalesce($2, broker)",
+        );
+        let found: Vec<(String, DateTime<Utc>)> = query.bind(&id).bind(broker).fetch_all(desk.pool()).await?;
+        let (brokers, times): (Vec<_>, BTreeSet<_>) = found.into_iter().unzip();
+        // Blocks that one command made are lifted together. Others may be of different people.
+        match times.len() {
+            0 => return Err(Refusal::NotFound(format!("no user {:?} is blocked", self.user))),
+            1 => desk.services.logins.unblock(&brokers, &id).await?,
+            _ => return Err(several(&brokers, &id)),
+        }
+        all_blocks(desk).await
+    }
+}
+
+impl Task for Blocks {
+    const NAME: &'static str = "blocks";
+    const ROLES: &'static [Role] = Role::EITHER;
+    type Answer = Vec<BlockInForce>;
+
+    async fn run(&self, desk: &Desk) -> Result<Self::Answer, Refusal> {
+        all_blocks(desk).await
+    }
+}
+
+async fn all_blocks(desk: &Desk) -> Result<Vec<BlockInForce>, Refusal> {
+    let query =
+        QueryBuilder::new("SELECT broker, broker_user_id, reason, staff, blocked_at FROM user_blocks");
+    desk.rows_of_everyone(query, "blocked_at, broker").await
+}
+
+fn several(brokers: &[String], id: &str) -> Refusal {
+    let names: Vec<_> = brokers.iter().map(|broker| format!("{broker}:{id}")).collect();
+    Refusal::Invalid(format!("{id:?} is several users: say which, as {}", names.join(" or ")))
+}
+
+impl Named {
+    async fn read(desk: &Desk, name: &str) -> Result<Self, Refusal> {
+        let name = name.trim();
+        // `desk.user` also matches a bare id, which must not narrow an unblock to one broker.
+        let query = sqlx::query_as(
+            "SELECT broker, broker_user_id FROM users WHERE id = $1 AND lower(broker_user_id) <> lower($2)",
+        );
+        if let Some((broker, id)) = query.bind(desk.user).bind(name).fetch_optional(desk.pool()).await? {
+            return Ok(Self { broker: Some(broker), id });
+        }
+        let query = sqlx::query_as("SELECT broker, broker FROM apps UNION SELECT id, broker FROM apps");
+        let prefixes: Vec<(String, String)> = query.fetch_all(desk.pool()).await?;
+        let (prefix, id) = name.rsplit_once(':').map_or((None, name), |(prefix, id)| (Some(prefix), id));
+        let broker_named = |prefix: &str| {
+            let found = prefixes.iter().find(|(known, _)| known.eq_ignore_ascii_case(prefix));
+            let unknown =
+                || Refusal::NotFound(format!("there is no broker {prefix:?}: give a [[brokers]] id"));
+            found.map(|(_, broker)| broker.clone()).ok_or_else(unknown)
+        };
+        let (broker, id) = (prefix.map(broker_named).transpose()?, canonical_user_id(id));
+        match is_user_id(&id) {
+            true => Ok(Self { broker, id }),
+            false => Err(Refusal::invalid("a broker's user id is 1 to 64 characters, with no spaces")),
+        }
+    }
+}

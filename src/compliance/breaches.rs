@@ -1,0 +1,86 @@
+//! Orders that broke the rules on tags, rates or addresses.
+
+use chrono::{DateTime, NaiveDate, Utc};
+use clap::Args;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use sqlx::QueryBuilder;
+use utoipa::ToSchema;
+
+use super::reports::days;
+use super::{Desk, Refusal, Role, Task};
+use crate::broker::{BrokerApp, BrokerError};
+
+/// The most that India's exchanges allow without a registered algo.
+const UNREGISTERED_PER_SECOND: u32 = 10;
+
+/// List the orders that broke the rules on tags, rates or addresses
+#[derive(Args, Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Breaches {
+    /// The broker's user id [default: everyone]
+    #[arg(long)]
+    user: Option<String>,
+    /// The first trading day [default: the last day]
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    from: Option<NaiveDate>,
+    /// The last trading day [default: today]
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    to: Option<NaiveDate>,
+}
+
+#[derive(Serialize, ToSchema, sqlx::FromRow)]
+pub struct Breach {
+    sent_at: DateTime<Utc>,
+    broker: String,
+    broker_user_id: String,
+    request_id: String,
+    leg: i32,
+    order_id: Option<String>,
+    outcome: String,
+    /// `tag`, `rate` or `address`.
+    rule: String,
+    detail: String,
+}
+
+impl Task for Breaches {
+    const NAME: &'static str = "breaches";
+    const ROLES: &'static [Role] = Role::COMPLIANCE;
+    type Answer = Vec<Breach>;
+
+    fn user(&self) -> Option<&str> {
+        self.user.as_deref()
+    }
+
+    async fn run(&self, desk: &Desk) -> Result<Self::Answer, Refusal> {
+        let (from, to) = days(desk, self.from, self.to)?;
+        let addresses = desk.services.config.egress.iter();
+        let asked = json!({
+            "apps": Map::from_iter(desk.services.logins.apps().iter().map(|app| (app.id.to_string(), rules_of(app)))),
+            "addresses": Map::from_iter(addresses.map(|route| (route.name.clone(), json!(route.address.or(route.source))))),
+            // A write keeps the broker's refusal in these words.
+            "address_refused": BrokerError::AddressNotAllowed(String::new()).to_string(),
+            "rate_refused": BrokerError::RateLimited { retry_after: None }.to_string(),
+        });
+        let mut query =
+            QueryBuilder::new("WITH asked (first_day, last_day, rules) AS NOT MATERIALIZED (SELECT ");
+        query.separated(", ").push_bind(from).push_bind(to).push_bind(asked);
+        query.push("), ").push(include_str!("breaches.sql"));
+        desk.rows(query, "sent_at, request_id, leg, rule, detail").await
+    }
+}
+
+fn rules_of(app: &BrokerApp) -> Value {
+    let rates = &app.order_rates;
+    let per_second = match app.algo_id.is_some() || app.takes_key() {
+        true => rates.per_second.get(),
+        false => rates.per_second.get().min(UNREGISTERED_PER_SECOND),
+    };
+    json!({
+        "per_second": per_second,
+        "per_minute": rates.per_minute,
+        "per_day": rates.per_day,
+        "algo_id": app.algo_id,
+        "pinned": Map::from_iter(app.pinned.iter().map(|(user, route)| (user.clone(), json!(&*route.name)))),
+    })
+}

@@ -1,0 +1,36 @@
+//! Logging out, which is the last chance to read the broker's book through that login.
+
+use tokio::time::{Instant, timeout_at};
+
+use super::reconciliation::reconcile_before_logout;
+use crate::calls::Services;
+use crate::logins::Visit;
+
+/// Says whether the broker confirmed. A local gateway ends every login, or an account that signed in earlier would
+/// become its user.
+pub async fn log_out(services: &Services, visit: &Visit) -> sqlx::Result<bool> {
+    let mut confirmed = true;
+    if services.hosting.is_local() {
+        for other in services.logins.latest_first(&visit.account.app).await? {
+            if other.account.user != visit.account.user {
+                confirmed &= end_logins(services, &Visit::new(other.account, visit.deadline)).await?;
+            }
+        }
+    }
+    Ok(confirmed & end_logins(services, visit).await?)
+}
+
+/// The logins are erased first, so that the comparison neither delays the logout nor misses a later order.
+pub(super) async fn end_logins(services: &Services, visit: &Visit) -> sqlx::Result<bool> {
+    let erased = services.logins.erase_logins(visit).await?;
+    if let Some(mut session) = erased.session() {
+        // The rest of the time is for ending the token at the broker.
+        let (now, left) = (Instant::now(), visit.deadline.saturating_duration_since(Instant::now()));
+        session.deadline = now + left / 2;
+        let reconciled = timeout_at(now + left * 2 / 3, reconcile_before_logout(services, session)).await;
+        if let Err(error) = reconciled.map_err(anyhow::Error::from).flatten() {
+            tracing::warn!(user = %visit.account.user, "cannot reconcile before a logout: {error:#}");
+        }
+    }
+    Ok(erased.end_at_broker().await)
+}

@@ -1,0 +1,218 @@
+//! Compares the day of every user who traded with the broker's book while their login lasts, and keeps the result.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
+use clap::Args;
+use futures_util::StreamExt;
+use futures_util::future::join_all;
+use futures_util::stream::iter;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use sqlx::QueryBuilder;
+use tokio::time::sleep;
+use utoipa::ToSchema;
+
+use super::book::{BookSource, Line, TradingDay, compare_and_keep};
+use super::reports::days;
+use super::{Desk, Refusal, Role, Task};
+use crate::audit::{Kind, Origin, Record};
+use crate::broker::{BrokerApp, Session};
+use crate::calls::Services;
+use crate::db::{PATIENCE, within};
+use crate::domain::ids::UserId;
+
+/// A login can end at any time in the broker's own app, so a first comparison does not wait for the day's end.
+const QUIET_FOR: TimeDelta = TimeDelta::minutes(15);
+/// The last comparison starts this long before the day or the login ends.
+const CLOSING_MARGIN: TimeDelta = TimeDelta::minutes(30);
+const RETRY_AFTER: TimeDelta = TimeDelta::minutes(2);
+/// Few, since users' own reads spend the same budget at the broker.
+const AT_ONCE: usize = 4;
+/// No comparison starts later than this into a round of the job, or into the staff's task.
+const ROUND_LIMIT: Duration = Duration::from_secs(5);
+const TASK_LIMIT: Duration = Duration::from_secs(300);
+const MAX_DISCREPANCIES_ON_RECORD: usize = 20;
+
+/// Compare the day of every user who traded today with the broker's book, now
+#[derive(Args, Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Reconcile {}
+
+/// List each user who traded, with the kept result of comparing their day with the broker's book
+#[derive(Args, Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Reconciliations {
+    /// The broker's user id [default: everyone]
+    #[arg(long)]
+    user: Option<String>,
+    /// The first trading day [default: the last day]
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    from: Option<NaiveDate>,
+    /// The last trading day [default: today]
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    to: Option<NaiveDate>,
+    /// Leave out the days that agree
+    #[arg(long)]
+    #[serde(default)]
+    only_problems: bool,
+}
+
+#[derive(Serialize, ToSchema, sqlx::FromRow)]
+pub struct Reconciliation {
+    day: NaiveDate,
+    broker: String,
+    broker_user_id: String,
+    writes_sent: i64,
+    /// `agrees`, `discrepancies`, or `not_compared` if the book has not been read since their last order.
+    status: String,
+    compared_at: Option<DateTime<Utc>>,
+    discrepancies: Option<i32>,
+    /// Why the latest try failed.
+    failure: Option<String>,
+    /// All of our orders if a `user` was asked for, and otherwise only the discrepancies.
+    #[sqlx(json(nullable))]
+    orders: Option<Vec<Line>>,
+}
+
+impl Task for Reconcile {
+    const NAME: &'static str = "reconcile";
+    const ROLES: &'static [Role] = Role::COMPLIANCE;
+    const CHANGES: bool = true;
+    type Answer = Vec<Reconciliation>;
+
+    async fn run(&self, desk: &Desk) -> Result<Self::Answer, Refusal> {
+        let services = &*desk.services;
+        let mut apps: Vec<_> = services.logins.apps().iter().collect();
+        apps.sort_by_key(|app| &app.broker);
+        apps.dedup_by_key(|app| app.broker.clone());
+        let rounds: Vec<_> = apps.iter().map(|app| reconcile_all(services, app)).collect();
+        join_all(rounds).await.into_iter().collect::<Result<()>>()?;
+        let mut query = listing(desk);
+        query.push("false");
+        for app in apps {
+            query.push(" OR day = ").push_bind(TradingDay::of(app, desk.staff.origin.at).date);
+            query.push(" AND broker = ").push_bind(&app.broker);
+        }
+        desk.rows(query, "broker, broker_user_id").await
+    }
+}
+
+impl Task for Reconciliations {
+    const NAME: &'static str = "reconciliations";
+    const ROLES: &'static [Role] = Role::COMPLIANCE;
+    type Answer = Vec<Reconciliation>;
+
+    fn user(&self) -> Option<&str> {
+        self.user.as_deref()
+    }
+
+    async fn run(&self, desk: &Desk) -> Result<Self::Answer, Refusal> {
+        let (from, to) = days(desk, self.from, self.to)?;
+        let mut query = listing(desk);
+        query.push("day BETWEEN ").push_bind(from).push(" AND ").push_bind(to);
+        query.push(if self.only_problems { " AND status <> 'agrees'" } else { "" });
+        desk.rows(query, "day, broker, broker_user_id").await
+    }
+}
+
+/// Ends in `WHERE`.
+fn listing(desk: &Desk) -> QueryBuilder<sqlx::Postgres> {
+    let orders = match desk.user {
+        Some(_) => "orders",
+        None => r#"jsonb_path_query_array(orders, '$[*] ? (@.finding != "agrees")') AS orders"#,
+    };
+    QueryBuilder::new(format!(
+        "SELECT day, broker, broker_user_id, writes_sent, status, compared_at, discrepancies, failure, {orders}
+         FROM compliance_reconciliations WHERE "
+    ))
+}
+
+/// Those who were tried longest ago come first, so that a repeat goes on where the time ran out.
+async fn reconcile_all(services: &Services, app: &BrokerApp) -> Result<()> {
+    let query = sqlx::query_scalar(
+        "SELECT user_id FROM compliance_reconciliations WHERE day = $1 AND broker = $2 ORDER BY tried_at NULLS FIRST",
+    );
+    let query = query.bind(TradingDay::of(app, services.clock.now()).date).bind(&app.broker);
+    let users: Vec<UserId> = within(PATIENCE, query.fetch_all(&services.trading.base.pool)).await?;
+    let each =
+        iter(users).take_until(sleep(TASK_LIMIT)).map(|user| reconcile(services, user, BookSource::Login));
+    each.buffer_unordered(AT_ONCE).collect::<Vec<_>>().await.into_iter().collect()
+}
+
+/// One round of the background job. Each broker app goes at its own pace.
+pub async fn reconcile_due(services: &Services) -> Result<()> {
+    let rounds: Vec<_> = services.logins.apps().iter().map(|app| reconcile_due_at(services, app)).collect();
+    join_all(rounds).await.into_iter().collect()
+}
+
+async fn reconcile_due_at(services: &Services, app: &BrokerApp) -> Result<()> {
+    let now = services.clock.now();
+    let day = TradingDay::of(app, now);
+    let query = sqlx::query_as(
+        "SELECT user_id, tried_at
+         FROM compliance_reconciliations JOIN logins USING (user_id),
+             LATERAL (SELECT least($4, expires_at) - $5 AS closing, coalesce(compared_at, '-infinity') AS last) AS times
+         WHERE day = $1 AND app_id = $2 AND sealed_token IS NOT NULL AND expires_at > $3
+             AND (tried_at IS NULL OR tried_at <= compared_at OR tried_at < $6)
+             AND CASE WHEN $3 >= closing THEN last < greatest(last_sent_at, closing)
+                 ELSE last < last_sent_at AND last_sent_at < $7 END
+         ORDER BY status <> 'not_compared', tried_at NULLS FIRST LIMIT 500",
+    );
+    let query = query.bind(day.date).bind(&*app.id).bind(now).bind(day.end).bind(CLOSING_MARGIN);
+    let query = query.bind(now - RETRY_AFTER).bind(now - QUIET_FOR).fetch_all(&services.trading.base.pool);
+    let due: Vec<(UserId, Option<DateTime<Utc>>)> = within(PATIENCE, query).await?;
+    let each = iter(due).take_until(sleep(ROUND_LIMIT)).map(|(user, tried_at)| async move {
+        match claim(services, user, day.date, tried_at).await? {
+            true => reconcile(services, user, BookSource::Login).await,
+            false => Ok(()),
+        }
+    });
+    each.buffer_unordered(AT_ONCE).collect::<Vec<_>>().await.into_iter().collect()
+}
+
+/// False if another replica has tried since `tried_at` was read.
+async fn claim(
+    services: &Services,
+    user: UserId,
+    day: NaiveDate,
+    tried_at: Option<DateTime<Utc>>,
+) -> sqlx::Result<bool> {
+    let query = sqlx::query(
+        "INSERT INTO book_comparisons (user_id, day, tried_at) VALUES ($1, $2, $3)
+         ON CONFLICT (day, user_id) DO UPDATE SET tried_at = $3 WHERE book_comparisons.tried_at = $4",
+    );
+    let query = query.bind(user).bind(day).bind(services.clock.now()).bind(tried_at);
+    Ok(within(PATIENCE, query.execute(&services.trading.base.pool)).await?.rows_affected() == 1)
+}
+
+/// Does nothing for a user who has not traded today.
+pub(super) async fn reconcile_before_logout(services: &Services, session: Session) -> Result<()> {
+    let query = sqlx::query("SELECT FROM compliance_reconciliations WHERE day = $1 AND user_id = $2");
+    let query = query.bind(TradingDay::of(&session.app, services.clock.now()).date).bind(session.user);
+    match within(PATIENCE, query.fetch_optional(&services.trading.base.pool)).await? {
+        Some(_) => reconcile(services, session.user, BookSource::Erased(session)).await,
+        None => Ok(()),
+    }
+}
+
+/// The result goes in the audit log too, where a later comparison cannot replace it.
+async fn reconcile(services: &Services, user: UserId, source: BookSource) -> Result<()> {
+    let comparison = compare_and_keep(services, user, source).await?;
+    let Some(count) = comparison.discrepancies else { return Ok(()) };
+    let first: Vec<_> = comparison
+        .orders
+        .iter()
+        .filter(|line| line.is_discrepancy())
+        .take(MAX_DISCREPANCIES_ON_RECORD)
+        .collect();
+    let record = Record {
+        user: Some(user),
+        client_id: Some("gateway".into()),
+        arguments: json!({"day": comparison.day, "discrepancies": count, "orders": first}).to_string(),
+        outcome: if count == 0 { "agrees" } else { "discrepancies" },
+        ..Record::new(Origin::new(&services.clock, None), Kind::Staff, "reconciliation")
+    };
+    Ok(services.audit.record(record).await?)
+}
