@@ -42,5 +42,7 @@ CREATE TRIGGER note AFTER UPDATE OF barred_at ON clients FOR EACH ROW
 CREATE TRIGGER note AFTER UPDATE OF revoked_at ON staff_keys FOR EACH ROW
     WHEN (OLD.revoked_at IS NULL AND NEW.revoked_at IS NOT NULL)
     EXECUTE FUNCTION note_restriction('name', 'revoked_at');
+CREATE TRIGGER note AFTER INSERT ON user_blocks FOR EACH ROW
+    EXECUTE FUNCTION note_restriction('broker', 'broker_user_id', 'reason', 'staff', 'blocked_at');
 CREATE TRIGGER note AFTER DELETE ON logins FOR EACH ROW
     EXECUTE FUNCTION note_restriction('user_id', 'app_id', 'signed_in_at');

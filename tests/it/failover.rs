@@ -125,6 +125,7 @@ async fn halts_and_revocations_that_a_replica_has_seen_survive_one_failover_afte
     key.ask("revoke-grant", json!({"grant": grant, "reason": "leaked"})).await;
     key.ask("revoke-client", json!({"client": client, "reason": "leaked"})).await;
     key.ask("revoke-user", json!({"user": "GH1", "reason": "a stolen phone"})).await;
+    key.ask("block-user", json!({"user": "KL1", "reason": "sanctions"})).await;
     app.admin("revoke-key --name operator --reason left").await.unwrap();
 
     for _ in 0..2 {
@@ -144,6 +145,7 @@ async fn halts_and_revocations_that_a_replica_has_seen_survive_one_failover_afte
         }
         let logins = "SELECT FROM logins JOIN users ON id = user_id WHERE broker_user_id = 'GH1'";
         assert!(app.rows(logins).await.is_empty());
+        assert_eq!(app.column("SELECT broker_user_id FROM user_blocks").await, json!(["KL1"]));
         assert_eq!(key.status("halts", json!({})).await, 401);
         stop_standby(&mut postgres).await;
     }

@@ -26,6 +26,11 @@ WITH lost AS (
     UPDATE staff_keys SET revoked_at = was.revoked_at
     FROM lost, jsonb_populate_record(NULL::staff_keys, CASE table_name WHEN 'staff_keys' THEN fields END) AS was
     WHERE staff_keys.name = was.name AND staff_keys.revoked_at IS NULL
+), blocked AS (
+    INSERT INTO user_blocks
+    SELECT was.* FROM lost, jsonb_populate_record(NULL::user_blocks, CASE table_name WHEN 'user_blocks' THEN fields END) AS was
+    WHERE table_name = 'user_blocks'
+    ON CONFLICT DO NOTHING
 ), logged_out AS (
     DELETE FROM logins
     USING lost, jsonb_populate_record(NULL::logins, CASE table_name WHEN 'logins' THEN fields END) AS was
