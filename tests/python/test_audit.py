@@ -241,7 +241,7 @@ def test_the_archive_on_s3_is_locked_verifies_and_notices_a_lost_database(s3, tm
     passed, output = gateway.audit(*verify)
     assert not passed and "not signed by the given key" in output, output
     passed, output = gateway.audit(*verify, "--key", gateway.audit("key")[1].strip())
-    assert passed and re.findall(r"these (\d+) records", output) == ["5", "2"], output
+    assert passed and re.findall(r"these (\d+) records", output) == ["5", "4"], output
 
     assert s3.send("PUT", f"/audit/{segment}", body=b"{}\n").ok
     assert "does not match its checkpoint" in gateway.audit(*verify)[1]

@@ -13,7 +13,7 @@ async fn a_grant_from_before_rotations_were_counted_goes_on() {
     let (mut app, mut user) = App::with_user().await;
     user.refresh().await;
     assert!(user.is_admitted().await);
-    let undo = "ALTER TABLE grants DROP rotations, DROP unrecorded_reason;
+    let undo = "ALTER TABLE grants DROP rotations, DROP unrecorded_reason CASCADE;
                 DELETE FROM _sqlx_migrations WHERE version = 11";
     app.execute(undo).await.unwrap();
     migrate(&mut app.database.owner.acquire().await.unwrap(), SERVING_ROLE).await.unwrap();
