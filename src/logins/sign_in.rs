@@ -143,11 +143,20 @@ impl Logins {
             Err(BrokerError::TokenDead) => Err(SignInError::CodeRefused),
             Err(error) => Err(SignInError::Broker(error)),
         };
+        use BrokerError::{
+            AddressNotAllowed, BudgetSpent, ConnectionLost, TimedOut, Unavailable, Unreachable,
+        };
         match &signed_in {
-            // These cost the broker nothing.
-            Ok(_) | Err(SignInError::Broker(BrokerError::BudgetSpent { .. } | BrokerError::Unreachable)) => {
-                drop(attempt)
-            }
+            // An outage is not the visitor's doing, and they will try until it is over.
+            Ok(_)
+            | Err(SignInError::Broker(
+                BudgetSpent { .. }
+                | Unreachable
+                | Unavailable(_)
+                | TimedOut
+                | ConnectionLost
+                | AddressNotAllowed(_),
+            )) => drop(attempt),
             Err(_) => attempt.count_failure().await,
         }
         self.record_and_save(app, "broker_login", signed_in, origin).await

@@ -93,3 +93,17 @@ async fn a_pasted_code_counts_against_its_user_and_not_the_vendors_address() {
     }
     app.sign_in("CD5678").await.data("get_profile", json!({})).await;
 }
+
+#[tokio::test]
+async fn sign_ins_that_fail_in_a_brokers_outage_count_against_nobody() {
+    let app = App::start().await;
+    app.sandbox.inject(broker_mcp::sandbox::Fault::on(
+        "/session/token",
+        broker_mcp::sandbox::Effect::html(503, "Down"),
+    ));
+    for _ in 0..12 {
+        assert_ne!(bring_made_up_code(&app, &mut app.browser()).await, StatusCode::TOO_MANY_REQUESTS);
+    }
+    app.sandbox.clear_faults();
+    assert!(app.sign_in(App::USER).await.is_admitted().await);
+}
