@@ -13,6 +13,7 @@ mod slow_clients;
 mod telemetry;
 mod timeouts;
 mod tls;
+mod upgrade;
 
 use nix::sys::signal::Signal;
 
