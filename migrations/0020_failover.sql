@@ -21,12 +21,16 @@ CREATE TABLE restrictions (
 CREATE INDEX ON restrictions (xid);
 CREATE INDEX ON restrictions (at);
 
--- The trigger's arguments name the columns to keep, which must hold no secret.
+-- The trigger's arguments name the columns to keep, which must hold no secret. A user is named by the broker's id
+-- too, since a failover may lose their row as well.
 CREATE FUNCTION note_restriction() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    kept jsonb := (SELECT jsonb_object_agg(key, value)
+        FROM jsonb_each(coalesce(to_jsonb(NEW), to_jsonb(OLD))) WHERE key = ANY (TG_ARGV));
+    named jsonb := (SELECT jsonb_build_object('broker', broker, 'broker_user_id', broker_user_id)
+        FROM users WHERE id = (kept ->> 'user_id')::uuid);
 BEGIN
-    INSERT INTO restrictions (table_name, fields)
-    SELECT TG_TABLE_NAME, jsonb_object_agg(key, value)
-    FROM jsonb_each(coalesce(to_jsonb(NEW), to_jsonb(OLD))) WHERE key = ANY (TG_ARGV);
+    INSERT INTO restrictions (table_name, fields) VALUES (TG_TABLE_NAME, kept || coalesce(named, '{}'));
     RETURN NULL;
 END $$;
 

@@ -94,17 +94,17 @@ impl Failovers {
             sqlx::query(store).bind(&server.history).execute(&mut *transaction).await?;
         }
         let change = known.filter(|known| *known != server.history);
-        match change.map(|known| format!("Postgres went from {known} to {}", server.history)) {
-            _ if !has_heartbeat => {
-                let cause = "Postgres lacks a commit that it had confirmed to a running replica";
+        let change = change.map(|known| format!("Postgres went from {known} to {}", server.history));
+        let loss =
+            (!has_heartbeat).then_some("Postgres lacks a commit that it had confirmed to a running replica");
+        if let Some(cause) = loss.or(change.as_deref()) {
+            // Even a synchronous failover may have promoted another standby than the one that was waited for.
+            lost_commits::end_open_work(&mut transaction, reached, true).await?;
+            if has_heartbeat && heartbeat.is_some_and(|last| last.is_synchronous) {
+                tracing::warn!("{cause}. Replication was synchronous, so trading goes on");
+            } else {
                 lost_commits::report(&mut transaction, cause, reached).await?;
             }
-            Some(change) if heartbeat.is_some_and(|last| last.is_synchronous) => {
-                tracing::warn!("{change}. Replication was synchronous, so trading goes on");
-                lost_commits::end_pending_requests(&mut *transaction, reached).await?;
-            }
-            Some(change) => lost_commits::report(&mut transaction, &change, reached).await?,
-            None => {}
         }
         transaction.commit().await
     }

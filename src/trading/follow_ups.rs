@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use futures_util::future::join_all;
 use sqlx::PgConnection;
 
-use self::next_step::Step;
+use self::next_step::{MAX_TRIES, Step};
 use super::facts::Facts;
 use super::fan_out::{FanOut, each};
 use super::guardrails::stop_to_restore;
@@ -23,6 +23,7 @@ use super::tracking::next_check;
 use super::{TradeError, Trading, lock_account, tags};
 use crate::audit::Origin;
 use crate::db::{PATIENCE, within};
+use crate::domain::order_book::StatusClass;
 use crate::domain::word::word;
 use crate::domain::write::progress::Stage;
 use crate::domain::write::{OrderTerms, Write};
@@ -167,6 +168,13 @@ impl Sender<'_> {
         let visit = trading.visit(&asker.account);
         let mut facts = Facts::new(trading, &visit);
         facts.read_for(&[Write::PlaceOrder(stop.clone())], false).await?;
+        // The ledger knows of no such stop, so one in the book was sent before a failover lost its row.
+        let tags: Vec<_> =
+            (0..MAX_TRIES).map(|tries| self.tag_of(exit, FollowUp::RestoreStop, tries)).collect();
+        let mut placed = facts.orders.iter().flatten().filter(|order| order.class() != StatusClass::Rejected);
+        if placed.any(|order| tags.iter().any(|tag| order.has_tag(tag))) {
+            return Ok(None);
+        }
         bounded(async {
             let mut transaction = trading.base.pool.begin().await?;
             lock_account(&mut transaction, asker.account.user).await?;
@@ -195,6 +203,11 @@ impl Sender<'_> {
         .await
     }
 
+    /// Not by its leg's number, which another follow-up may have had before a failover.
+    fn tag_of(&self, after: &Leg, kind: FollowUp, earlier_tries: usize) -> String {
+        tags::of(&self.request.id, format_args!("{}/{}/{earlier_tries}", after.leg, word(kind)))
+    }
+
     async fn insert(
         &self,
         transaction: &mut PgConnection,
@@ -207,8 +220,7 @@ impl Sender<'_> {
         );
         let query = query.bind(&self.request.id).bind(after.leg).bind(word(kind));
         let (last, earlier_tries): (i32, i64) = query.fetch_one(&mut *transaction).await?;
-        // Not by its number, which another follow-up may have had before a failover.
-        let tag = tags::of(&self.request.id, format_args!("{}/{}/{earlier_tries}", after.leg, word(kind)));
+        let tag = self.tag_of(after, kind, earlier_tries as usize);
         let leg = self
             .trading
             .queue_leg(transaction, self.request, last as usize + 1, &tag, write, 0.into())

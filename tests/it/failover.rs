@@ -122,6 +122,10 @@ async fn halts_and_revocations_that_a_replica_has_seen_survive_one_failover_afte
     let page = browser.open("/account").await;
     browser.submit_form(&page, "#halt", &[("extent", "full")]).await;
     key.ask("halt", json!({"user": App::USER, "reason": "by staff"})).await;
+    app.sign_in_to_trade("LATE1").await;
+    key.ask("halt", json!({"user": "LATE1", "reason": "a user whose row is lost too"})).await;
+    let late_client = access("LATE1").await["client_id"].take();
+    key.ask("revoke-client", json!({"client": late_client, "reason": "leaked"})).await;
     key.ask("revoke-grant", json!({"grant": grant, "reason": "leaked"})).await;
     key.ask("revoke-client", json!({"client": client, "reason": "leaked"})).await;
     key.ask("revoke-user", json!({"user": "GH1", "reason": "a stolen phone"})).await;
@@ -136,7 +140,15 @@ async fn halts_and_revocations_that_a_replica_has_seen_survive_one_failover_afte
         postgres.replace_standby().await;
         until_serving(&app).await;
         let in_force = "SELECT reason FROM halts WHERE lifted_at IS NULL AND lost_commits IS NULL ORDER BY 1";
-        assert_eq!(app.column(in_force).await, json!(["by staff", "set on the account page"]));
+        assert_eq!(
+            app.column(in_force).await,
+            json!(["a user whose row is lost too", "by staff", "set on the account page"])
+        );
+        assert_eq!(
+            app.rows("SELECT FROM halts WHERE user_id IS NULL AND lost_commits IS NULL").await.len(),
+            1
+        );
+        assert_eq!(app.rows("SELECT FROM clients WHERE barred_at IS NOT NULL").await.len(), 2);
         for url in app.urls() {
             for user in [&disconnected, &barred, &revoked] {
                 assert!(!user.at(&url).is_admitted().await);

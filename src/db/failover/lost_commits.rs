@@ -17,23 +17,22 @@ pub async fn report(transaction: &mut PgConnection, cause: &str, reached: DateTi
          ON CONFLICT DO NOTHING",
     );
     halt.bind(HALT_REASON).bind(cause).execute(&mut *transaction).await?;
-    // A queued leg may have been sent, so it is looked for as if it had been.
-    let doubt = sqlx::query(
-        "UPDATE order_writes SET state = 'sending', sent_at = created_at
-         WHERE state = 'queued' AND request_id IN (SELECT id FROM order_requests WHERE lease_until IS NOT NULL)",
-    );
-    doubt.execute(&mut *transaction).await?;
-    end_pending_requests(transaction, reached).await
+    end_open_work(transaction, reached, false).await
 }
 
-/// A request that was pending then may have been approved and sent since.
-pub(super) async fn end_pending_requests(
-    database: impl PgExecutor<'_>,
+/// A request that was pending at `reached` may have been approved since, and a queued leg may have been sent, so it
+/// is looked for as if it had been. A leg under a live lease is spared, unless the server has only just changed.
+pub(super) async fn end_open_work(
+    connection: &mut PgConnection,
     reached: DateTime<Utc>,
+    has_just_changed: bool,
 ) -> sqlx::Result<()> {
-    let query =
-        sqlx::query("UPDATE order_requests SET state = 'lost' WHERE state = 'pending' AND expires_at > $1");
-    query.bind(reached).execute(database).await.map(drop)
+    let query = sqlx::query(
+        "WITH requests AS (UPDATE order_requests SET state = 'lost' WHERE state = 'pending' AND expires_at > $1)
+         UPDATE order_writes SET state = 'sending', sent_at = created_at WHERE state = 'queued' AND request_id IN (
+             SELECT id FROM order_requests WHERE lease_until IS NOT NULL AND ($2 OR lease_until < now()))",
+    );
+    query.bind(reached).bind(has_just_changed).execute(connection).await.map(drop)
 }
 
 /// The cause of a loss that staff have not confirmed yet.

@@ -4,20 +4,30 @@ WITH lost AS (
     SELECT id, at, table_name, fields FROM jsonb_populate_recordset(NULL::restrictions, $1)
     ON CONFLICT DO NOTHING
     RETURNING table_name, fields
+), halted_users AS (
+    INSERT INTO users (id, broker, broker_user_id, created_at)
+    SELECT DISTINCT ON (2, 3) gen_random_uuid(), fields ->> 'broker', fields ->> 'broker_user_id', now()
+    FROM lost WHERE table_name = 'halts' AND fields ? 'broker'
+    ON CONFLICT (broker, broker_user_id) DO UPDATE SET broker = users.broker
+    RETURNING id, broker, broker_user_id
 ), halted AS (
     INSERT INTO halts (user_id, client_id, reduce_only, reason, staff, created_at)
-    SELECT DISTINCT was.user_id, was.client_id, was.reduce_only, was.reason, was.staff, was.created_at
-    FROM lost, jsonb_populate_record(NULL::halts, CASE table_name WHEN 'halts' THEN fields END) AS was
-    WHERE table_name = 'halts' AND (was.user_id IS NULL OR was.user_id IN (SELECT id FROM users))
+    SELECT DISTINCT halted_users.id, was.client_id, was.reduce_only, was.reason, was.staff, was.created_at
+    FROM lost
+        CROSS JOIN jsonb_populate_record(NULL::halts, CASE table_name WHEN 'halts' THEN fields END) AS was
+        LEFT JOIN halted_users ON (broker, broker_user_id) = (fields ->> 'broker', fields ->> 'broker_user_id')
+    WHERE table_name = 'halts'
 ), revoked_grants AS (
     -- The reason makes the sweep write the revocation's audit record, which was lost too.
     UPDATE grants SET revoked_at = was.revoked_at, unrecorded_reason = was.unrecorded_reason, sealed_refresh_token = NULL
     FROM lost, jsonb_populate_record(NULL::grants, CASE table_name WHEN 'grants' THEN fields END) AS was
     WHERE grants.id = was.id AND grants.revoked_at IS NULL
 ), barred_clients AS (
-    UPDATE clients SET barred_at = was.barred_at, expires_at = NULL
-    FROM lost, jsonb_populate_record(NULL::clients, CASE table_name WHEN 'clients' THEN fields END) AS was
-    WHERE clients.id = was.id AND clients.barred_at IS NULL
+    -- A client that is named by a URL would be fetched anew if it had no row.
+    INSERT INTO clients (id, name, redirect_uris, created_at, barred_at)
+    SELECT DISTINCT ON (1) fields ->> 'id', fields ->> 'id', '{}'::text[], now(), (fields ->> 'barred_at')::timestamptz
+    FROM lost WHERE table_name = 'clients'
+    ON CONFLICT (id) DO UPDATE SET barred_at = coalesce(clients.barred_at, excluded.barred_at), expires_at = NULL
     RETURNING clients.id
 ), announced AS (
     INSERT INTO changes (user_id)

@@ -14,7 +14,7 @@ use crate::trading::send::{FILL_TIMEOUT, Sender};
 /// A stop that still waits for its trigger after this long was never changed or cancelled.
 const LONGEST_CHANGE: TimeDelta = TimeDelta::minutes(2);
 /// A follow-up that is known to have done nothing is queued afresh, each time after twice the wait.
-const MAX_TRIES: usize = 8;
+pub const MAX_TRIES: usize = 8;
 
 pub enum Step {
     /// The position is closed or protected, or nothing more may be done for it.

@@ -366,3 +366,21 @@ async fn a_gtt_is_deleted_however_late_its_exit_fills() {
     assert_eq!(desk.at_broker("/gtt/triggers").await, json!([]));
     assert_says(&desk.finished(&request).await["message"], "it has filled");
 }
+
+#[tokio::test]
+async fn a_restored_stop_whose_record_is_lost_is_not_sent_again() {
+    let (desk, lot) = short_with_stop().await;
+    desk.app.sandbox.set_fill_limit(THIN, Some(0));
+    desk.exit_and_wait(async || {}).await;
+    // More is sold, so that the position's size alone would leave room for a second stop.
+    desk.app.sandbox.set_fill_limit(THIN, None);
+    desk.place(limit(market("SELL", 2 * lot, THIN, "NRML"), 20)).await;
+    let (writes, as_before_it) = (
+        desk.writes(),
+        "DELETE FROM order_writes WHERE follow_up = 'restore_stop';
+        UPDATE order_writes SET follow_up_at = created_at WHERE terms ->> 'action' = 'modify_order'",
+    );
+    desk.app.execute(as_before_it).await.unwrap();
+    desk.until_no_write("follow_up_at IS NOT NULL").await;
+    assert_eq!(desk.writes(), writes);
+}
