@@ -71,7 +71,9 @@ impl Display for WorkingOrder {
         write!(out, "order {order_id} ({} {quantity} {key}, {product}", word(self.transaction_type))?;
         self.order_type.iter().try_for_each(|kind| write!(out, ", {kind}"))?;
         self.price.iter().try_for_each(|price| write!(out, " at {price}"))?;
-        self.trigger_price.iter().try_for_each(|trigger| write!(out, ", a stop triggered at {trigger}"))?;
+        self.trigger_price
+            .iter()
+            .try_for_each(|trigger| write!(out, ", a stop with its trigger at {trigger}"))?;
         write!(out, ")")
     }
 }
