@@ -158,9 +158,9 @@ impl Gateway {
     pub async fn drain(mut self) {
         self.services.in_flight.close();
         self.services.in_flight.wait().await;
-        self.chores.shutdown().await;
-        self.services.audit.flush_floods(true).await;
         let ledger = &self.services.ledger;
+        ledger.between_steps(LAST_SEAL_PATIENCE, self.chores.shutdown()).await;
+        self.services.audit.flush_floods(true).await;
         // What this leaves undone falls to the next sealer.
         match tokio::time::timeout(LAST_SEAL_PATIENCE, ledger.seal().and_then(|()| ledger.archive())).await {
             Ok(Ok(())) => {}

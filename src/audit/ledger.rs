@@ -66,6 +66,13 @@ impl Ledger {
         Ok(has_more)
     }
 
+    /// Runs `work` while no step of sealing is under way. A step that is cancelled loses the sealer's lock, and
+    /// Postgres may not free that in time for the next one.
+    pub async fn between_steps(&self, patience: Duration, work: impl Future<Output = ()>) {
+        let _idle = tokio::time::timeout(patience, self.sealer.lock()).await;
+        work.await;
+    }
+
     /// Returns once every row committed so far is sealed, by this process or another.
     pub async fn catch_up(&self) -> Result<()> {
         let mut targets = Vec::new();
